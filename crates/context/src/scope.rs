@@ -1,0 +1,143 @@
+//! Who owns a registration or a task, and what happens when the owner goes.
+
+use crate::registry::{Kind, Table};
+use std::{fmt, iter, ops::Deref, sync::Arc};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+/// A scope or a mounted plugin.
+#[derive(Default)]
+pub(crate) struct Owner {
+    parent: Option<Arc<Owner>>,
+    ended: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Owner {
+    fn lineage(&self) -> impl Iterator<Item = &Owner> {
+        iter::successors(Some(self), |owner| owner.parent.as_deref())
+    }
+}
+
+/// A handle on a [`Scope`]. It is weak: a handler may keep one without keeping the scope alive.
+///
+/// After the scope has ended, its entries are gone and new ones are dropped at once.
+#[derive(Clone)]
+pub struct Context {
+    pub(crate) table: Arc<Table>,
+    pub(crate) owner: Arc<Owner>,
+}
+
+impl Context {
+    /// Makes a scope that sees this one's entries, and whose work is cancelled with it.
+    pub fn child(&self) -> Scope {
+        Scope(self.with_new_owner(Arc::new(Table::below(self.table.clone()))))
+    }
+
+    /// Runs `work` on the current tokio runtime until it finishes or the scope ends.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        let tracked: Vec<_> = self.owner.lineage().map(|owner| owner.tasks.token()).collect();
+        let ended = self.owner.ended.clone();
+        tokio::spawn(async move {
+            ended.run_until_cancelled(work).await;
+            drop(tracked);
+        });
+    }
+
+    /// Runs `undo` when the scope ends, in its place among the registrations.
+    pub fn defer(&self, undo: impl FnOnce() + Send + Sync + 'static) {
+        self.insert(Kind::Unnamed, Some(Arc::new(Deferred(Some(Box::new(undo))))));
+    }
+
+    /// Whether this scope, or one above it, has ended.
+    pub fn has_ended(&self) -> bool {
+        self.owner.ended.is_cancelled()
+    }
+
+    /// Waits until this scope, or one above it, ends.
+    pub async fn ended(&self) {
+        self.owner.ended.cancelled().await;
+    }
+
+    /// Whether both handles are on the same scope. Tells an agent's events from its subagents'.
+    pub fn same_scope(&self, other: &Context) -> bool {
+        Arc::ptr_eq(&self.table, &other.table)
+    }
+
+    pub(crate) fn with_new_owner(&self, table: Arc<Table>) -> Context {
+        let (parent, ended) = (Some(self.owner.clone()), self.owner.ended.child_token());
+        Context { table, owner: Arc::new(Owner { parent, ended, tasks: TaskTracker::new() }) }
+    }
+
+    pub(crate) fn end(&self) {
+        self.owner.ended.cancel();
+        self.owner.tasks.close();
+        self.table.remove(|owner| owner.lineage().any(|above| std::ptr::eq(above, &*self.owner)));
+    }
+}
+
+impl AsRef<Context> for Context {
+    fn as_ref(&self) -> &Context {
+        self
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("ended", &self.has_ended()).finish_non_exhaustive()
+    }
+}
+
+/// The one owner of a [`Context`].
+///
+/// Dropping it cancels the scope's work and undoes its registrations, last first.
+#[derive(Debug)]
+#[must_use = "dropping a scope undoes all that was registered in it"]
+pub struct Scope(Context);
+
+impl Scope {
+    /// Makes an empty root scope.
+    pub fn new() -> Self {
+        Scope(Context { table: Arc::default(), owner: Arc::default() })
+    }
+
+    /// The handle to give to others. A `Scope` also dereferences to it.
+    pub fn context(&self) -> &Context {
+        &self.0
+    }
+
+    /// Ends the scope, and waits until its work and its children's has stopped.
+    pub async fn dispose(self) {
+        self.0.end();
+        self.0.owner.tasks.wait().await;
+    }
+}
+
+impl Default for Scope {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Deref for Scope {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.0
+    }
+}
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        self.0.end();
+    }
+}
+
+struct Deferred(Option<Box<dyn FnOnce() + Send + Sync>>);
+
+impl Drop for Deferred {
+    fn drop(&mut self) {
+        if let Some(undo) = self.0.take() {
+            undo();
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What a model is asked, in no provider's format.
+
+use crate::Delta;
+use minidsh_message::{History, Origin, ToolSpec};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::{fmt, sync::Arc};
+
+/// Whether the model may, must or must not call a tool.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// It decides.
+    Auto,
+    /// It must answer in text.
+    None,
+    /// It must call some tool.
+    Required,
+    /// It must call this one.
+    Tool(String),
+}
+
+/// A model and its settings. What is unset is left to the provider.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ModelConfig {
+    /// The adapter's name. It may be empty when only one is registered.
+    pub provider: String,
+    /// The provider's name for the model.
+    pub name: String,
+    /// The most tokens in one reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_output_tokens: Option<u64>,
+    /// The sampling temperature.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    /// How hard to reason, in the provider's words, such as `low` or `high`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<String>,
+    /// Whether to call tools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_choice: Option<ToolChoice>,
+    /// A JSON Schema that the reply's text must follow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+    /// Fields to set in the request's body as they are. They are logged, so put no secret here.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub extra: Map<String, Value>,
+}
+
+impl ModelConfig {
+    /// A model with the provider's own settings.
+    pub fn new(provider: impl Into<String>, name: impl Into<String>) -> Self {
+        ModelConfig { provider: provider.into(), name: name.into(), ..Self::default() }
+    }
+
+    /// How this model's replies are marked.
+    pub fn origin(&self) -> Origin {
+        Origin::new(&self.provider, &self.name)
+    }
+}
+
+/// All of a request but its messages.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Header {
+    /// The model and its settings.
+    pub model: ModelConfig,
+    /// The system prompt.
+    pub system: String,
+    /// The tools on offer.
+    pub tools: Vec<Arc<ToolSpec>>,
+}
+
+impl Header {
+    /// Puts a header together.
+    pub fn new(model: ModelConfig, system: impl Into<String>, tools: Vec<Arc<ToolSpec>>) -> Self {
+        Header { model, system: system.into(), tools }
+    }
+}
+
+type Listener = dyn Fn(Delta) + Send + Sync;
+
+/// One call of a model. It clones in constant time.
+///
+/// Middleware can send it to another model, but cannot change what the model is shown.
+#[derive(Clone)]
+pub struct Request {
+    header: Arc<Header>,
+    messages: History,
+    listener: Option<Arc<Listener>>,
+}
+
+impl Request {
+    /// A request. The system prompt is in the header, not among the messages.
+    pub fn new(header: impl Into<Arc<Header>>, messages: History) -> Self {
+        Request { header: header.into(), messages, listener: None }
+    }
+
+    /// The model, system prompt and tools.
+    pub fn header(&self) -> &Arc<Header> {
+        &self.header
+    }
+
+    /// The conversation.
+    pub fn messages(&self) -> &History {
+        &self.messages
+    }
+
+    /// The same request, for another model.
+    #[must_use]
+    pub fn routed_to(mut self, model: ModelConfig) -> Self {
+        Arc::make_mut(&mut self.header).model = model;
+        self
+    }
+
+    /// Has `listener` told of the reply as it arrives.
+    #[must_use]
+    pub fn on_delta(self, listener: impl Fn(Delta) + Send + Sync + 'static) -> Self {
+        Request { listener: Some(Arc::new(listener)), ..self }
+    }
+
+    /// Tells the listener, if there is one.
+    pub fn notify(&self, delta: Delta) {
+        if let Some(listener) = &self.listener {
+            listener(delta);
+        }
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Request { header, messages, .. } = self;
+        f.debug_struct("Request").field("header", header).field("messages", messages).finish()
+    }
+}

@@ -1,0 +1,121 @@
+//! What a model answers: whole, and piece by piece.
+
+use crate::ModelError;
+use minidsh_message::Message;
+use serde::{Deserialize, Serialize};
+use std::ops::AddAssign;
+
+/// Why a reply ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StopReason {
+    /// The model has finished.
+    EndTurn,
+    /// It waits for its tool calls.
+    ToolUse,
+    /// The output limit cut it off.
+    MaxTokens,
+    /// The model declined, or a filter stopped it.
+    Refusal,
+    /// The provider paused a long reply, and goes on when it is sent back.
+    Paused,
+    /// The turn was cancelled, and this is the text so far.
+    Cancelled,
+}
+
+/// Tokens, as the provider counted them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// All input, cached or not.
+    pub input_tokens: u64,
+    /// All output, reasoning included.
+    pub output_tokens: u64,
+    /// The part of the input that was read from a cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_read_tokens: u64,
+    /// The part of the input that was written to a cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Usage {
+    /// Usage with no cache figures.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Usage { input_tokens, output_tokens, ..Self::default() }
+    }
+
+    /// Input and output together.
+    pub fn total(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl AddAssign for Usage {
+    // Saturating, because the figures come from outside.
+    fn add_assign(&mut self, more: Usage) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.cache_read_tokens = self.cache_read_tokens.saturating_add(more.cache_read_tokens);
+        self.cache_write_tokens = self.cache_write_tokens.saturating_add(more.cache_write_tokens);
+    }
+}
+
+/// A whole reply.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ModelResponse {
+    /// What the model said and called.
+    pub message: Message,
+    /// Why it ended.
+    pub stop_reason: StopReason,
+    /// What it cost.
+    pub usage: Usage,
+}
+
+impl ModelResponse {
+    /// Puts a reply together.
+    pub fn new(message: Message, stop_reason: StopReason, usage: Usage) -> Self {
+        ModelResponse { message, stop_reason, usage }
+    }
+}
+
+/// A finished reply that cost nothing.
+impl From<Message> for ModelResponse {
+    fn from(message: Message) -> Self {
+        let stop =
+            if message.tool_calls.is_empty() { StopReason::EndTurn } else { StopReason::ToolUse };
+        Self::new(message, stop, Usage::default())
+    }
+}
+
+/// News of a reply on its way. Deltas are live events, and are never logged.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Delta {
+    /// More of the answer.
+    Text(String),
+    /// More of the reasoning.
+    Reasoning(String),
+    /// The model begins a call of this tool.
+    Call(String),
+    /// More of a call's arguments.
+    Arguments(String),
+    /// The attempt failed: forget its deltas.
+    Discard,
+    /// Another attempt follows.
+    Retry {
+        /// The number of the attempt that failed, from 1.
+        attempt: u32,
+        /// The pause before the next.
+        wait: std::time::Duration,
+        /// Why it failed.
+        error: Box<ModelError>,
+    },
+}

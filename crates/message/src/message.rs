@@ -1,0 +1,101 @@
+//! One entry of a conversation.
+
+use crate::{Block, Content, ToolCall};
+use serde::{Deserialize, Serialize};
+
+/// Who speaks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// The instructions.
+    System,
+    /// The user, or a plugin on their side of the conversation.
+    User,
+    /// The model.
+    Assistant,
+    /// A tool, answering a call.
+    Tool,
+}
+
+/// The model that wrote a reply. Its reasoning and signatures go back to it and to no other.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The name under which its adapter is registered.
+    pub provider: String,
+    /// The name by which it was asked for.
+    pub model: String,
+}
+
+impl Origin {
+    /// Names a model.
+    pub fn new(provider: impl Into<String>, model: impl Into<String>) -> Self {
+        Origin { provider: provider.into(), model: model.into() }
+    }
+}
+
+/// One entry of a conversation.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// Who speaks.
+    pub role: Role,
+    /// The text.
+    pub content: String,
+    /// Empty when the text and the calls are the whole message. Otherwise all its parts, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocks: Vec<Block>,
+    /// The tools that the model asks for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// The call that a tool message answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_call_id: Option<String>,
+    /// Whether a tool message reports anything but success.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_error: bool,
+    /// The model that wrote an assistant message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+impl Message {
+    /// A message in any role.
+    pub fn new(role: Role, content: impl Into<Content>) -> Self {
+        let Content { text: content, blocks } = content.into();
+        let (tool_calls, tool_call_id) = (Vec::new(), None);
+        Message { role, content, blocks, tool_calls, tool_call_id, is_error: false, origin: None }
+    }
+
+    /// The instructions.
+    pub fn system(content: impl Into<Content>) -> Self {
+        Self::new(Role::System, content)
+    }
+
+    /// What the user says.
+    pub fn user(content: impl Into<Content>) -> Self {
+        Self::new(Role::User, content)
+    }
+
+    /// What the model says.
+    pub fn assistant(content: impl Into<Content>) -> Self {
+        Self::new(Role::Assistant, content)
+    }
+
+    /// The result of the call `id`.
+    pub fn tool(id: impl Into<String>, content: impl Into<Content>) -> Self {
+        Message { tool_call_id: Some(id.into()), ..Self::new(Role::Tool, content) }
+    }
+
+    /// Adds a tool call.
+    #[must_use]
+    pub fn with_call(mut self, call: ToolCall) -> Self {
+        self.tool_calls.push(call);
+        self
+    }
+
+    /// Whether any block is an image.
+    pub fn has_images(&self) -> bool {
+        self.blocks.iter().any(|block| matches!(block, Block::Image { .. }))
+    }
+}

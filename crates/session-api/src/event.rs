@@ -1,0 +1,306 @@
+//! The log's vocabulary.
+
+use crate::{Delivery, Edit, Effect, EndReason, Limits, Prices, ToolOutcome, Wait};
+use minidsh_llm_api::{Header, ModelConfig, ModelError, StopReason, Usage};
+use minidsh_message::{Block, ToolSpec};
+use serde_json::{Map, Value};
+use std::sync::Arc;
+
+/// The format that this release writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// The `source` of what the user said. A plugin gives its own name.
+pub const USER: &str = "user";
+
+crate::event_table::events! {
+    /// The first record.
+    "session/start" SessionStart {
+        /// See [`FORMAT`].
+        format: u32,
+        /// The session's name in its store.
+        id: String,
+        /// Random, and never shared with a fork. Idempotency keys are made from it.
+        uid: String,
+    } {
+        /// The folder that it works in.
+        workspace: Option<String>,
+        /// The session whose subagent it is.
+        parent: Option<String>,
+        /// The session that it was forked from.
+        forked_from: Option<String>,
+    }
+
+    /// The settings from here on. Never holds a secret.
+    "session/config" SessionConfig {} {
+        /// The model to ask.
+        model: ModelConfig,
+        /// How many tokens the model's window holds.
+        context_window: Option<u64>,
+        /// What one turn may spend.
+        limits: Limits,
+        /// What tokens cost.
+        prices: Option<Prices>,
+        /// The application's own settings, such as its permissions and endpoint.
+        policy: Map<String, Value>,
+    }
+
+    /// Records were lost here, so a call that was open may have started.
+    "session/repair" SessionRepair {
+        /// What was lost, and where it was set aside.
+        detail: String,
+    } {}
+
+    /// The surface goes back to what it was after an earlier record. What was spent stays spent.
+    "session/rewind" SessionRewind {
+        /// That record's `seq`.
+        to: u64,
+    } {}
+
+    /// Input was accepted.
+    "input/queued" InputQueued {
+        /// An input whose id the session has seen before is ignored.
+        id: String,
+        /// The text.
+        content: String,
+        /// When the model is to see it.
+        delivery: Delivery,
+    } {
+        /// All its parts, when it is more than text.
+        blocks: Vec<Block>,
+        /// The plugin that sent it, if not the user.
+        source: Option<String>,
+        /// A JSON Schema for the answer of the turn that takes this input.
+        output_schema: Option<Value>,
+    }
+
+    /// Work on one request of the user's begins.
+    "turn/start" TurnStart {} {
+        /// The number of the turn that this one goes on with, and whose number it keeps.
+        resumes: Option<u64>,
+    }
+
+    /// The turn is to stop.
+    "turn/cancel" TurnCancel {
+        /// Who asks: [`USER`], or a plugin.
+        by: String,
+        /// The reason that the turn will end with.
+        reason: EndReason,
+    } {
+        /// More about why.
+        detail: Option<String>,
+        /// A cancel whose id the session has seen before is ignored.
+        id: Option<String>,
+    }
+
+    /// The turn is over.
+    "turn/end" TurnEnd {
+        /// Why.
+        reason: EndReason,
+    } {
+        /// More about why.
+        detail: Option<String>,
+        /// The failure, when the reason is an error.
+        error: Option<Box<ModelError>>,
+    }
+
+    /// One model reply, and the tools that it calls, begins.
+    "step/start" StepStart {} {}
+
+    /// The step is over. Its reply and results join the surface.
+    "step/end" StepEnd {} {}
+
+    /// A message on the user's side, inside the step that first shows it to the model.
+    "user/message" UserMessage {
+        /// The text.
+        content: String,
+        /// [`USER`], or a plugin.
+        source: String,
+    } {
+        /// All its parts, when it is more than text.
+        blocks: Vec<Block>,
+        /// The id of the queued input that it claims.
+        input: Option<String>,
+    }
+
+    /// All of a request but its messages, from here on.
+    "request/header" RequestHeader {
+        /// The model and its settings.
+        model: ModelConfig,
+        /// The system prompt.
+        system: String,
+        /// The tools on offer.
+        tools: Vec<Arc<ToolSpec>>,
+    } {}
+
+    /// The step's request failed for good.
+    "request/error" RequestError {
+        /// How.
+        error: ModelError,
+    } {}
+
+    /// The model's reply.
+    "assistant/message" AssistantMessage {
+        /// The text.
+        content: String,
+        /// Why it ended.
+        stop_reason: StopReason,
+        /// What it cost.
+        usage: Usage,
+    } {
+        /// All its parts, when it is more than text and calls.
+        blocks: Vec<Block>,
+        /// The provider that answered.
+        provider: String,
+        /// The model that answered.
+        model: String,
+    }
+
+    /// A model call outside the steps, such as for a summary.
+    "model/call" ModelCall {
+        /// What it was for.
+        purpose: String,
+        /// What the model was told to do.
+        instruction: String,
+        /// The surface entries that it was shown.
+        shown: Vec<u64>,
+    } {
+        /// Its answer.
+        reply: String,
+        /// Why the answer ended.
+        stop_reason: Option<StopReason>,
+        /// What it cost.
+        usage: Usage,
+        /// How it failed, if it did.
+        error: Option<Box<ModelError>>,
+    }
+
+    /// The model asks for a tool. Committed in one batch with the reply.
+    "tool/call" ToolCalled {
+        /// Ours: see [`ToolCalled::id_at`].
+        id: String,
+        /// The tool's name.
+        name: String,
+        /// A JSON object.
+        args: Value,
+    } {
+        /// The id that the provider gave.
+        provider_id: Option<String>,
+        /// The arguments as they came, if they were broken.
+        raw_args: Option<String>,
+    }
+
+    /// A call waits for a person.
+    "approval/request" ApprovalRequest {
+        /// The call. One inside a subagent has its parent's id and a `/` before it.
+        id: String,
+        /// The tool's name.
+        name: String,
+        /// Exactly what will run.
+        args: Value,
+    } {
+        /// Why a guard asks.
+        reason: String,
+        /// What the call would do, such as a diff.
+        preview: Option<String>,
+    }
+
+    /// A person's answer.
+    "approval/decision" ApprovalDecision {
+        /// The id in the request.
+        id: String,
+        /// Whether the call may run.
+        approved: bool,
+    } {
+        /// Why. The model sees it.
+        reason: Option<String>,
+    }
+
+    /// A tool is about to run.
+    "tool/start" ToolStart {
+        /// The call.
+        id: String,
+        /// Whether it may run again after a crash.
+        effect: Effect,
+    } {
+        /// The arguments, if a hook rewrote them.
+        args: Option<Value>,
+    }
+
+    /// A call cannot go on for now.
+    "tool/suspend" ToolSuspend {
+        /// The call.
+        id: String,
+        /// What it waits for.
+        waits_for: Wait,
+    } {}
+
+    /// A call's one result.
+    "tool/result" ToolResult {
+        /// The call.
+        id: String,
+        /// How it went.
+        outcome: ToolOutcome,
+        /// The text that the model sees.
+        result: String,
+    } {
+        /// All its parts, when it is more than text.
+        blocks: Vec<Block>,
+        /// Facts for people and programs, such as a diff. The model never sees them.
+        meta: Map<String, Value>,
+        /// Tokens that the tool spent, which count against the turn's limits.
+        usage: Usage,
+    }
+
+    /// Edits of the surface that apply as one.
+    "surface/replace" SurfaceReplace {
+        /// In the surface's order, and not overlapping.
+        edits: Vec<Edit>,
+    } {}
+
+    /// A plugin's or a tool's own fact.
+    "custom" Custom {
+        /// Whose it is, such as `file/saved`.
+        name: String,
+        /// Anything.
+        data: Value,
+    } {}
+}
+
+impl Event {
+    /// Whether this event must survive a power cut before anyone acts on it.
+    pub fn needs_sync(&self) -> bool {
+        match self {
+            // After a crash this record is the only proof that the tool may have run.
+            Event::ToolStart(start) => start.effect != Effect::Read,
+            Event::InputQueued(_) | Event::ApprovalDecision(_) | Event::TurnCancel(_) => true,
+            Event::TurnEnd(_) | Event::SessionRepair(_) | Event::SessionRewind(_) => true,
+            _ => false,
+        }
+    }
+}
+
+impl ToolCalled {
+    /// The id of the call logged at `seq`. Providers omit and repeat their own.
+    pub fn id_at(seq: u64) -> String {
+        format!("call_{seq}")
+    }
+}
+
+impl InputQueued {
+    /// The id of an input logged at `seq` whose sender gave it none.
+    pub fn id_at(seq: u64) -> String {
+        format!("input_{seq}")
+    }
+}
+
+impl From<Header> for RequestHeader {
+    fn from(header: Header) -> Self {
+        RequestHeader::new(header.model, header.system, header.tools)
+    }
+}
+
+impl Default for SessionConfig {
+    fn default() -> Self {
+        Self::new()
+    }
+}

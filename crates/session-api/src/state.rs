@@ -1,0 +1,170 @@
+//! What a log folds to.
+
+use crate::{ApprovalRequest, AssistantMessage, InputQueued, Record, SessionConfig, SessionError};
+use crate::{SessionStart, Step, Surface, TurnCancel, TurnEnd};
+use minidsh_llm_api::{Header, Request, Usage};
+use minidsh_message::History;
+use serde_json::Value;
+use std::{collections::VecDeque, sync::Arc};
+
+/// Steps, tokens and money.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Spent {
+    /// Steps begun.
+    pub steps: u64,
+    /// Tokens, with those of summaries and subagents.
+    pub usage: Usage,
+    /// Money, at the prices in force at the time; 0 without prices.
+    pub cost: f64,
+}
+
+/// The work on one request of the user's.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Turn {
+    /// Counts from 1. A resumed turn keeps its number.
+    pub number: u64,
+    /// The `seq` at which it first started.
+    pub began: u64,
+    /// What it has spent since it started or was last resumed.
+    pub spent: Spent,
+    /// Whether it has claimed an input.
+    pub has_input: bool,
+    /// Whether the surface ends in something that the model has yet to answer.
+    pub unanswered: bool,
+    /// The schema that its input gave for the answer.
+    pub output_schema: Option<Arc<Value>>,
+    /// The model's latest reply in it.
+    pub reply: Option<Arc<AssistantMessage>>,
+    /// The first request to stop it.
+    pub cancel: Option<Arc<TurnCancel>>,
+    /// How it ended, if it has.
+    pub end: Option<Arc<TurnEnd>>,
+}
+
+/// Everything that the loop needs to know, as a fold of the log.
+///
+/// Its size follows the surface, not the log, and a clone shares the history.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct State {
+    pub(crate) seq: u64,
+    pub(crate) start: Option<Arc<SessionStart>>,
+    pub(crate) config: Arc<SessionConfig>,
+    pub(crate) header: Arc<Header>,
+    pub(crate) queue: Arc<VecDeque<Arc<InputQueued>>>,
+    pub(crate) queue_held: bool,
+    pub(crate) turn: Option<Turn>,
+    pub(crate) step: Option<Step>,
+    pub(crate) surface: Surface,
+    pub(crate) spent: Spent,
+    pub(crate) unknown: Option<String>,
+}
+
+impl State {
+    /// Folds a whole log. `see` gets each record with the state just before it.
+    pub fn fold(
+        records: &[Record],
+        mut see: impl FnMut(&State, &Record),
+    ) -> Result<State, SessionError> {
+        let mut state = State::default();
+        for (done, record) in (1..).zip(records) {
+            see(&state, record);
+            state.apply(record)?;
+            if let Some(again) = state.refold() {
+                state = again;
+                records[..done].iter().try_for_each(|record| state.apply(record))?;
+            }
+        }
+        Ok(state)
+    }
+
+    /// After a rewind the surface is out of date, since nothing in memory holds the older one.
+    /// This then gives an empty state that knows of the rewinds: apply the log to it once more.
+    pub fn refold(&self) -> Option<State> {
+        Some(State { surface: self.surface.refold()?, ..State::default() })
+    }
+
+    /// The `seq` of the last record, or 0.
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    /// The first record.
+    pub fn start(&self) -> Option<&SessionStart> {
+        self.start.as_deref()
+    }
+
+    /// The settings in force.
+    pub fn config(&self) -> &SessionConfig {
+        &self.config
+    }
+
+    /// The header of the latest request.
+    pub fn header(&self) -> &Arc<Header> {
+        &self.header
+    }
+
+    /// The input that no step has claimed, oldest first.
+    pub fn queue(&self) -> impl ExactSizeIterator<Item = &InputQueued> {
+        self.queue.iter().map(|input| &**input)
+    }
+
+    /// Whether an interrupt came after the last input. The queue then waits for new input or a
+    /// resume, since whoever stops an agent does not want it to start again.
+    pub fn queue_held(&self) -> bool {
+        self.queue_held
+    }
+
+    /// The latest turn, open or ended.
+    pub fn last_turn(&self) -> Option<&Turn> {
+        self.turn.as_ref()
+    }
+
+    /// The open turn.
+    pub fn turn(&self) -> Option<&Turn> {
+        self.turn.as_ref().filter(|turn| turn.end.is_none())
+    }
+
+    /// The request to stop the open turn.
+    pub fn cancel(&self) -> Option<&TurnCancel> {
+        self.turn()?.cancel.as_deref()
+    }
+
+    /// The open step.
+    pub fn step(&self) -> Option<&Step> {
+        self.step.as_ref()
+    }
+
+    /// The approvals that no one has answered, with those inside subagents.
+    pub fn waiting(&self) -> Vec<ApprovalRequest> {
+        let calls = self.step.iter().flat_map(|step| &step.calls);
+        calls.flat_map(|call| call.undecided()).cloned().collect()
+    }
+
+    /// What the model sees, with each entry's place in the log.
+    pub fn surface(&self) -> &Surface {
+        &self.surface
+    }
+
+    /// What the model sees. A reply and its results join it when their step ends, so every call in
+    /// it always has exactly one result.
+    pub fn derive_messages(&self) -> History {
+        self.surface.messages().clone()
+    }
+
+    /// The request that the log stands for at this point.
+    pub fn request(&self) -> Request {
+        Request::new(self.header.clone(), self.derive_messages())
+    }
+
+    /// What the whole session has spent.
+    pub fn spent(&self) -> Spent {
+        self.spent
+    }
+
+    /// Fails if the log holds an event that this release must not guess its way past.
+    pub fn check_known(&self) -> Result<(), SessionError> {
+        self.unknown.clone().map_or(Ok(()), |kind| Err(SessionError::UnknownEvent(kind)))
+    }
+}

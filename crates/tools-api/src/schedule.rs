@@ -1,0 +1,82 @@
+//! Which calls may run together. A scheduler knows nothing of sessions or models.
+
+use async_trait::async_trait;
+use std::path::PathBuf;
+
+/// Whether a tool may run beside others.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExecutionMode {
+    /// Beside other parallel calls, unless their footprints conflict.
+    Parallel,
+    /// Alone.
+    #[default]
+    Exclusive,
+}
+
+/// The resources that a call reads and writes.
+///
+/// A resource is named like a path, and includes all below it: `accounts` includes `accounts/7`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Footprint(Vec<(PathBuf, bool)>);
+
+impl Footprint {
+    /// Touches nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also reads `resource`.
+    #[must_use]
+    pub fn reads(mut self, resource: impl Into<PathBuf>) -> Self {
+        self.0.push((resource.into(), false));
+        self
+    }
+
+    /// Also writes `resource`.
+    #[must_use]
+    pub fn writes(mut self, resource: impl Into<PathBuf>) -> Self {
+        self.0.push((resource.into(), true));
+        self
+    }
+
+    /// Whether one writes what the other touches.
+    pub fn conflicts_with(&self, other: &Footprint) -> bool {
+        self.0.iter().any(|(ours, we_write)| {
+            let mut contended = other.0.iter().filter(|(_, they_write)| *we_write || *they_write);
+            contended.any(|(theirs, _)| ours.starts_with(theirs) || theirs.starts_with(ours))
+        })
+    }
+}
+
+/// How a [`Job`] left off.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JobEnd {
+    /// It is over.
+    Done,
+    /// It waits, say for an approval. No later job that conflicts with it may run.
+    Waiting,
+}
+
+/// A call, as a scheduler sees it.
+#[async_trait]
+pub trait Job: Send + Sync {
+    /// Whether it may run beside others.
+    fn execution_mode(&self) -> ExecutionMode;
+
+    /// What it touches. Ask only once every earlier exclusive job is done.
+    async fn footprint(&self) -> Footprint;
+
+    /// Runs it. Call this at most once.
+    async fn run(&self) -> JobEnd;
+}
+
+/// The service that runs a step's calls. Without one they run one by one.
+///
+/// `minidsh-testkit` has a suite that checks this contract.
+#[async_trait]
+pub trait Scheduler: Send + Sync + 'static {
+    /// Runs `jobs` with the same outcome as one by one, in order. It may leave a job out only if an
+    /// earlier one is waiting, and must if the two conflict.
+    async fn run(&self, jobs: &[&dyn Job]);
+}
