@@ -141,7 +141,7 @@ impl Agent {
     }
 
     /// Ends the scope, and waits for its work to stop. An open turn stays open in the log.
-    pub async fn close(self) {
+    pub async fn close(&self) {
         if let Some(scope) = self.0.scope.lock().await.take() {
             scope.dispose().await;
         }

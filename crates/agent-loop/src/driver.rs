@@ -32,7 +32,7 @@ impl AgentLoop for LogLoop {
             let state = driver.session.state();
             let span = driver.follow(&state);
             match next(&state) {
-                Action::Record(batch) => driver.session.append_all(batch).await?,
+                Action::Record(batch) => driver.record(&state, batch).await?,
                 Action::CallModel => driver.call_model().instrument(span).await?,
                 Action::Mend(error) => driver.mend(&error).instrument(span).await?,
                 Action::RunTools => driver.run_tools().instrument(span).await?,
@@ -88,6 +88,14 @@ impl Driver {
         };
         self.step = step.or_else(begin);
         self.step.clone().unwrap_or_else(Span::none)
+    }
+
+    /// Appends `batch` unless input or a cancel has come in since `next` chose it.
+    async fn record(&self, chosen_in: &State, batch: Vec<Event>) -> Result<(), AgentError> {
+        Ok(self
+            .session
+            .append_with(|now| if now.seq() == chosen_in.seq() { batch } else { Vec::new() })
+            .await?)
     }
 
     async fn run_tools(&self) -> Result<(), AgentError> {

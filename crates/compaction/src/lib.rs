@@ -2,8 +2,8 @@
 //!
 //! First old tool results are shortened; if that is not enough, the older part is summarised. The
 //! user's current request stays word for word, and a call is never parted from its result. This
-//! happens before the window is full, and again if a provider reports an overflow. Images that a
-//! provider refuses are taken out the same way.
+//! happens before the window is full, and again if a provider reports an overflow. Images and
+//! reasoning that a provider refuses are taken out the same way.
 //!
 //! ```
 //! use minidsh_compaction::Compaction;
@@ -57,6 +57,7 @@ impl Plugin for Compaction {
             let mended = match error.kind {
                 ErrorKind::ContextOverflow => after_overflow(ctx).await?,
                 ErrorKind::ImageRefused => drop_images(ctx, true).await?,
+                ErrorKind::ReasoningRefused => drop_reasoning(ctx).await?,
                 // Not every provider says that an image is the cause. One that it has not seen before may be.
                 ErrorKind::BadRequest if matches!(error.status, Some(400 | 415 | 422)) => {
                     drop_images(ctx, false).await?
@@ -105,8 +106,7 @@ async fn after_overflow(ctx: &Context) -> Result<bool, AgentError> {
 
 /// Takes out the images that the model has not answered yet, or if there are none and `any`, all.
 async fn drop_images(ctx: &Context, any: bool) -> Result<bool, AgentError> {
-    let session = ctx.session()?;
-    let state = session.state();
+    let state = ctx.session()?.state();
     let entries = || state.surface().messages().iter().zip(state.surface().places().iter());
     let unanswered =
         entries().rposition(|(message, _)| message.role == Role::Assistant).map_or(0, |at| at + 1);
@@ -123,9 +123,22 @@ async fn drop_images(ctx: &Context, any: bool) -> Result<bool, AgentError> {
     };
     let edits =
         Some(from(unanswered)).filter(|new| !new.is_empty() || !any).unwrap_or_else(|| from(0));
+    apply(ctx, edits).await
+}
+
+/// A signature can be bound to all that came before it, which compaction or a new tool changes.
+async fn drop_reasoning(ctx: &Context) -> Result<bool, AgentError> {
+    let state = ctx.session()?.state();
+    let entries = state.surface().messages().iter().zip(state.surface().places().iter());
+    let signed = entries
+        .filter(|(message, _)| message.role == Role::Assistant && !message.blocks.is_empty());
+    apply(ctx, signed.map(|(_, place)| Edit::Strip { seq: place.seq }).collect()).await
+}
+
+async fn apply(ctx: &Context, edits: Vec<Edit>) -> Result<bool, AgentError> {
     if edits.is_empty() {
         return Ok(false);
     }
-    session.append(SurfaceReplace::new(edits)).await?;
+    ctx.session()?.append(SurfaceReplace::new(edits)).await?;
     Ok(true)
 }

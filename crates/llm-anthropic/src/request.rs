@@ -11,6 +11,8 @@ use std::ops::Range;
 
 /// The protocol requires a limit. Every current model allows this much.
 const DEFAULT_MAX_TOKENS: u64 = 16_384;
+/// Models before 4.6 think within a budget, and refuse adaptive thinking.
+const BUDGETED: [&str; 5] = ["claude-3", "-4-0", "-4-1", "-4-20", "-4-5"];
 const BREAKPOINT: &str = r#","cache_control":{"type":"ephemeral"}"#;
 
 /// Neighbouring messages of one side become one turn, so the last turn is left open.
@@ -24,6 +26,8 @@ pub(crate) struct Turns {
     breakpoints: [Option<usize>; 2],
     /// Calls of the provider's own tools that have no result. They may only end a request.
     unfinished: Vec<Value>,
+    /// The ids in the last reply. A provider's call that came with one of ours is answered in the next.
+    last_called: Vec<Value>,
 }
 
 impl Turns {
@@ -44,9 +48,21 @@ impl Turns {
                 ToolChoice::Required => json!({"type": "any"}),
                 plain => json!({"type": plain}),
             });
-        let mut output = Value::Null;
-        if let Some(effort) = &model.reasoning_effort {
-            output["effort"] = effort.as_str().into();
+        let (mut output, mut thinking) = (Value::Null, Value::Null);
+        let max_tokens = model.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS);
+        match model.reasoning_effort.as_deref() {
+            None => {}
+            Some(effort) if BUDGETED.iter().any(|old| model.name.contains(old)) => {
+                let eighths = match effort {
+                    "low" => 1,
+                    "medium" => 3,
+                    _ => 6,
+                };
+                thinking = json!({"type": "enabled", "budget_tokens": (max_tokens / 8 * eighths).max(1024)});
+            }
+            Some(effort) => {
+                (thinking, output["effort"]) = (json!({"type": "adaptive"}), effort.into())
+            }
         }
         if let Some(schema) = &model.output_schema {
             output["format"] = json!({"type": "json_schema", "schema": schema::for_output(schema)});
@@ -54,9 +70,9 @@ impl Turns {
         let fields = json!({
             "model": model.name,
             "stream": true,
-            "max_tokens": model.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+            "max_tokens": max_tokens,
             "temperature": model.temperature,
-            "thinking": model.reasoning_effort.as_ref().map(|_| json!({"type": "adaptive"})),
+            "thinking": thinking,
             "output_config": output,
             "tool_choice": choice,
             "tools": (!tools.is_empty()).then_some(tools),
@@ -84,9 +100,17 @@ impl Turns {
         let field =
             |name: &str| Vec::from_iter(blocks.iter().filter_map(|block| block.get(name)).cloned());
         let (called, answered) = (field("id"), field("tool_use_id"));
-        blocks.retain(|block| block.get("tool_use_id").is_none_or(|id| called.contains(id)));
+        blocks.retain(|block| {
+            block
+                .get("tool_use_id")
+                .is_none_or(|id| called.contains(id) || self.last_called.contains(id))
+        });
+        let deferred = !message.tool_calls.is_empty();
+        self.last_called = if deferred { called } else { Vec::new() };
         let unanswered = |block: &mut Value| {
-            text(&block["type"]).ends_with("_tool_use") && !answered.contains(&block["id"])
+            !deferred
+                && text(&block["type"]).ends_with("_tool_use")
+                && !answered.contains(&block["id"])
         };
         self.unfinished = blocks.extract_if(.., unanswered).collect();
         // A turn may not end in thinking, as one that was cut off does.

@@ -9,7 +9,8 @@ const FORMATS: &[&str] =
 pub(crate) fn for_output(schema: &Value) -> Value {
     let Value::Object(fields) = schema else { return schema.clone() };
     let (mut fitted, mut moved) = (Map::new(), Map::new());
-    for (key, value) in fields {
+    let referring = fields.contains_key("$ref");
+    for (key, value) in fields.iter().filter(|(key, _)| !referring || key.starts_with('$')) {
         let (key, value) = match (key.as_str(), value) {
             ("properties" | "$defs" | "definitions", Value::Object(named)) => (
                 key.as_str(),

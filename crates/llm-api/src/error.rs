@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Authentication,
     /// The provider does not take an image in the request.
     ImageRefused,
+    /// The provider no longer accepts signed or encrypted reasoning in the request.
+    ReasoningRefused,
     /// The provider refuses the request as it is.
     BadRequest,
     /// The connection failed, went quiet, or ended before the reply did.
@@ -85,6 +87,7 @@ impl fmt::Display for ModelError {
             ErrorKind::ContextOverflow => "the conversation does not fit the model's window",
             ErrorKind::Authentication => "the provider refused access",
             ErrorKind::ImageRefused => "the provider refused an image",
+            ErrorKind::ReasoningRefused => "the provider refused its earlier reasoning",
             ErrorKind::BadRequest => "the provider refused the request",
             ErrorKind::Transport => "the connection to the provider failed",
             ErrorKind::Other => "the model call failed",

@@ -79,7 +79,7 @@ impl Body {
 }
 
 /// Writes `fields` and opens the list `messages`. Fields that are null are left out, and `extra`
-/// is merged over the rest.
+/// is merged over the rest: its objects field by field, and its lists, such as `tools`, at the end.
 pub fn open_body(
     out: &mut BytesMut,
     mut fields: Value,
@@ -99,6 +99,7 @@ fn merge(into: &mut Value, extra: &Map<String, Value>) {
     for (key, value) in extra {
         match (&mut into[key], value) {
             (ours @ Value::Object(_), Value::Object(theirs)) => merge(ours, theirs),
+            (Value::Array(ours), Value::Array(theirs)) => ours.extend(theirs.iter().cloned()),
             (ours, theirs) => *ours = theirs.clone(),
         }
     }

@@ -88,7 +88,11 @@ impl Endpoint {
             let response = async { request?.send().await.map_err(|e| this.lost(e)) }.await?;
             let (status, headers) = (response.status(), response.headers());
             let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-            let request_id = text("x-request-id").or(text("request-id")).map(String::from);
+            let request_id =
+                ["x-request-id", "request-id", "mistral-correlation-id", "x-ds-trace-id"]
+                    .into_iter()
+                    .find_map(text)
+                    .map(String::from);
             let whole = text("content-type").is_some_and(|kind| {
                 kind.starts_with("application/json") || kind.starts_with("text/html")
             });

@@ -50,12 +50,15 @@ struct Chat {
     ids: CallIds,
     /// A tool message takes no images, so they wait for a user message after the last result.
     images: Vec<Value>,
-    after_tool: bool,
+    /// Whether a user message or a result has come since the last reply.
+    unanswered: bool,
 }
 
 impl Chat {
-    fn begin(out: &mut BytesMut, header: &Header, preset: Preset) -> Self {
+    fn begin(out: &mut BytesMut, header: &Header, mut preset: Preset) -> Self {
         let model = &header.model;
+        // A router passes on its upstream's refusals.
+        preset.alternates |= model.name.starts_with("mistralai/");
         let tools = Vec::from_iter(
             header.tools.iter().map(|tool| json!({"type": "function", "function": tool})),
         );
@@ -65,12 +68,13 @@ impl Chat {
                 plain => json!(plain),
             });
         let mut system = header.system.clone();
-        let format = model.output_schema.as_ref().map(|schema| {
-            if preset.json_schema {
-                return json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}});
+        let format = model.output_schema.as_ref().and_then(|schema| {
+            let takes_format = tools.is_empty() || preset.format_with_tools;
+            if takes_format && preset.json_schema {
+                return Some(json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}));
             }
             system += &format!("\n\nGive your final answer as JSON that follows this schema: {schema}");
-            json!({"type": "json_object"})
+            takes_format.then(|| json!({"type": "json_object"}))
         });
         let fields = json!({
             "model": model.name,
@@ -87,12 +91,12 @@ impl Chat {
         if !system.trim().is_empty() {
             write_item(out, &json!({"role": "system", "content": system}));
         }
-        Chat { preset, ids: CallIds::default(), images: Vec::new(), after_tool: false }
+        Chat { preset, ids: CallIds::default(), images: Vec::new(), unanswered: false }
     }
 
     fn user(&mut self, out: &mut BytesMut, role: Role, content: Value) {
-        if std::mem::take(&mut self.after_tool) && !self.preset.user_after_tool {
-            write_item(out, &json!({"role": "assistant", "content": "I have the results."}));
+        if std::mem::replace(&mut self.unanswered, true) && self.preset.alternates {
+            write_item(out, &json!({"role": "assistant", "content": "Noted."}));
         }
         write_item(out, &json!({"role": role, "content": content}));
     }
@@ -127,13 +131,11 @@ impl Chat {
         }
         if !calls.is_empty() {
             item["tool_calls"] = calls.into();
-            if self.preset.reasoning == Reasoning::Required
-                && item.get("reasoning_content").is_none()
-            {
-                item["reasoning_content"] = "".into();
-            }
         }
-        self.after_tool = false;
+        if self.preset.reasoning == Reasoning::Required && item.get("reasoning_content").is_none() {
+            item["reasoning_content"] = "".into();
+        }
+        self.unanswered = false;
         write_item(out, &item);
     }
 
@@ -143,7 +145,7 @@ impl Chat {
             out,
             &json!({"role": "tool", "tool_call_id": id, "content": not_blank(&message.content)}),
         );
-        self.after_tool = true;
+        self.unanswered = true;
         if message.has_images() {
             self.images.push(json!({"type": "text", "text": format!("From the tool call {id}:")}));
             self.images.extend(content_parts(message).filter(|part| part["type"] != "text"));

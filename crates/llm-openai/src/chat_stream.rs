@@ -34,14 +34,16 @@ impl Decoder for ChatDecoder {
                 return Err(minidsh_llm_http::provider_error(None, choice));
             }
             self.delta(&choice["delta"], deltas)?;
-            self.stop = match text(&choice["finish_reason"]) {
+            // Gemini adds its own reason after a colon.
+            let reason = text(&choice["finish_reason"]);
+            self.stop = match reason.split(':').next().unwrap_or_default() {
                 "" => self.stop,
                 "length" | "model_length" | "max_tokens" => Some(StopReason::MaxTokens),
                 "content_filter" | "refusal" => Some(StopReason::Refusal),
-                failed @ ("error" | "insufficient_system_resource" | "abort") => {
+                "error" | "insufficient_system_resource" | "abort" | "function_call_filter" => {
                     return Err(ModelError::new(
                         ErrorKind::Overloaded,
-                        format!("the reply ended with {failed:?}"),
+                        format!("the reply ended with {reason:?}"),
                     ));
                 }
                 _ => self.stop.or(Some(StopReason::EndTurn)),

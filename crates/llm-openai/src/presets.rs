@@ -8,7 +8,7 @@ use minidsh_llm_http::IdForm;
 pub(crate) enum Reasoning {
     /// In the field that it came in.
     Echo,
-    /// Likewise, and a message with calls is refused without one, even another model's.
+    /// Likewise, and a reply is refused without the field, even another model's.
     Required,
     /// The field is refused.
     Never,
@@ -27,8 +27,10 @@ pub struct Preset {
     pub(crate) stream_options: bool,
     /// Whether it takes a JSON Schema for the answer, and not only "some JSON".
     pub(crate) json_schema: bool,
-    /// Whether a user message may follow a tool's result directly.
-    pub(crate) user_after_tool: bool,
+    /// Whether it takes a format for the answer together with tools.
+    pub(crate) format_with_tools: bool,
+    /// Whether a user message may follow only a reply, as many chat templates insist.
+    pub(crate) alternates: bool,
     /// What stands in for the signature that it wants on another model's calls.
     pub(crate) foreign_signature: Option<&'static str>,
 }
@@ -43,7 +45,8 @@ const fn usual(name: &'static str, base_url: &'static str, key_variable: &'stati
         reasoning: Reasoning::Echo,
         stream_options: true,
         json_schema: true,
-        user_after_tool: true,
+        format_with_tools: true,
+        alternates: false,
         foreign_signature: None,
     }
 }
@@ -66,6 +69,7 @@ const ALL: &[Preset] = &[
     },
     Preset {
         reasoning: Reasoning::Never,
+        format_with_tools: false,
         foreign_signature: Some("skip_thought_signature_validator"),
         ..usual(
             "gemini",
@@ -76,21 +80,30 @@ const ALL: &[Preset] = &[
     Preset {
         max_tokens_field: "max_completion_tokens",
         reasoning: Reasoning::Never,
+        format_with_tools: false,
         ..usual("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY")
     },
     Preset {
         ids: IdForm::Nine,
         stream_options: false,
-        user_after_tool: false,
+        alternates: true,
         ..usual("mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY")
     },
     Preset {
         max_tokens_field: "max_completion_tokens",
         ..usual("xai", "https://api.x.ai/v1", "XAI_API_KEY")
     },
-    usual("ollama", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY"),
-    usual("llama.cpp", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
-    Preset { ids: IdForm::Any, ..usual("vllm", "http://127.0.0.1:8000/v1", "VLLM_API_KEY") },
+    Preset { alternates: true, ..usual("ollama", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY") },
+    Preset {
+        alternates: true,
+        format_with_tools: false,
+        ..usual("llama.cpp", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY")
+    },
+    Preset {
+        ids: IdForm::Any,
+        alternates: true,
+        ..usual("vllm", "http://127.0.0.1:8000/v1", "VLLM_API_KEY")
+    },
 ];
 
 impl Preset {

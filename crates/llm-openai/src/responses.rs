@@ -57,7 +57,8 @@ impl Items {
             "model": model.name,
             "stream": true,
             "store": false,
-            "include": ["reasoning.encrypted_content"],
+            // Models that do not reason refuse this.
+            "include": (!["gpt-3", "gpt-4", "chatgpt-4"].iter().any(|old| model.name.trim_start_matches("ft:").starts_with(old))).then_some(["reasoning.encrypted_content"]),
             "instructions": Some(&header.system).filter(|system| !system.trim().is_empty()),
             "max_output_tokens": model.max_output_tokens,
             "temperature": model.temperature,

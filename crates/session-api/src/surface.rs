@@ -87,8 +87,9 @@ impl Surface {
         let is_result = |at: usize| self.messages.get(at).is_some_and(|m| m.role == Role::Tool);
         let (mut new, mut done) = (Surface::default(), 0);
         for edit in edits {
-            let (Edit::Rewrite { seq: first @ last, .. } | Edit::Collapse { first, last, .. }) =
-                edit;
+            let (Edit::Rewrite { seq: first @ last, .. }
+            | Edit::Strip { seq: first @ last }
+            | Edit::Collapse { first, last, .. }) = edit;
             let (from, to) = (index(first)?, index(last)?);
             if from < done || to < from {
                 return Err("its edits overlap or are out of order");
@@ -96,9 +97,12 @@ impl Surface {
             new.copy(self, done..from);
             done = to + 1;
             match edit {
-                Edit::Rewrite { content, .. } => {
+                Edit::Rewrite { .. } | Edit::Strip { .. } => {
                     let mut message = self.messages[from].clone();
-                    (message.content, message.blocks) = (content.clone(), Vec::new());
+                    message.blocks = Vec::new();
+                    if let Edit::Rewrite { content, .. } = edit {
+                        message.content.clone_from(content);
+                    }
                     new.push(message, self.places[from]);
                 }
                 _ if is_result(from) || is_result(done) => {

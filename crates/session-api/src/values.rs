@@ -131,6 +131,11 @@ pub enum Edit {
         /// Its new text.
         content: String,
     },
+    /// Drops one entry's blocks, such as its reasoning, and keeps its text and calls.
+    Strip {
+        /// The entry.
+        seq: u64,
+    },
     /// Takes out a run of entries, which must not part a call from its result.
     Collapse {
         /// The first entry to go.

@@ -1,0 +1,141 @@
+//! The command line.
+
+use crate::options::Options;
+use clap::{Args, Parser, Subcommand};
+use minidsh::session_api::SessionId;
+use std::path::PathBuf;
+
+const EXIT_STATUS: &str = "With no command, minidsh chats in the terminal.
+
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval, 4 a limit was reached, 130 interrupted.";
+
+/// An agent whose runs survive anything and replay as tests.
+#[derive(Parser)]
+#[command(name = "minidsh", version, after_help = EXIT_STATUS)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+    #[command(flatten)]
+    pub(crate) place: Place,
+    #[command(flatten)]
+    pub(crate) options: Options,
+}
+
+/// The flags that no configuration file can set.
+#[derive(Args, Clone)]
+#[command(about = None, long_about = None)]
+pub(crate) struct Place {
+    /// Create this session, or go on with it
+    #[arg(long, global = true, value_name = "ID")]
+    pub(crate) session: Option<SessionId>,
+    /// Go on with this folder's latest session
+    #[arg(long = "continue", short, global = true, conflicts_with = "session")]
+    pub(crate) latest: bool,
+    /// Work in this folder, not in the current one or the session's own
+    #[arg(long, global = true, value_name = "FOLDER")]
+    pub(crate) workspace: Option<PathBuf>,
+    /// Print one JSON event a line
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run one turn; piped input is added to the prompt
+    Run {
+        prompt: Option<String>,
+        /// Do not wait for piped input
+        #[arg(long)]
+        no_stdin: bool,
+        /// Show the model this PNG, JPEG, GIF or WebP file
+        #[arg(long = "image", value_name = "FILE")]
+        images: Vec<PathBuf>,
+    },
+    /// Do what a session still owes, with no new prompt
+    Resume { id: SessionId },
+    /// Approve what a session waits for, and go on
+    Approve(Answer),
+    /// Deny what a session waits for, and go on
+    Deny(Answer),
+    /// List, show, check, copy and undo sessions
+    #[command(subcommand)]
+    Sessions(Sessions),
+    /// Run a log again with today's prompt and tools, but no model
+    Replay {
+        #[arg(value_name = "FILE|ID")]
+        recording: String,
+        /// Run the tools for real, and compare their results
+        #[arg(long)]
+        live_tools: bool,
+    },
+    /// Show each setting, and where it came from
+    Config,
+    /// Let this version of the project's .minidsh.toml set anything
+    Trust,
+    /// Serve an editor over the Agent Client Protocol
+    Acp,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    #[cfg(feature = "temporal")]
+    #[command(flatten)]
+    Fleet(crate::worker::Command),
+}
+
+#[derive(Args)]
+pub(crate) struct Answer {
+    pub(crate) id: SessionId,
+    /// Answer only this call
+    #[arg(long, value_name = "CALL")]
+    pub(crate) call: Option<String>,
+    /// Tell the model why
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Sessions {
+    /// List the sessions, the latest first
+    List {
+        /// Include those of subagents
+        #[arg(long)]
+        all: bool,
+    },
+    /// Print a session, and what it waits for
+    Show { id: SessionId },
+    /// Check a log's checksums and grammar
+    Verify { id: SessionId },
+    /// Make a new session from an old one, and print its id
+    Fork {
+        id: SessionId,
+        /// Keep only this many turns
+        #[arg(long, value_name = "N")]
+        turn: Option<u64>,
+    },
+    /// Go back to the end of a turn, in the conversation and in the files that the file tools changed
+    Rewind {
+        id: SessionId,
+        /// The last turn to keep; 0 for none
+        #[arg(long, value_name = "N")]
+        turn: u64,
+    },
+    /// Print a report of a session
+    #[command(group = clap::ArgGroup::new("format").required(true))]
+    Export {
+        id: SessionId,
+        /// As one self-contained web page
+        #[arg(long, group = "format")]
+        html: bool,
+        /// As Markdown
+        #[arg(long, group = "format")]
+        markdown: bool,
+    },
+    /// Copy a session and its subagents to another store, record for record
+    Copy {
+        id: SessionId,
+        /// A postgres:// URL, a folder, or `home`
+        #[arg(long, value_name = "STORE")]
+        to: String,
+    },
+    /// Delete a session, with its subagents, saved files and outputs
+    Delete { id: SessionId },
+}

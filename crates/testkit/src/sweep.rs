@@ -1,0 +1,184 @@
+//! Crashing an agent at every point at which it can crash.
+
+use crate::disk::{CRASHES, Crash};
+use crate::world::{Interruptions, Replies, World};
+use crate::{lock, story::Story};
+use minidsh::prelude::*;
+use minidsh::session_api::SessionId;
+use std::sync::Arc;
+
+/// How many of a recovery's appends are crashed at in turn. After those it is an ordinary run.
+const RECOVERY_POINTS: usize = 4;
+
+/// Runs a scenario, then again with a crash at every append and sync: as a kill, and as a power cut
+/// that loses or tears what was not synced. Each recovery is crashed again, and then finished.
+///
+/// Every time, no `once` effect may be repeated, no accepted input lost, no call left without one
+/// result, and no request invalid; and the end must be the undisturbed run's, except for outcomes
+/// marked unknown. The model is asked only in the undisturbed run. The tools run in every one.
+///
+/// ```
+/// use minidsh::prelude::*;
+/// use minidsh_testkit::{Map, ScriptedModel, Sweep, call, json, say};
+///
+/// fn agent() -> Builder {
+///     let model = ScriptedModel::new([call("refund", json!({"order": 7})), say("Refunded.")]);
+///     let refund = tool("refund", "Refunds an order", async |_: Map| Ok("sent"));
+///     Agent::builder().model(model).tool(refund).ask_before("refund")
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// Sweep::new(agent).prompt("Refund order 7").run().await;
+/// # }
+/// ```
+#[must_use = "a sweep does nothing until it is run"]
+pub struct Sweep<'a> {
+    agent: Box<dyn Fn() -> Builder + Send + Sync + 'a>,
+    prompts: Vec<String>,
+    denied: Vec<String>,
+    interruptions: Interruptions,
+    with_results: bool,
+}
+
+impl<'a> Sweep<'a> {
+    /// A sweep of the agent that `agent` begins. Its store is replaced.
+    pub fn new(agent: impl Fn() -> Builder + Send + Sync + 'a) -> Self {
+        let (prompts, denied, interruptions) = Default::default();
+        Sweep { agent: Box::new(agent), prompts, denied, interruptions, with_results: true }
+    }
+
+    /// Adds a turn.
+    pub fn prompt(mut self, text: impl Into<String>) -> Self {
+        self.prompts.push(text.into());
+        self
+    }
+
+    /// Denies the approvals of this tool. All others are given.
+    pub fn deny(mut self, tool: impl Into<String>) -> Self {
+        self.denied.push(tool.into());
+        self
+    }
+
+    /// Steers while the model writes this reply, counting from 1.
+    pub fn steer_during(mut self, reply: usize, text: impl Into<String>) -> Self {
+        self.interruptions.steer.push((reply, text.into()));
+        self
+    }
+
+    /// Cancels while the model writes this reply, and then resumes.
+    pub fn cancel_during(mut self, reply: usize) -> Self {
+        self.interruptions.cancel_model.push(reply);
+        self
+    }
+
+    /// Cancels while the tools of this reply run, and then resumes.
+    pub fn cancel_after(mut self, reply: usize) -> Self {
+        self.interruptions.cancel_tools.push(reply);
+        self
+    }
+
+    /// Does not compare results, for tools whose answers depend on the time or on earlier effects.
+    pub fn without_comparing_results(self) -> Self {
+        Sweep { with_results: false, ..self }
+    }
+
+    /// Runs it, and returns at how many points it crashed.
+    ///
+    /// # Panics
+    /// At the first broken promise, naming the crash that led to it.
+    pub async fn run(self) -> usize {
+        assert!(!self.prompts.is_empty(), "a sweep needs a prompt");
+        let replies = Arc::<Replies>::default();
+        let (undisturbed, operations) =
+            self.attempt(&replies, &[]).await.unwrap_or_else(|why| panic!("with no crash, {why}"));
+        let mut points = 0;
+        for (at, (kind, first)) in (0..operations)
+            .flat_map(|at| CRASHES.into_iter().enumerate().map(move |crash| (at, crash)))
+        {
+            let again = (0..RECOVERY_POINTS).map(|later| {
+                vec![(at, first), (later, CRASHES[(at + kind + later) % CRASHES.len()])]
+            });
+            for crashes in [vec![(at, first)]].into_iter().chain(again) {
+                let ended = self.attempt(&replies, &crashes).await;
+                let checked = ended
+                    .and_then(|(story, crashed)| story.matches(&undisturbed).map(|()| crashed));
+                let crashed =
+                    checked.unwrap_or_else(|why| panic!("after the crashes {crashes:?}, {why}"));
+                points += usize::from(crashed == crashes.len());
+            }
+        }
+        points
+    }
+
+    /// One run to the end. Also gives how many of `crashes` happened, or with none, how many
+    /// operations there were.
+    async fn attempt(
+        &self,
+        replies: &Arc<Replies>,
+        crashes: &[(usize, Crash)],
+    ) -> Result<(Story, usize), String> {
+        let (interruptions, replies, undisturbed) =
+            (self.interruptions.clone(), replies.clone(), crashes.is_empty());
+        let (world, mut crashed) =
+            (Arc::new(World { interruptions, replies, undisturbed, ..World::default() }), 0);
+        loop {
+            world.disk.boot(crashes.get(crashed).copied());
+            let ended = self.process(&world).await;
+            lock(&world.faults).pop().map_or(Ok(()), Err)?;
+            if !world.disk.is_down() {
+                ended.map_err(|error| format!("the agent failed: {error}"))?;
+                return Ok((
+                    Story::of(&world, self.with_results)?,
+                    if undisturbed { world.disk.operations() } else { crashed },
+                ));
+            }
+            crashed += 1;
+            let logs = world.disk.logs();
+            let is_logged = |id: &&String| {
+                logs.values()
+                    .flatten()
+                    .any(|r| matches!(&r.event, Event::InputQueued(i) if i.id == **id))
+            };
+            if let Some(lost) = lock(&world.accepted).iter().find(|id| !is_logged(id)) {
+                return Err(format!("the accepted input {lost} was lost"));
+            }
+        }
+    }
+
+    /// One life of the process. It repeats every prompt, as a client with no answer would.
+    async fn process(&self, world: &Arc<World>) -> Result<(), AgentError> {
+        let (parts, config) = (self.agent)().into_parts()?;
+        let scope = parts.child();
+        world.surround(&scope)?;
+        let agent = minidsh::agent_api::Agent::open(scope, "sweep".parse::<SessionId>()?).await?;
+        agent.configure(|settings| *settings = config).await?;
+        for (count, prompt) in self.prompts.iter().enumerate() {
+            let id = format!("prompt-{count}");
+            agent.follow_up(Input::new(prompt).with_id(&id)).await?;
+            lock(&world.accepted).insert(id);
+            let mut outcome = agent.advance().await;
+            loop {
+                outcome = match outcome {
+                    Ok(Outcome::Suspended(asks)) if !asks.is_empty() => {
+                        for ask in asks {
+                            agent
+                                .decide(ApprovalDecision::new(
+                                    ask.id,
+                                    !self.denied.contains(&ask.name),
+                                ))
+                                .await?;
+                        }
+                        agent.advance().await
+                    }
+                    Ok(
+                        Outcome::Suspended(_)
+                        | Outcome::Stopped { reason: EndReason::Interrupted, .. },
+                    ) => agent.resume().await,
+                    Ok(_) | Err(AgentError::Model(_)) => break,
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        Ok(())
+    }
+}
