@@ -1,0 +1,63 @@
+//! What release 0.1 stored must open for good. `fixtures/v1.sql` is never regenerated.
+
+use crate::server::{Scratch, id, stored};
+use minidsh_agent_api::{Agent, Outcome};
+use minidsh_context::Scope;
+use minidsh_llm::ScriptedModel;
+use minidsh_llm_api::{AsAdapter, LlmContext};
+use minidsh_message::Message;
+use minidsh_session_api::Store;
+use minidsh_session_jsonl::JsonlStore;
+use minidsh_session_postgres::PostgresStore;
+use minidsh_tools_api::{Call, ToolsContext, Verdict, tool};
+use serde_json::{Map, Value};
+
+async fn open(store: &PostgresStore, model: &ScriptedModel) -> Agent {
+    let ctx = Scope::new();
+    ctx.mount(store.clone()).unwrap();
+    ctx.mount(minidsh_session::SessionLog).unwrap();
+    ctx.mount(minidsh_llm::LlmRouter).unwrap();
+    ctx.mount(minidsh_tools::ToolPipeline::default()).unwrap();
+    ctx.mount(minidsh_agent_loop::LogLoop).unwrap();
+    ctx.add_adapter("script", AsAdapter::new(model.clone()));
+    ctx.add_tool(tool("refund", "Refunds an order", async |args: Map<String, Value>| {
+        Ok(format!("refunded {}", args["order"]))
+    }));
+    ctx.add_guard(|_: &Call| Verdict::Ask("it moves money".into()));
+    Agent::open(ctx, id("shop")).await.unwrap()
+}
+
+async fn loaded() -> PostgresStore {
+    let db = Scratch::new().await;
+    db.run(include_str!("../fixtures/v1.sql")).await;
+    db.store().await
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_session_stored_by_the_first_release_goes_on() {
+    let (store, model) = (loaded().await, ScriptedModel::new([Message::assistant("Refunded.")]));
+    let agent = open(&store, &model).await;
+    let Outcome::Suspended(waiting) = agent.resume().await.unwrap() else { panic!("it waits") };
+    assert_eq!(waiting[0].args.to_string(), r#"{"order":7}"#);
+
+    assert_eq!(agent.approve_all().await.unwrap().text(), "Refunded.");
+    let state = minidsh_session::verify(&store, &id("shop")).await.unwrap();
+    let said: Vec<_> = state.derive_messages().iter().map(|m| m.content.clone()).collect();
+    assert_eq!(said, ["Grüße\0🦀", "Hello.", "Refund order 7", "", "refunded 7", "Refunded."]);
+    store.open(&id("another")).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_session_goes_to_a_file_and_back_byte_for_byte() {
+    let (store, folder) = (loaded().await, tempfile::tempdir().unwrap());
+    let (files, before) = (JsonlStore::new(folder.path()), stored(&store, "shop").await);
+
+    minidsh_session::copy(&store, &files, &id("shop")).await.unwrap();
+    store.delete(&id("shop")).await.unwrap();
+    minidsh_session::copy(&files, &store, &id("shop")).await.unwrap();
+
+    assert!(before.len() > 10);
+    assert_eq!(stored(&store, "shop").await, before);
+}

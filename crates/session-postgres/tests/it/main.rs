@@ -1,0 +1,10 @@
+//! The ignored tests need `MINIDSH_TEST_POSTGRES`, the URL of a server on which they may make
+//! databases and roles. `.ci/services` starts one and runs them.
+
+mod faults;
+mod fixture;
+mod schema;
+mod server;
+mod store;
+mod tls;
+mod urls;
