@@ -1,0 +1,5 @@
+//! The server, as an editor meets it.
+
+mod editor;
+mod protocol;
+mod typescript;
