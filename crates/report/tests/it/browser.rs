@@ -1,0 +1,165 @@
+//! The page in real Chromium.
+
+use crate::{log::Log, stories};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use minidsh_session_api::{Event, State};
+use serde_json::{Value, json};
+use std::{fs, path::Path, process::Command};
+
+/// Opens `page` from a file, and returns what Chromium prints.
+fn chromium(page: &str, flags: &[&str]) -> String {
+    let scratch = tempfile::tempdir().unwrap();
+    let file = scratch.path().join("page.html");
+    fs::write(&file, page).unwrap();
+    let root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
+    let output = Command::new("chromium")
+        .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
+        .args(["--disable-background-networking", "--disable-component-update"])
+        .arg(format!("--user-data-dir={}", scratch.path().join("profile").display()))
+        .args(root.then_some("--no-sandbox"))
+        .args(flags)
+        .arg(file)
+        .output()
+        .expect("chromium is on the PATH");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// What the JavaScript `body` returns. It looks in from outside a frame, as the page admits no script.
+fn inspect(log: &Log, body: &str) -> Value {
+    let page = BASE64_STANDARD.encode(minidsh_report::html(&log.records).unwrap());
+    let harness = format!(
+        r#"<!doctype html><iframe width=1200 height=800></iframe><output></output><script>
+        const frame = document.querySelector("iframe");
+        frame.onload = () => {{
+            const all = (selector, within = frame.contentDocument) => [...within.querySelectorAll(selector)];
+            const texts = (selector, within) => all(selector, within).map((each) => each.textContent);
+            let answer;
+            try {{ answer = (() => {{ {body} }})(); }} catch (error) {{ answer = String(error); }}
+            document.querySelector("output").textContent = new TextEncoder().encode(JSON.stringify(answer)).join();
+        }};
+        frame.srcdoc = new TextDecoder().decode(Uint8Array.from(atob("{page}"), (c) => c.charCodeAt(0)));
+        </script>"#
+    );
+    let dom = chromium(&harness, &["--dump-dom"]);
+    let bytes = dom.split_once("<output>").unwrap().1.split_once("</output>").unwrap().0;
+    serde_json::from_slice(&Vec::from_iter(bytes.split(',').map(|byte| byte.parse().unwrap())))
+        .unwrap()
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn markup_stays_text() {
+    let markup = r#""'></title></template></script><img class=planted src=x onerror="top.ran=1"><script class=planted>top.ran=1</script>&lt; `é` 日本 <!--"#;
+    let seen = inspect(
+        &stories::everywhere(markup),
+        r#"all("[data-step]")[1].click();
+        return {
+            planted: [frame.contentDocument, ...all("template").map((t) => t.content)].flatMap((part) => all(".planted, [onerror]", part)).length,
+            ran: "ran" in window,
+            prompt: texts(".said .text")[0],
+            reply: texts(".step > .text")[0],
+            results: texts(".call > .mono"),
+            request: texts(".message.tool .mono"),
+        };"#,
+    );
+    let expected = json!({"planted": 0, "ran": false, "prompt": markup, "reply": markup, "results": [markup, markup], "request": [markup, markup]});
+    assert_eq!(seen, expected);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn each_step_shows_the_request_that_the_log_stands_for() {
+    let choices = (0..150usize).map(|n| ((n * n / 7 + n) as u8, n * 7919 % 61));
+    for log in [stories::bug_fix(), stories::tangled(choices)] {
+        let mut requests = Vec::new();
+        let see = |state: &State, record: &minidsh_session_api::Record| {
+            if let Event::AssistantMessage(_) = record.event {
+                let mut request = vec![json!(["system", state.header().system, []])];
+                request.extend(state.derive_messages().iter().map(|message| {
+                    let calls = message
+                        .tool_calls
+                        .iter()
+                        .map(|c| format!("{} {} {}", c.id, c.name, c.arguments));
+                    json!([message.role, message.content, Vec::from_iter(calls)])
+                }));
+                requests.push(request);
+            }
+        };
+        State::fold(&log.records, see).unwrap();
+        let seen = inspect(
+            &log,
+            r##"const requests = [], later = all("#later")[0];
+            all("[data-step]")[0].click();
+            do requests.push(all("dialog[open] .message").map((m) => [m.classList[1], texts(".mono:not(.asked)", m).join(""), texts(".asked", m)]));
+            while (!later.disabled && (later.click(), requests.length < 999));
+            return requests;"##,
+        );
+        assert_eq!(seen.as_array().map(Vec::len), Some(requests.len()), "{seen}");
+        for (at, request) in requests.iter().enumerate() {
+            assert_eq!(seen[at], json!(request), "step {}", at + 1);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn the_page_is_laid_out_to_be_read() {
+    let seen = inspect(
+        &stories::bug_fix(),
+        r##"const boxes = (selector) => all(selector).map((each) => each.getBoundingClientRect());
+        const distinct = (side) => new Set(boxes("#step-1 .call").map((box) => box[side])).size;
+        const tokens = (selector) => all(selector).slice(0, 2).map((bar) => Math.round(bar.getBBox().height * 14) * 10);
+        const seen = {
+            parallel: {rows: distinct("top"), columns: distinct("left")},
+            top: texts(".scale span")[0], input: tokens("rect.fresh"), cached: tokens("rect.cached"),
+            removed: texts(".diff .removed").length, added: texts(".diff .added").length,
+            approvals: texts(".approval b"), rewound: texts(".step.undone h3"),
+            dead_links: all("a").filter((a) => !all(a.getAttribute("href")).length).length,
+        };
+        seen.backgrounds = ["light", "dark"].map((scheme) => {
+            frame.style.colorScheme = scheme;
+            frame.getBoundingClientRect();
+            return getComputedStyle(all("body")[0]).backgroundColor;
+        });
+        frame.width = 380;
+        seen.overflows_a_phone = all("html")[0].scrollWidth > all("html")[0].clientWidth;
+        return seen;"##,
+    );
+    let expected = json!({
+        "parallel": {"rows": 1, "columns": 3},
+        "top": "14,000", "input": [1840, 4310], "cached": [0, 1790],
+        "removed": 1, "added": 2,
+        "approvals": ["Approved after 4.1 s", "Refused after 5.2 s"], "rewound": ["Step 5", "Step 6"],
+        "dead_links": 0,
+        "backgrounds": ["rgb(250, 250, 248)", "rgb(20, 23, 28)"],
+        "overflows_a_phone": false,
+    });
+    assert_eq!(seen, expected);
+}
+
+/// Leaves `report.html`, `report-light.png` and `report-dark.png` in `target/tmp`, to be looked at.
+#[test]
+#[ignore = "needs chromium"]
+fn screenshots() {
+    let (page, folder) = (
+        minidsh_report::html(&stories::bug_fix().records).unwrap(),
+        Path::new(env!("CARGO_TARGET_TMPDIR")),
+    );
+    fs::write(folder.join("report.html"), &page).unwrap();
+    let [dark, light] = [("dark", 0), ("light", 1)].map(|(name, scheme)| {
+        let file = folder.join(format!("report-{name}.png"));
+        let scheme = format!("--blink-settings=preferredColorScheme={scheme}");
+        chromium(
+            &page,
+            &[
+                &format!("--screenshot={}", file.display()),
+                &scheme,
+                "--window-size=1200,1250",
+                "--hide-scrollbars",
+            ],
+        );
+        fs::read(file).unwrap()
+    });
+    assert!(dark != light, "the page ignores the colour scheme");
+}

@@ -1,0 +1,82 @@
+//! Writes logs by hand, with a clock that only the test moves.
+
+use minidsh_llm_api::{StopReason, Usage};
+use minidsh_session_api::*;
+use serde_json::Value;
+
+pub(crate) struct Log {
+    pub(crate) records: Vec<Record>,
+    time: u64,
+}
+
+impl Log {
+    pub(crate) fn new(id: &str, workspace: &str) -> Self {
+        let mut log = Log { records: Vec::new(), time: 1_790_000_000_000 };
+        log.add(SessionStart::new(FORMAT, id, "uid").workspace(workspace.to_owned()));
+        log
+    }
+
+    /// The `seq` of the last record.
+    pub(crate) fn seq(&self) -> u64 {
+        self.records.len() as u64
+    }
+
+    pub(crate) fn state(&self) -> State {
+        State::fold(&self.records, |_, _| {}).unwrap()
+    }
+
+    pub(crate) fn add(&mut self, event: impl Into<Event>) -> &mut Self {
+        self.records.push(Record::new(self.seq() + 1, self.time, event));
+        self
+    }
+
+    pub(crate) fn after(&mut self, ms: u64) -> &mut Self {
+        self.time += ms;
+        self
+    }
+
+    /// Starts a turn and its first step.
+    pub(crate) fn prompt(&mut self, text: &str) -> &mut Self {
+        self.add(TurnStart::new()).add(StepStart::new()).add(UserMessage::new(text, USER))
+    }
+
+    /// A reply, with its input, cached and output tokens.
+    pub(crate) fn reply(&mut self, text: &str, [input, cached, output]: [u64; 3]) -> &mut Self {
+        let mut usage = Usage::new(input, output);
+        usage.cache_read_tokens = cached;
+        self.add(AssistantMessage::new(text, StopReason::EndTurn, usage).model("qwen3-coder"))
+    }
+
+    /// Returns the call's id.
+    pub(crate) fn call(&mut self, name: &str, args: Value) -> String {
+        let id = ToolCalled::id_at(self.seq() + 1);
+        self.add(ToolCalled::new(&id, name, args));
+        id
+    }
+
+    pub(crate) fn start(&mut self, id: &str) -> &mut Self {
+        self.add(ToolStart::new(id, Effect::Resumable))
+    }
+
+    pub(crate) fn ok(&mut self, id: &str, text: &str) -> &mut Self {
+        self.add(ToolResult::new(id, ToolOutcome::Ok, text))
+    }
+
+    /// Rewinds, unless `State` would not bring back the surface of record `to`.
+    pub(crate) fn rewind_if_exact(&mut self, to: u64) -> &mut Self {
+        let then = State::fold(&self.records[..to as usize], |_, _| {}).unwrap().derive_messages();
+        let now = State::fold(&self.add(SessionRewind::new(to)).records, |_, _| {});
+        if !now.is_ok_and(|now| now.derive_messages() == then) {
+            self.records.pop();
+        }
+        self
+    }
+
+    pub(crate) fn next_step(&mut self) -> &mut Self {
+        self.add(StepEnd::new()).add(StepStart::new())
+    }
+
+    pub(crate) fn done(&mut self) -> &mut Self {
+        self.add(StepEnd::new()).add(TurnEnd::new(EndReason::Done))
+    }
+}

@@ -1,0 +1,6 @@
+//! The pages, read as a browser and as a Markdown parser read them.
+
+mod browser;
+mod log;
+mod pages;
+mod stories;
