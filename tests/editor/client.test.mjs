@@ -1,12 +1,15 @@
 // `minidsh acp`, driven by the protocol's official TypeScript client.
 import * as acp from "@agentclientprotocol/sdk";
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { Readable, Writable } from "node:stream";
+import { json } from "node:stream/consumers";
 import { test } from "node:test";
+import { answer } from "./mcp.mjs";
 import { call, provider, say, stall } from "./provider.mjs";
 
 const limit = { timeout: 60_000 };
@@ -75,6 +78,12 @@ test("a prompt with a permission request, a cancel and a reload", limit, async (
   assert.deepEqual(again.story(), ["Edit it", "edit_file a.txt", "in_progress", "completed", "It is done.", "Think", "Let me think"]);
   assert.equal(await again.prompt(session, "Hello?"), "end_turn");
   assert.match(JSON.stringify(here.requests.at(-1).messages), /Edit it.*It is done.*Let me think.*Hello\?/);
+
+  const env = { HOME: here.home, MINIDSH_HOME: here.home };
+  for (const format of ["--html", "--markdown"]) {
+    const page = execFileSync(process.env.MINIDSH_BIN, ["sessions", "export", session, format], { env, encoding: "utf8" });
+    assert.match(page, /Edit it.*Approved after.*\+três.*Ended: interrupted.*Still here/s);
+  }
 });
 
 test("a command is cancelled while it asks, and while it runs", limit, async (t) => {
@@ -112,6 +121,21 @@ test("the editor's MCP server is started as it says", limit, async (t) => {
   const server = { name: "notes", command: process.execPath, args: [resolve("mcp-server.mjs"), "first"], env: [{ name: "COLOUR", value: "teal" }] };
   assert.equal(await editor.prompt(await editor.open([server]), "Ask it"), "end_turn");
   assert.equal(here.requests[1].messages.at(-1).content, `first teal ${here.cwd}`);
+});
+
+test("the editor's remote MCP server gets its headers", limit, async (t) => {
+  const remote = createServer(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const reply = answer(await json(request), request.headers["x-colour"]);
+    response.writeHead(reply ? 200 : 202, { "content-type": "application/json" }).end(reply);
+  });
+  await once(remote.listen(0, "127.0.0.1"), "listening");
+  t.after(() => remote.close().closeAllConnections());
+  const here = await world(t, [call("notes__whoami", {}), say("Told.")]);
+  const editor = await start(t, here);
+  const server = { type: "http", name: "notes", url: `http://127.0.0.1:${remote.address().port}/`, headers: [{ name: "X-Colour", value: "teal" }] };
+  assert.equal(await editor.prompt(await editor.open([server]), "Ask it"), "end_turn");
+  assert.equal(here.requests[1].messages.at(-1).content, "teal");
 });
 
 test("loading a session that does not exist is an error", limit, async (t) => {
