@@ -5,6 +5,12 @@ use minidsh_session_postgres::PostgresStore;
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn it_keeps_the_contract_of_a_store() {
+    minidsh_testkit::suites::store(Scratch::new().await.store().await).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_writer_is_fenced_before_its_successor_has_written_anything() {
     let db = Scratch::new().await;
     let (here, there) = (db.store().await, db.store().await);

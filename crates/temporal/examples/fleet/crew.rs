@@ -1,23 +1,24 @@
 //! The three worker processes, and what befalls them.
 
+use crate::journal::{self, LEDGER};
 use crate::servers::{Servers, log_file};
-use crate::{TAKEOVER, journal, payer::STORE_VARIABLE};
-use anyhow::{Context, Result, ensure};
+use crate::{TAKEOVER, payer::STORE_VARIABLE};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
-use std::{collections::HashSet, path::Path, time::Duration};
+use std::{collections::HashSet, fs, path::Path, time::Duration};
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
-/// A fault waits until its worker holds this many sessions, so that it cannot miss.
+/// A fault strikes the first worker that is in the midst of this many sessions, so it cannot miss.
 const BUSY: usize = 5;
 const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Fault {
-    Kill(usize),
+    Kill,
     /// Freezes a worker until others have taken its sessions, and then wakes it.
-    Pause(usize),
-    Drain(usize),
+    Pause,
+    Drain,
     CrashPostgres,
 }
 
@@ -38,29 +39,29 @@ impl<'a> Crew<'a> {
 
     /// Brings a fault about, mends it, and says what happened.
     pub(crate) async fn suffer(&mut self, fault: Fault) -> Result<String> {
+        let (n, pid) = self.busy_worker().await?;
         match fault {
-            Fault::Kill(n) => {
-                let pid = self.strike(n, Signal::KILL).await?;
+            Fault::Kill => {
+                signal(pid, Signal::KILL)?;
                 self.workers[n] = self.spawn(n)?;
                 Ok(format!(
                     "killed worker {n}, which held {} sessions",
                     self.taken_from(pid).await?
                 ))
             }
-            Fault::Pause(n) => {
-                let pid = self.strike(n, Signal::STOP).await?;
+            Fault::Pause => {
+                signal(pid, Signal::STOP)?;
                 let held = self.taken_from(pid).await?;
                 signal(pid, Signal::CONT)?;
                 Ok(format!("paused worker {n} until its {held} sessions were taken, and woke it"))
             }
-            Fault::Drain(n) => {
-                self.strike(n, Signal::TERM).await?;
+            Fault::Drain => {
+                signal(pid, Signal::TERM)?;
                 let (began, status) = (Instant::now(), self.workers[n].wait().await?);
                 ensure!(status.success(), "after SIGTERM worker {n} ended with {status}");
                 Ok(format!("drained worker {n} in {:.1?}", began.elapsed()))
             }
             Fault::CrashPostgres => {
-                self.busy(0).await?;
                 let began = Instant::now();
                 self.servers.crash_postgres()?;
                 Ok(format!("crashed PostgreSQL, which was back in {:.1?}", began.elapsed()))
@@ -71,10 +72,14 @@ impl<'a> Crew<'a> {
     pub(crate) fn takeovers(&mut self) -> Result<String> {
         self.takeovers.sort_by(f64::total_cmp);
         let (count, most) = (self.takeovers.len(), self.takeovers.last().context("no takeover")?);
-        let median = self.takeovers[count / 2];
+        let (median, mut fenced) = (self.takeovers[count / 2], 0);
+        for n in 0..self.workers.len() {
+            let log = fs::read_to_string(self.folder.join(format!("worker-{n}.log")))?;
+            fenced += log.matches("taken over by another writer").count();
+        }
         Ok(format!(
             "takeover, with a timeout of {TAKEOVER:?}: median {median:.1} s, \
-            longest {most:.1} s, of {count} sessions"
+            longest {most:.1} s, of {count} sessions; {fenced} stale writers were fenced"
         ))
     }
 
@@ -86,19 +91,24 @@ impl<'a> Crew<'a> {
         Ok(worker.kill_on_drop(true).spawn()?)
     }
 
-    async fn busy(&mut self, n: usize) -> Result<u32> {
-        let (pid, began) = (self.workers[n].id().context("a worker is gone")?, Instant::now());
-        while self.held_by(pid)?.len() < BUSY {
-            ensure!(self.workers[n].try_wait()?.is_none(), "worker {n} has ended by itself");
-            ensure!(began.elapsed().as_secs() < 60, "worker {n} never held {BUSY} sessions");
-            sleep(POLL).await;
+    async fn busy_worker(&mut self) -> Result<(usize, u32)> {
+        let began = Instant::now();
+        while began.elapsed().as_secs() < 60 {
+            let ledger = fs::read_to_string(self.folder.join(LEDGER))?;
+            let early = |session: &&String| {
+                ledger.contains(&format!("{session} 1\n"))
+                    && !ledger.contains(&format!("{session} 5\n"))
+            };
+            for n in 0..self.workers.len() {
+                ensure!(self.workers[n].try_wait()?.is_none(), "worker {n} has ended by itself");
+                let pid = self.workers[n].id().context("a worker is gone")?;
+                if self.held_by(pid)?.iter().filter(early).count() >= BUSY {
+                    return Ok((n, pid));
+                }
+            }
+            sleep(POLL * 2).await;
         }
-        Ok(pid)
-    }
-
-    async fn strike(&mut self, n: usize, with: Signal) -> Result<u32> {
-        let pid = self.busy(n).await?;
-        signal(pid, with).map(|()| pid)
+        bail!("no worker was ever in the midst of {BUSY} sessions")
     }
 
     fn held_by(&self, pid: u32) -> Result<HashSet<String>> {

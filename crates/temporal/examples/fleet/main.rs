@@ -21,7 +21,7 @@ const TAKEOVER: Duration = Duration::from_secs(3);
 const DEADLINE: Duration = Duration::from_secs(300);
 /// Each strikes while a fresh share of the sessions is under way.
 const FAULTS: [Fault; 5] =
-    [Fault::Kill(0), Fault::Pause(1), Fault::CrashPostgres, Fault::Kill(2), Fault::Drain(1)];
+    [Fault::Kill, Fault::Pause, Fault::CrashPostgres, Fault::Kill, Fault::Drain];
 
 #[tokio::main]
 async fn main() -> Result<()> {

@@ -30,7 +30,7 @@ impl Model for Payer {
         said: &[Message],
         _: &[ToolSpec],
     ) -> Result<ModelResponse, ModelError> {
-        sleep(Duration::from_millis(50)).await;
+        sleep(Duration::from_millis(200)).await;
         let number = said.iter().filter(|message| message.role == Role::Tool).count();
         if number >= PAYMENTS {
             return Ok(Message::assistant("Paid.").into());

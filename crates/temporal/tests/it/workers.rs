@@ -122,12 +122,9 @@ async fn input_reaches_a_running_tools_session_and_no_output_reaches_temporal() 
     assert_eq!(rest(&ticket).await.unwrap(), DONE);
     let story = ["> slow", "start", "> hurry", "> then this", "ok", "done", "done"];
     assert_eq!(rig.shop.story().await, story);
-    let history = serde_json::to_string(&rig.history().await).unwrap();
-    // Payloads are written as lists of bytes.
-    let holds = |word: &str| {
-        history.contains(serde_json::json!(word.as_bytes()).to_string().trim_matches(['[', ']']))
-    };
-    assert!(holds("hurry") && !holds("private") && !history.contains("private"));
+    let bytes = Vec::from_iter(rig.history().await.iter().flat_map(prost::Message::encode_to_vec));
+    let history = String::from_utf8_lossy(&bytes);
+    assert!(history.contains("hurry") && !history.contains("private"), "{history}");
 }
 
 #[tokio::test]
