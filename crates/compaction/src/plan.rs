@@ -81,7 +81,7 @@ pub(crate) async fn compact(
     let loose = Vec::from_iter(old.iter().filter(|entry| !entry.pinned));
     let gain = total(loose.iter().copied());
     let worthwhile = |after: u64| after < before - before / 10;
-    if gain > 0 && (everything || after > fixed + room && worthwhile(after - gain)) {
+    if gain > 0 && (everything || after > fixed + room * 3 / 2 && worthwhile(after - gain)) {
         let text = summary::write(ctx, header, &loose, target).await?;
         after = after - gain + size::of_text(&text);
         edits = collapse(old, text);

@@ -31,7 +31,7 @@ pub use waterfall::{Hook, Next};
 use minidsh_context::Context;
 use std::any::{Any, type_name};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::{pin::Pin, sync::Arc};
 
 type Observer<E> = dyn Fn(&E, &Context) + Send + Sync;
 
@@ -78,7 +78,7 @@ pub trait EventBus: AsRef<Context> {
         _: H,
         value: H::Input,
         end: End,
-    ) -> impl Future<Output = H::Output> + Send + 'static
+    ) -> Pin<Box<dyn Future<Output = H::Output> + Send>>
     where
         End: Fn(H::Input) -> F + Send + Sync + 'static,
         F: Future<Output = H::Output> + Send + 'static,

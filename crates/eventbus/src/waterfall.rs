@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use minidsh_context::Context;
-use std::sync::Arc;
+use std::{pin::Pin, sync::Arc};
 
 /// A point that handlers can wrap, named by a unit struct.
 pub trait Hook: 'static {
@@ -35,7 +35,7 @@ impl<H: Hook> Next<H> {
     }
 
     /// Runs the remaining handlers, and then the end.
-    pub fn run(&self, value: H::Input) -> impl Future<Output = H::Output> + Send + use<H> {
+    pub fn run(&self, value: H::Input) -> Pin<Box<dyn Future<Output = H::Output> + Send>> {
         match self.chain.handlers.get(self.at) {
             Some(handler) => handler(value, Next { chain: self.chain.clone(), at: self.at + 1 }),
             None => (self.chain.end)(value),

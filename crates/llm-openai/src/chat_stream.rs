@@ -143,9 +143,11 @@ impl ChatDecoder {
 fn read_usage(usage: &Value) -> Usage {
     let first = |fields: &[&Value]| fields.iter().find_map(|field| field.as_u64()).unwrap_or(0);
     let (input, details) = (first(&[&usage["prompt_tokens"]]), &usage["prompt_tokens_details"]);
-    // xAI and Gemini count reasoning in the total, but not in the completion.
-    let output = first(&[&usage["completion_tokens"]])
-        .max(first(&[&usage["total_tokens"]]).saturating_sub(input));
+    // xAI and Gemini count reasoning in the total alone, as Mistral does audio.
+    let rest = first(&[&usage["total_tokens"]])
+        .saturating_sub(input)
+        .saturating_sub(first(&[&details["audio_tokens"]]));
+    let output = first(&[&usage["completion_tokens"]]).max(rest);
     let mut read = Usage::new(input, output);
     read.cache_read_tokens = first(&[
         &details["cached_tokens"],

@@ -53,7 +53,14 @@ pub(crate) fn is_boundary(event: &Event) -> bool {
 }
 
 pub(crate) fn is_landmark(event: &Event) -> bool {
-    is_boundary(event) || matches!(event, Event::UserMessage(_) | Event::ToolCalled(_))
+    is_boundary(event)
+        || matches!(
+            event,
+            Event::UserMessage(_)
+                | Event::ToolCalled(_)
+                | Event::SurfaceReplace(_)
+                | Event::SessionRewind(_)
+        )
 }
 
 impl Tape {
@@ -113,7 +120,8 @@ impl Tape {
     pub(crate) fn reach(&mut self, seq: u64) {
         let Some(Record { seq: recorded, event, .. }) = self.next_landmark() else { return };
         let (recorded, is_call) = (*recorded, matches!(event, Event::ToolCalled(_)));
-        self.in_turn = !matches!(event, Event::TurnEnd(_));
+        self.in_turn =
+            if is_boundary(event) { !matches!(event, Event::TurnEnd(_)) } else { self.in_turn };
         self.recorded_ids
             .extend(is_call.then(|| (ToolCalled::id_at(seq), ToolCalled::id_at(recorded))));
         self.seqs.insert(recorded, seq);

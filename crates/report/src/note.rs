@@ -86,6 +86,9 @@ fn model_call(call: &ModelCall) -> Note {
 fn edit(edit: &Edit) -> (String, String) {
     match edit {
         Edit::Rewrite { seq, content } => (format!("Message #{seq} becomes"), content.clone()),
+        Edit::Strip { seq } => {
+            (format!("Message #{seq} loses its reasoning and other blocks"), String::new())
+        }
         Edit::Collapse { first, last, content: Some(content) } => {
             (format!("Messages #{first} to #{last} become"), content.clone())
         }

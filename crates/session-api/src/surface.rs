@@ -20,10 +20,10 @@ pub struct Surface {
     messages: History,
     places: History<Place>,
     measured: Option<(usize, u64)>,
-    /// From just after each rewind's target, to the rewind.
+    /// Every rewind: its target, and its own `seq`.
+    rewinds: Arc<Vec<(u64, u64)>>,
+    /// What this fold leaves out, the latest first. It is worked out from the rewinds beforehand.
     undone: Arc<Vec<RangeInclusive<u64>>>,
-    /// The last rewind that `undone` allowed for from the start of this fold.
-    planned: u64,
 }
 
 impl Surface {
@@ -120,25 +120,29 @@ impl Surface {
     }
 
     pub(crate) fn rewind(&mut self, seq: u64, to: u64) {
-        if seq > self.planned {
-            // A rewind into what an earlier one undid brings that back.
-            let undone = Arc::make_mut(&mut self.undone);
-            undone.retain(|earlier| *earlier.end() <= to);
-            undone.push(to + 1..=seq);
+        if self.rewinds.last().is_none_or(|(_, last)| *last < seq) {
+            Arc::make_mut(&mut self.rewinds).push((to, seq));
         }
     }
 
     pub(crate) fn refold(&self) -> Option<Surface> {
-        let planned = self.unplanned_rewind()?;
-        Some(Surface { undone: self.undone.clone(), planned, ..Surface::default() })
+        // Walked from the end, since a rewind that a later one undid does not count.
+        let (mut until, mut undone) = (self.is_stale().then_some(u64::MAX)?, Vec::new());
+        for &(to, seq) in self.rewinds.iter().rev() {
+            if seq <= until {
+                undone.push(to + 1..=seq);
+                until = to;
+            }
+        }
+        Some(Surface { rewinds: self.rewinds.clone(), undone: undone.into(), ..Surface::default() })
     }
 
-    fn unplanned_rewind(&self) -> Option<u64> {
-        self.undone.last().map(|last| *last.end()).filter(|seq| *seq > self.planned)
+    fn is_stale(&self) -> bool {
+        self.rewinds.last().map(|(_, seq)| seq) != self.undone.first().map(RangeInclusive::end)
     }
 
     fn shows(&self, seq: u64) -> bool {
-        self.unplanned_rewind().is_none() && !self.undone.iter().any(|range| range.contains(&seq))
+        !self.is_stale() && !self.undone.iter().any(|range| range.contains(&seq))
     }
 
     fn push(&mut self, message: Message, place: Place) {

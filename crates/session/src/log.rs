@@ -96,7 +96,9 @@ impl Session for Log {
         let pen = self.pen.clone().lock_owned().await;
         let mut state = State::clone(&self.state());
         let (time, mut records) = (self.shared.clock.now(), Vec::<Record>::new());
-        for event in decide(&state) {
+        let batch = decide(&state);
+        let offered = !batch.is_empty();
+        for event in batch {
             state.check_known()?;
             let record = Record::new(state.seq() + 1, time, event);
             if sender_id(&record).is_some_and(|id| pen.seen.contains(id)) {
@@ -114,7 +116,9 @@ impl Session for Log {
             records.push(record);
         }
         if records.is_empty() {
-            return Ok(());
+            drop(pen);
+            // The process that took a repeated input first may have died before it synced.
+            return if offered { self.sync().await } else { Ok(()) };
         }
         if let Some(again) = state.refold() {
             let with_batch = || self.read(1).chain(stream::iter(records.clone()).map(Ok)).boxed();

@@ -62,16 +62,6 @@ impl Log {
         self.add(ToolResult::new(id, ToolOutcome::Ok, text))
     }
 
-    /// Rewinds, unless `State` would not bring back the surface of record `to`.
-    pub(crate) fn rewind_if_exact(&mut self, to: u64) -> &mut Self {
-        let then = State::fold(&self.records[..to as usize], |_, _| {}).unwrap().derive_messages();
-        let now = State::fold(&self.add(SessionRewind::new(to)).records, |_, _| {});
-        if !now.is_ok_and(|now| now.derive_messages() == then) {
-            self.records.pop();
-        }
-        self
-    }
-
     pub(crate) fn next_step(&mut self) -> &mut Self {
         self.add(StepEnd::new()).add(StepStart::new())
     }

@@ -180,7 +180,7 @@ pub(crate) fn tangled(choices: impl IntoIterator<Item = (u8, usize)>) -> Log {
                 last,
                 content: (pick % 2 == 0).then_some(content),
             }])),
-            2 => log.rewind_if_exact(log.seq() - pick as u64 % log.seq()),
+            2 => log.add(SessionRewind::new(log.seq() - pick as u64 % log.seq())),
             _ => &mut log,
         };
     }
