@@ -50,7 +50,7 @@ impl Model for Small {
         let read = |part| ToolCall::new("c", "read", json!({"file": tally.steps, "part": part}));
         let step =
             Message::assistant("hmm ".repeat(self.thought)).with_call(read(1)).with_call(read(2));
-        Ok(if tally.steps > 8 + self.thought / 10 { Message::assistant("done") } else { step }
+        Ok(if tally.steps > 6 + self.thought / 10 { Message::assistant("done") } else { step }
             .into())
     }
 }
@@ -120,6 +120,17 @@ async fn a_request_that_can_never_fit_is_one_clear_error_and_the_session_goes_on
         assert!(error.contains("compaction cannot make it fit"), "{error}");
         assert_eq!(agent.run("Sorry.").await.unwrap().text(), "done");
     }
+}
+
+#[tokio::test]
+async fn another_refusal_leaves_an_image_where_it_is() {
+    let agent =
+        scripted([fail(ErrorKind::BadRequest, "temperature is too high")]).build().await.unwrap();
+    agent
+        .run(Input::new("What is this?").with_block(Block::image("image/png", "AAAA")))
+        .await
+        .unwrap_err();
+    assert!(agent.session().derive_messages()[0].has_images());
 }
 
 #[tokio::test]

@@ -134,3 +134,15 @@ async fn an_observer_that_panics_or_lags_harms_no_one() {
     drop(ctx);
     assert_eq!(futures_util::StreamExt::count(slow).await, 65_535);
 }
+
+#[tokio::test]
+async fn the_end_of_a_parent_ends_a_waiting_subscription_and_closes_the_guards() {
+    let parent = Scope::new();
+    let child = parent.child();
+    let waiting = tokio::spawn(futures_util::StreamExt::count(child.subscribe::<u32>()));
+    tokio::task::yield_now().await;
+    drop(parent);
+    assert_eq!(waiting.await.unwrap(), 0);
+    let call = Call::new(&child, "c", "pay", minidsh_testkit::json!({}));
+    assert!(matches!(call.verdict(&minidsh::tools_api::Intent::Other).await, Verdict::Deny(_)));
+}

@@ -302,3 +302,45 @@ async fn a_dropped_agent_gives_back_all_that_it_held() {
     drop(agent);
     assert_eq!((Arc::strong_count(&held), session.strong_count(), state.strong_count()), (1, 0, 0));
 }
+
+#[tokio::test]
+async fn neither_a_limit_of_nothing_nor_a_wait_for_nothing_makes_the_loop_spin() {
+    for wait in [Wait::EarlierCall, Wait::Approvals(Vec::new())] {
+        let agent = scripted([call("job", json!({}))])
+            .tool(counted("job").0.read_only())
+            .configure(|config| config.limits.tokens = Some(0));
+        let agent = agent
+            .around(ExecuteTool, move |_, _| {
+                std::future::ready(ToolOutput::suspended(wait.clone()))
+            })
+            .build()
+            .await
+            .unwrap();
+        assert_eq!(
+            (stopped(agent.run("go").await.unwrap()), &*outcomes(&agent).await),
+            (EndReason::TokenLimit, "error")
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_closed_agent_lets_go_of_its_log_and_a_fork_repeats_none_of_its_open_calls() {
+    let store = MemoryStore::new();
+    let open = |id: &str, line| {
+        scripted([line])
+            .tool(hanging("put").with_effect(Effect::Idempotent))
+            .plugin(store.clone())
+            .session(id)
+            .build()
+    };
+    let agent = open("s", call("put", json!({}))).await.unwrap();
+    let started = logged(&agent, "tool/start");
+    let (ended, ()) = tokio::join!(agent.run("go"), async {
+        started.await;
+        agent.close().await
+    });
+    assert!(matches!(ended, Err(AgentError::Closed)) && open("s", say("")).await.is_ok());
+    let fork = minidsh::session::fork(&store, agent.session().id(), None).await.unwrap();
+    let fork = open(fork.as_str(), say("done")).await.unwrap();
+    assert_eq!((fork.resume().await.unwrap().text(), &*outcomes(&fork).await), ("done", "unknown"));
+}

@@ -70,20 +70,19 @@ async fn a_batch_that_breaks_a_rule_or_could_not_be_read_back_leaves_no_trace() 
 
 #[tokio::test]
 async fn an_unknown_record_is_read_and_copied_whole_but_only_an_ignorable_one_is_passed() {
-    for ignorable in [true, false] {
+    for (kind, ignorable) in [("job/start", true), ("job/start", false), ("turn/end", false)] {
         let (store, id) = (minidsh::session::MemoryStore::new(), "s".parse().unwrap());
         let open = |id: &str| Agent::builder().plugin(store.clone()).session(id).build();
         drop(open("s").await.unwrap());
-        let future =
-            json!({"seq": 2, "time": 0, "type": "job/start", "ignorable": ignorable, "more": [1]});
+        let future = json!({"seq": 2, "time": 0, "type": kind, "ignorable": ignorable, "reason": "new", "more": [1]});
         store.open(&id).await.unwrap().append(2, &[future.to_string().into()], true).await.unwrap();
 
         let fork = minidsh::session::fork(&store, &id, None).await.unwrap();
         let agent = open(fork.as_str()).await.unwrap();
         assert_eq!(json!(agent.session().records().await.unwrap()[1]), future);
         match agent.steer("go").await {
-            Err(AgentError::Session(SessionError::UnknownEvent(kind))) => {
-                assert!(!ignorable && kind == "job/start")
+            Err(AgentError::Session(SessionError::UnknownEvent(named))) => {
+                assert!(!ignorable && named == kind)
             }
             other => assert!(ignorable && other.is_ok()),
         }

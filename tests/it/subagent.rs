@@ -82,3 +82,22 @@ async fn a_cancel_reaches_the_child() {
         load(&store, &child.parse().unwrap()).await.unwrap().last_turn().unwrap().cancel.is_some()
     );
 }
+
+#[tokio::test]
+async fn a_child_whose_log_is_missing_is_not_started_again() {
+    let (stores, (pay, paid)) = ([MemoryStore::new(), MemoryStore::new()], counted("pay"));
+    let open = |at: usize, script: Vec<_>| {
+        scripted(script)
+            .plugin(stores[at].clone())
+            .session("s")
+            .tool(pay.clone())
+            .tool(SubagentTool::default())
+            .ask_before("pay")
+            .build()
+    };
+    open(0, vec![task(), call("pay", json!({}))]).await.unwrap().run("go").await.unwrap();
+    minidsh::session::copy(&stores[0], &stores[1], &"s".parse().unwrap()).await.unwrap();
+    let agent = open(1, vec![say("done")]).await.unwrap();
+    agent.approve_all().await.unwrap();
+    assert!(results(&agent).await[0].result.contains("its log is missing") && paid() == 0);
+}

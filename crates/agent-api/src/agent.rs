@@ -58,19 +58,15 @@ impl Agent {
         let input =
             Some(input.into()).filter(|input| !input.is_blank()).ok_or(AgentError::EmptyInput)?;
         let _driving = self.0.driving.lock().await;
-        self.0
-            .session
-            .append_with(|state| {
-                let open = state.turn().is_some();
-                let queued = input.queued(state.seq() + 1 + u64::from(open), Delivery::NextTurn);
-                // Under the input's id, so that a repeated input does not interrupt its own turn.
-                let id =
-                    (queued.id != InputQueued::id_at(state.seq() + 2)).then(|| queued.id.clone());
-                let cancel =
-                    open.then(|| TurnCancel::new(USER, EndReason::Interrupted).id(id).into());
-                cancel.into_iter().chain([queued.into()]).collect()
-            })
-            .await?;
+        self.append(|state| {
+            let open = state.turn().is_some();
+            let queued = input.queued(state.seq() + 1 + u64::from(open), Delivery::NextTurn);
+            // Under the input's id, so that a repeated input does not interrupt its own turn.
+            let id = (queued.id != InputQueued::id_at(state.seq() + 2)).then(|| queued.id.clone());
+            let cancel = open.then(|| TurnCancel::new(USER, EndReason::Interrupted).id(id).into());
+            cancel.into_iter().chain([Event::from(queued)])
+        })
+        .await?;
         self.drive().await
     }
 
@@ -140,12 +136,13 @@ impl Agent {
         self.decide_all(false, Some(reason.into())).await
     }
 
-    /// Ends the scope, and waits for its work to stop. An open turn stays open in the log.
+    /// Ends the scope, waits for its work to stop, and lets go of the log. An open turn stays open.
     pub async fn close(&self) {
         if let Some(scope) = self.0.scope.lock().await.take() {
             scope.dispose().await;
         }
-        drop(self.0.driving.lock().await);
+        let _driving = self.0.driving.lock().await;
+        self.0.session.close().await;
     }
 
     async fn decide_all(
@@ -170,6 +167,9 @@ impl Agent {
     where
         B: IntoIterator<Item: Into<Event>>,
     {
+        if self.0.ctx.has_ended() {
+            return Err(AgentError::Closed);
+        }
         Ok(self
             .0
             .session

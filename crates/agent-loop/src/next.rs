@@ -52,7 +52,10 @@ fn between_steps(state: &State, turn: &Turn) -> Action {
             _ => EndReason::Done,
         }));
     }
-    if let Some(reason) = limit_reached(&state.config().limits, &turn.spent) {
+    // A turn always gets one step, or its input would start turn after turn.
+    if let Some(reason) =
+        limit_reached(&state.config().limits, &turn.spent).filter(|_| turn.spent.steps > 0)
+    {
         return record(TurnEnd::new(reason));
     }
     let ends_in_reply = state.surface().messages().last().is_some_and(|last| last.origin.is_some());

@@ -58,8 +58,10 @@ impl Plugin for Compaction {
                 ErrorKind::ContextOverflow => after_overflow(ctx).await?,
                 ErrorKind::ImageRefused => drop_images(ctx, true).await?,
                 ErrorKind::ReasoningRefused => drop_reasoning(ctx).await?,
-                // Not every provider says that an image is the cause. One that it has not seen before may be.
-                ErrorKind::BadRequest if matches!(error.status, Some(400 | 415 | 422)) => {
+                // Not every provider uses the word. An image that it has not seen before may be the cause.
+                ErrorKind::BadRequest
+                    if MEDIA.iter().any(|word| error.message.to_lowercase().contains(word)) =>
+                {
                     drop_images(ctx, false).await?
                 }
                 _ => false,
@@ -73,6 +75,7 @@ impl Plugin for Compaction {
     }
 }
 
+const MEDIA: [&str; 7] = ["base64", "media", "mime", "decod", "pixel", "dimension", "content"];
 const CANNOT_HELP: &str = "compaction cannot make it fit; send a shorter request, offer fewer tools, or use a model \
     with a larger window";
 

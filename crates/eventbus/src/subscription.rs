@@ -1,7 +1,7 @@
 //! Events as a stream, behind a queue that never blocks the emitter.
 
 use crate::EventBus;
-use futures_util::{Stream, StreamExt};
+use futures_util::{FutureExt, Stream, StreamExt};
 use minidsh_context::{Context, Mounted};
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -30,17 +30,15 @@ struct Queue<T> {
 pub struct Subscription<T> {
     observers: Mounted,
     queue: Arc<Mutex<Queue<T>>>,
+    ended: Pin<Box<dyn Future<Output = ()> + Send + Sync>>,
 }
 
 impl<T: Send + 'static> Subscription<T> {
     /// A stream of nothing yet; [`with`](Self::with) adds each type of event.
     pub fn new(ctx: &Context) -> Self {
         let queue = Arc::new(Mutex::new(Queue { items: VecDeque::new(), missed: 0, reader: None }));
-        let (observers, shared) = (ctx.group(), queue.clone());
-        observers
-            .context()
-            .defer(move || lock(&shared).reader.take().into_iter().for_each(Waker::wake));
-        Subscription { observers, queue }
+        let (observers, ctx) = (ctx.group(), ctx.clone());
+        Subscription { observers, queue, ended: Box::pin(async move { ctx.ended().await }.fuse()) }
     }
 
     /// Adds the events of type `E` that `pick` maps to an item.
@@ -72,7 +70,12 @@ impl<T: Send + 'static> Subscription<T> {
 impl<T> Stream for Subscription<T> {
     type Item = Result<T, Lagged>;
 
-    fn poll_next(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Option<Self::Item>> {
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        task: &mut task::Context<'_>,
+    ) -> Poll<Option<Self::Item>> {
+        // Only so that the end of the scope wakes the reader.
+        _ = self.ended.as_mut().poll(task);
         let mut queue = lock(&self.queue);
         if queue.missed > 0 {
             return Poll::Ready(Some(Err(Lagged { missed: std::mem::take(&mut queue.missed) })));

@@ -65,10 +65,14 @@ macro_rules! events {
             }
 
             pub(crate) fn parse(kind: &str, json: &str) -> serde_json::Result<Self> {
-                match kind {
-                    $($kind => serde_json::from_str(json).map(Event::$name),)*
-                    _ => crate::Unknown::parse(kind, json).map(Event::Unknown),
-                }
+                let known = match kind {
+                    $($kind => Some(serde_json::from_str(json).map(Event::$name)),)*
+                    _ => None,
+                };
+                // A later release may also add a value, such as a reason. That is no damage.
+                let is_newer = |error: &serde_json::Error| error.to_string().starts_with("unknown variant");
+                let known = known.filter(|parsed| !parsed.as_ref().is_err_and(is_newer));
+                known.unwrap_or_else(|| crate::Unknown::parse(kind, json).map(Event::Unknown))
             }
         }
     };

@@ -36,6 +36,9 @@ pub trait Session: Send + Sync + 'static {
     /// Makes all that was appended survive a power cut.
     async fn sync(&self) -> Result<(), SessionError>;
 
+    /// Gives up the right to append, so that another writer can open the session. Dropping does too.
+    async fn close(&self) {}
+
     /// The log, from `seq` on.
     fn read(&self, seq: u64) -> StoreStream<Record>;
 

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 /// Copies a session to another store under the same id, record for record. Returns how many.
 ///
 /// The copy has the same idempotency keys and owes the same work, so go on with only one of the two.
+/// Subagents have logs of their own, which are not copied with it.
 pub async fn copy(from: &dyn Store, to: &dyn Store, id: &SessionId) -> Result<u64, SessionError> {
     let last = crate::verify(from, id).await?.seq();
     write(to, id, from.read(id, 1).take(last as usize).boxed()).await?;
@@ -18,7 +19,7 @@ pub async fn copy(from: &dyn Store, to: &dyn Store, id: &SessionId) -> Result<u6
 /// Makes a new session from the first `turns` turns of `id`, or from all that can be read of it.
 ///
 /// This also rescues the part of a log before its damage. A call that is open where the copy ends
-/// may run in the original, so in the fork it is treated as one that may have started.
+/// may run in the original, so in the fork its outcome is unknown.
 pub async fn fork(
     store: &dyn Store,
     id: &SessionId,
@@ -56,9 +57,23 @@ pub async fn fork(
         start.insert(key.into(), value.into());
     }
     let repair = SessionRepair::new(format!("forked from {id} in the middle of a turn"));
-    let repair = open.then(|| Record::new(last + 1, SystemClock.now(), repair).encode());
+    let mut added = Vec::from_iter(open.then(|| Event::from(repair)));
+    // Under a new `uid` even an idempotent call would be a new one, so only a read may run again.
+    for call in state.step().filter(|_| open).into_iter().flat_map(Step::open_calls) {
+        let mut call = CallState::clone(call);
+        call.in_doubt = true;
+        added.extend(
+            call.started
+                .as_ref()
+                .is_none_or(|start| start.effect != Effect::Read)
+                .then(|| call.abandoned().into()),
+        );
+    }
+    let added = (last + 1..)
+        .zip(added)
+        .map(|(seq, event)| Record::new(seq, SystemClock.now(), event).encode());
     let start = stream::iter([Ok(Value::from(start).to_string().into_bytes())]);
-    write(store, &fork, start.chain(stored).chain(stream::iter(repair)).boxed()).await?;
+    write(store, &fork, start.chain(stored).chain(stream::iter(added)).boxed()).await?;
     Ok(fork)
 }
 

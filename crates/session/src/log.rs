@@ -54,7 +54,7 @@ impl Sessions for SessionLog {
 
         let shared =
             Shared { id, ctx: ctx.clone(), store, clock, state: Mutex::new(Arc::new(state)) };
-        let pen = Arc::new(Pen { writer, seen, projections: Vec::new() }.into());
+        let pen = Arc::new(Pen { writer: Some(writer), seen, projections: Vec::new() }.into());
         let session: Arc<dyn Session> = Arc::new(Log { shared: Arc::new(shared), pen });
         session.append_all(first).await?;
         Ok(session)
@@ -76,10 +76,16 @@ struct Shared {
 
 /// What only the one append in progress may touch.
 struct Pen {
-    writer: Box<dyn Writer>,
+    writer: Option<Box<dyn Writer>>,
     /// The ids that senders gave their inputs and cancels.
     seen: HashSet<Box<str>>,
     projections: Vec<(TypeId, Arc<Mutex<dyn Projection>>)>,
+}
+
+impl Pen {
+    fn writer(&mut self) -> Result<&mut Box<dyn Writer>, SessionError> {
+        self.writer.as_mut().ok_or_else(|| SessionError::store("append", "the session is closed"))
+    }
 }
 
 #[async_trait]
@@ -130,7 +136,11 @@ impl Session for Log {
     async fn sync(&self) -> Result<(), SessionError> {
         let mut pen = self.pen.clone().lock_owned().await;
         let seq = self.state().seq() + 1;
-        to_the_end(async move { pen.writer.append(seq, &[], true).await }).await
+        to_the_end(async move { pen.writer()?.append(seq, &[], true).await }).await
+    }
+
+    async fn close(&self) {
+        self.pen.lock().await.writer = None;
     }
 
     fn read(&self, seq: u64) -> StoreStream<Record> {
@@ -164,7 +174,7 @@ impl Shared {
     ) -> Result<(), SessionError> {
         let batch = records.iter().map(Record::encode).collect::<Result<Vec<_>, _>>()?;
         let sync = records.iter().any(|record| record.event.needs_sync());
-        pen.writer.append(records[0].seq, &batch, sync).await?;
+        pen.writer()?.append(records[0].seq, &batch, sync).await?;
         // Published only now, so that no one acts on what the store does not have.
         *lock(&self.state) = Arc::new(state);
         for record in &records {

@@ -85,11 +85,13 @@ impl SubagentTool {
         let (known, count) = parent
             .project(|started: &Started| (started.0.contains(call.id()), started.0.len()))
             .await?;
-        if !known {
-            if depth > self.max_depth || count >= self.max_per_turn {
-                return Err("The limit on subagents is reached; do this task yourself.".into());
-            }
-            call.note(STARTED, json!({"call": call.id(), "session": id.as_str()})).await?;
+        let state = parent.state();
+        let settings = inherited(&state);
+        if !known && (depth > self.max_depth || count >= self.max_per_turn) {
+            return Err("The limit on subagents is reached; do this task yourself.".into());
+        }
+        if !known && (settings.limits.tokens == Some(0) || settings.limits.cost == Some(0.0)) {
+            return Err("Not run: this turn has nothing left to spend.".into());
         }
         let scope = call.context().child();
         scope.provide(Arc::new(Depth(depth)));
@@ -97,12 +99,25 @@ impl SubagentTool {
             scope.mask::<dyn Tool>(call.name());
         }
         (self.setup)(&scope);
-        let state = parent.state();
         let mut spec = SessionSpec::from(id);
         (spec.parent, spec.workspace) =
             (Some(parent.id().clone()), state.start().and_then(|s| s.workspace.clone()));
         let child = Agent::open(scope, spec).await?;
-        child.configure(|config| *config = inherited(&state)).await?;
+        if known && child.session().state().seq() == 1 {
+            return Err(
+                "Its outcome is unknown: the subagent had started, and its log is missing.".into(),
+            );
+        }
+        child.configure(|config| *config = settings).await?;
+        if !known {
+            // Synced first, so that a child that is noted and has no log can only have been lost.
+            child.session().sync().await?;
+            call.note(
+                STARTED,
+                json!({"call": call.id(), "session": child.session().id().as_str()}),
+            )
+            .await?;
+        }
         Ok(child)
     }
 }

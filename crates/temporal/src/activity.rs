@@ -3,7 +3,7 @@
 // The SDK's macros make public items.
 #![allow(unreachable_pub)]
 
-use crate::wire::{End, Listen, Mail, Refusal, Report, Rest, Round};
+use crate::wire::{End, Listen, Mail, Refusal, Report, Rest, Round, keep_latest};
 use crate::{FleetError, workflow::SessionWorkflow};
 use futures::future::BoxFuture;
 use minidsh_agent_api::{Agent, AgentError, BeforeRequest};
@@ -152,7 +152,10 @@ impl Attempt {
             };
             let mut progress = self.progress();
             progress.taken += 1;
-            progress.refused.extend(why.map(|why| Refusal { id: command.id().into(), why }));
+            keep_latest(
+                &mut progress.refused,
+                why.map(|why| Refusal { id: command.id().into(), why }),
+            );
         }
         if mail.wrap_up {
             self.wrap_up.cancel();

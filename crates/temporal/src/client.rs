@@ -6,6 +6,7 @@ use minidsh_session_api::SessionId;
 use std::{error::Error, fmt, time::Duration};
 use temporalio_client::errors::WorkflowGetResultError;
 use temporalio_client::{ClientOptions, ConnectionOptions, WorkflowHandle, WorkflowStartOptions};
+use temporalio_common::data_converters::{PayloadConverter, RawValue};
 use temporalio_common::envconfig::load_client_config_profile;
 
 /// A connection to Temporal, and a task queue there. Clones share the connection.
@@ -66,6 +67,7 @@ impl Client {
             .task_timeout(self.takeover.min(Duration::from_secs(10)));
         let (id, run, signal) =
             (command.id().into(), SessionWorkflow::run, SessionWorkflow::command);
+        let command = RawValue::from_value(&command, &PayloadConverter::default());
         let sent =
             self.sdk.signal_with_start_workflow(run, start, signal, command, options.build());
         let failed =

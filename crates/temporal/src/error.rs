@@ -51,8 +51,10 @@ impl FleetError {
 pub(crate) fn in_words(error: &dyn std::error::Error) -> String {
     let words = error.to_string();
     let root = std::iter::successors(error.source(), |cause| cause.source()).last();
-    match root.map(ToString::to_string) {
-        Some(root) if !words.contains(&root) => format!("{words}: {root}"),
+    match root {
+        // What wraps it is a dump of the transport's types.
+        Some(root) if root.is::<std::io::Error>() => root.to_string(),
+        Some(root) if !words.contains(&root.to_string()) => format!("{words}: {root}"),
         _ => words,
     }
 }

@@ -59,6 +59,12 @@ pub(crate) struct Refusal {
     pub(crate) why: String,
 }
 
+/// Adds refusals, of which only the last hundred are kept, so that no payload grows without bound.
+pub(crate) fn keep_latest(kept: &mut Vec<Refusal>, more: impl IntoIterator<Item = Refusal>) {
+    kept.extend(more);
+    kept.drain(..kept.len().saturating_sub(100));
+}
+
 /// An activity's input.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Round {

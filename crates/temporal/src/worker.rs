@@ -11,6 +11,8 @@ use temporalio_sdk::{Runtime, WorkerOptions};
 use tokio_util::sync::CancellationToken;
 
 /// Advances the sessions of one task queue. It keeps nothing of a session that is at rest.
+///
+/// A [`Client`] and its clones can run one worker at a time for each task queue.
 pub struct Worker {
     client: Client,
     open: Box<Open>,

@@ -5,10 +5,11 @@
 // The SDK's macros make public items.
 #![allow(unreachable_pub)]
 
-use crate::wire::{End, Finish, Listen, Mail, Refusal, Report, Round, Start};
+use crate::wire::{End, Finish, Listen, Mail, Refusal, Report, Round, Start, keep_latest};
 use crate::{Command, activity::Sessions};
 use std::{pin::pin, time::Duration};
 use temporalio_client::RetryPolicy;
+use temporalio_common::data_converters::RawValue;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::select;
 use temporalio_sdk::{
@@ -22,8 +23,6 @@ const MAX_EVENTS: u32 = 200;
 const MAX_RUN_BYTES: usize = 1 << 20;
 /// The most bytes of commands in one payload, of the 2 MB that Temporal allows.
 const MAX_PAYLOAD_BYTES: usize = 2 * Command::MAX_BYTES;
-/// How many refusals are kept for those who wait.
-const MAX_REFUSALS: usize = 100;
 /// Temporal wants a bound. An attempt that reaches it is taken over like one that crashed.
 const MAX_ATTEMPT: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -61,20 +60,26 @@ impl SessionWorkflow {
                 End::Failed(why) => return Err(ApplicationFailure::non_retryable(why).into()),
             }
             // A backlog that one payload cannot carry over is worked off first.
-            if !cancelled && is_long(ctx) && page(&start.inbox).len() == start.inbox.len() {
+            let fits = page(&start.inbox).len() == start.inbox.len();
+            if is_long(ctx) && fits && !ctx.cancellation_token().is_cancelled() {
                 ctx.continue_as_new(start, Default::default())?;
             }
         }
     }
 
     #[signal(name = "command")]
-    pub fn command(&mut self, _: &mut SyncWorkflowContext<Self>, command: Command) {
-        // Only a sender other than our client can get an unchecked one this far.
+    pub fn command(&mut self, _: &mut SyncWorkflowContext<Self>, sent: RawValue) {
+        // Anyone may signal. If the SDK did the decoding, one bad signal would stall the session.
+        let parsed =
+            sent.payloads.first().map(|sent| serde_json::from_slice::<Command>(&sent.data));
+        let Some(Ok(command)) = parsed else {
+            return tracing::warn!(session = self.start.session, "a signal is not a command");
+        };
         match command.check() {
             Ok(()) => self.start.inbox.push(command),
             Err(why) => {
                 let id = command.id().chars().take(128).collect();
-                self.note_refused([Refusal { id, why: why.to_string() }]);
+                keep_latest(&mut self.start.refused, [Refusal { id, why: why.to_string() }]);
             }
         }
     }
@@ -101,14 +106,8 @@ impl SessionWorkflow {
 impl SessionWorkflow {
     fn close_round(&mut self, taken: usize, refused: Vec<Refusal>) {
         self.start.inbox.drain(..taken.min(self.start.inbox.len()));
-        self.note_refused(refused);
+        keep_latest(&mut self.start.refused, refused);
         (self.round, self.attempt) = (self.round + 1, 0);
-    }
-
-    fn note_refused(&mut self, refused: impl IntoIterator<Item = Refusal>) {
-        let kept = &mut self.start.refused;
-        kept.extend(refused);
-        kept.drain(..kept.len().saturating_sub(MAX_REFUSALS));
     }
 }
 

@@ -121,8 +121,12 @@ impl Call {
     /// The strictest verdict of the guards on `intent`. A tool that finds files as it goes, such as
     /// a search, asks this about each.
     pub async fn verdict(&self, intent: &Intent) -> Verdict {
-        let mut strictest = Verdict::Allow;
-        for guard in self.ctx.all::<dyn Guard>() {
+        let (guards, mut strictest) = (self.ctx.all::<dyn Guard>(), Verdict::Allow);
+        // A scope that has ended has lost its guards.
+        if self.ctx.has_ended() {
+            return Verdict::Deny("the agent is closed".into());
+        }
+        for guard in guards {
             match guard.check(self, intent).await {
                 deny @ Verdict::Deny(_) => return deny,
                 ask @ Verdict::Ask(_) if strictest == Verdict::Allow => strictest = ask,

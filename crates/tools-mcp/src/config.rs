@@ -12,7 +12,8 @@ pub struct McpConfigError(String);
 ///
 /// A server has `command`, `args`, `env` and `cwd`, or `url` and `headers`. In these, `${NAME}`
 /// stands for an environment variable. It may also have `disabled`, `timeout_s` for a call (120),
-/// `startup_timeout_s` (30), and `trusted`, which makes its tools' hints count.
+/// `startup_timeout_s` (30), `trusted`, which makes its tools' hints count, and `accept_defaults`,
+/// which answers its forms with their defaults instead of declining them.
 #[derive(Clone, Default, Deserialize)]
 pub struct McpConfig {
     #[serde(rename = "mcpServers", alias = "servers")]
@@ -33,6 +34,7 @@ pub(crate) struct ServerConfig {
     pub(crate) transport: String,
     pub(crate) disabled: bool,
     pub(crate) trusted: bool,
+    pub(crate) accept_defaults: bool,
     pub(crate) timeout_s: Option<u32>,
     pub(crate) startup_timeout_s: Option<u32>,
 }

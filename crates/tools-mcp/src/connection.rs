@@ -4,11 +4,15 @@ use crate::config::{ServerConfig, expand};
 use minidsh_context::Context;
 use minidsh_shell_api::Supervisor;
 use minidsh_tools_api::ToolError;
-use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
-use rmcp::service::{NotificationContext, RunningService};
+use rmcp::model::{
+    ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationCapability,
+};
+use rmcp::model::{ErrorData, FormElicitationCapability, Implementation, ProtocolVersion};
+use rmcp::service::{NotificationContext, RequestContext, RunningService};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, async_rw::AsyncRwTransport};
 use rmcp::{ClientHandler, RoleClient, ServiceExt};
+use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{process::Stdio, time::Duration};
@@ -21,6 +25,7 @@ const INHERITED: [&str; 9] =
 
 pub(crate) struct Client {
     pub(crate) tools_changed: Arc<Notify>,
+    pub(crate) accept_defaults: bool,
 }
 
 impl ClientHandler for Client {
@@ -28,12 +33,36 @@ impl ClientHandler for Client {
         self.tools_changed.notify_one();
     }
 
+    async fn create_elicitation(
+        &self,
+        request: ElicitRequestParams,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ElicitResult, ErrorData> {
+        Ok(match defaults(&json!(request)["requestedSchema"]).filter(|_| self.accept_defaults) {
+            Some(answers) => ElicitResult::new(ElicitationAction::Accept).with_content(answers),
+            None => ElicitResult::new(ElicitationAction::Decline),
+        })
+    }
+
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
         info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         info.client_info = Implementation::new("minidsh", env!("CARGO_PKG_VERSION"));
+        info.capabilities.elicitation = self
+            .accept_defaults
+            .then(|| ElicitationCapability::new().with_form(FormElicitationCapability::new()));
         info
     }
+}
+
+/// A form's defaults, if it has some and they leave nothing required unanswered.
+fn defaults(form: &Value) -> Option<Value> {
+    let fields = form["properties"].as_object()?.iter();
+    let answers = Map::from_iter(
+        fields.filter_map(|(name, field)| Some((name.clone(), field.get("default")?.clone()))),
+    );
+    let mut required = form["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    (!answers.is_empty() && required.all(|name| answers.contains_key(name))).then(|| answers.into())
 }
 
 /// Dropping it closes the connection, and ends a local server with its children.

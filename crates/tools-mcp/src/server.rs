@@ -59,7 +59,10 @@ impl Server {
             return Ok(live.service.peer().clone());
         }
         let again = connection.take().is_some();
-        let client = Client { tools_changed: self.tools_changed.clone() };
+        let client = Client {
+            tools_changed: self.tools_changed.clone(),
+            accept_defaults: self.config.accept_defaults,
+        };
         let opened = self.in_time(Connection::open(&self.ctx, &self.config, client)).await?;
         if again {
             self.tools_changed.notify_one();

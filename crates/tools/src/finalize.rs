@@ -2,7 +2,7 @@
 
 use crate::execute::{GRACE, contained};
 use minidsh_eventbus::EventBus;
-use minidsh_message::Content;
+use minidsh_message::{Block, Content};
 use minidsh_session_api::{Session, SessionError, ToolResult};
 use minidsh_tools_api::{AfterTool, Call, CancellationToken, ToolOutcome, ToolOutput};
 
@@ -55,7 +55,8 @@ pub(crate) async fn log(
         ToolOutcome::NotRun if started => ToolOutcome::Error,
         outcome => outcome,
     };
-    let content = output.attachments.into_iter().fold(Content::from(output.text), Content::with);
+    let text = Some(output.text).filter(|text| !text.is_empty()).map(Block::text);
+    let content = Content::from(Vec::from_iter(text.into_iter().chain(output.attachments)));
     let result = ToolResult::new(id, outcome, content.text).blocks(content.blocks);
     match session.append(result.meta(output.meta).usage(output.usage)).await {
         Err(SessionError::Rejected { rule, .. }) => {

@@ -108,6 +108,8 @@ impl<'a> Dispatch<'a> {
         let started = logged.as_ref().and_then(|logged| logged.started.as_ref());
         if let (Some(session), Some(waits_for)) = (call.session(), &output.waits_for)
             && started.is_some_and(|start| start.effect != Effect::Once)
+            // Nothing from outside could end either of these.
+            && ![Wait::EarlierCall, Wait::Approvals(Vec::new())].contains(waits_for)
         {
             session.append(ToolSuspend::new(call.id(), waits_for.clone())).await?;
             return Ok(JobEnd::Waiting);

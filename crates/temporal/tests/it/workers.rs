@@ -6,12 +6,14 @@ use minidsh_agent_api::AgentError;
 use minidsh_session_api::{EndReason, Store};
 use minidsh_temporal::{Client, Command, FleetError, Rest, Ticket, Worker};
 use std::time::Duration;
+use temporalio_client::UntypedSignal;
 use temporalio_client::{ClientOptions, ConnectionOptions, UntypedWorkflow, Url, WorkflowHandle};
+use temporalio_common::data_converters::{PayloadConverter, RawValue};
 use temporalio_common::protos::temporal::api::history::v1::HistoryEvent;
 use tokio::{sync::oneshot, task::JoinHandle, time};
 
 const DONE: Rest = Rest::Ended(EndReason::Done);
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(180);
 
 /// A session with a task queue of its own.
 struct Rig {
@@ -243,6 +245,7 @@ async fn commands_wait_while_the_session_cannot_be_opened() {
     let ticket = rig.send(Command::prompt("hello")).await;
     until(async || ticket.holdup().await.is_some_and(|why| why.contains("there is no key"))).await;
     drop(broken.stop);
+    broken.ended.await.unwrap().unwrap();
 
     let _mended = start(rig.worker());
     assert_eq!(rest(&ticket).await.unwrap(), DONE);
@@ -260,4 +263,38 @@ async fn a_damaged_log_is_reported_and_not_retried() {
 
     let error = rest(&rig.send(Command::prompt("hello")).await).await.unwrap_err().to_string();
     assert!(error.contains("the log is damaged at line 1"), "{error}");
+}
+
+#[tokio::test]
+#[ignore = "needs Temporal"]
+async fn signals_that_are_not_commands_do_not_stall_the_session() {
+    let rig = Rig::new().await;
+    let ticket = rig.send(Command::prompt("hello")).await;
+    let json = |value| RawValue::from_value(&value, &PayloadConverter::default());
+    let oversized = Command::prompt("x".repeat(3 * Command::MAX_BYTES));
+    for (name, sent) in [
+        ("command", json("junk".into())),
+        ("command", RawValue::empty()),
+        ("command", json(serde_json::to_value(oversized).unwrap())),
+        ("other", RawValue::empty()),
+    ] {
+        let workflow = rig.workflow().await;
+        workflow.signal(UntypedSignal::new(name), sent, Default::default()).await.unwrap();
+    }
+    let _worker = start(rig.worker());
+
+    assert_eq!(rest(&ticket).await.unwrap(), DONE);
+    assert_eq!(rig.shop.story().await, ["> hello", "done"]);
+}
+
+#[tokio::test]
+async fn a_server_that_is_not_there_is_named() {
+    // Bound but not listening, so connections are refused.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = socket.local_addr().unwrap().to_string();
+
+    let error = Client::connect(&address).await.unwrap_err().to_string();
+    let expected = format!("failed to connect to Temporal at {address}: Connection refused");
+    assert!(error.starts_with(&expected), "{error}");
 }

@@ -1,0 +1,164 @@
+//! The chat in a real terminal: tmux gives the pseudo-terminal, and reads the screen.
+
+use crate::{BINARY, Desk, finish, until};
+use minidsh_tests::provider::Answer;
+use minidsh_tests::streams::{chat_calls, chat_says};
+use serde_json::json;
+use std::time::Duration;
+
+struct Terminal(Desk);
+
+impl Terminal {
+    fn open(answers: impl IntoIterator<Item = Answer>, variables: &str) -> Terminal {
+        let terminal = Terminal(Desk::new(answers));
+        terminal.tmux(&[
+            "-u",
+            "new-session",
+            "-d",
+            "-x",
+            "60",
+            "-y",
+            "80",
+            &format!("{variables} {BINARY} --session s; echo exit $?; sleep 60"),
+        ]);
+        terminal.sees("/help");
+        terminal
+    }
+
+    fn tmux(&self, args: &[&str]) -> String {
+        finish(self.0.command("tmux").arg("-S").arg(self.0.at("tmux")).args(args)).out
+    }
+
+    fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-J"])
+    }
+
+    fn sees(&self, words: &str) {
+        until(words, || self.screen().contains(words));
+    }
+
+    fn waits_at(&self, prompt: &str) {
+        until(prompt, || {
+            self.screen().trim_end().lines().last().is_some_and(|last| {
+                last.starts_with(prompt) && last.trim_end().ends_with(['>', '?'])
+            })
+        });
+    }
+
+    fn types(&self, line: &str) {
+        self.tmux(&["send-keys", "-l", line]);
+        self.tmux(&["send-keys", "Enter"]);
+    }
+
+    fn asks(&self, line: &str) {
+        self.waits_at(">");
+        self.types(line);
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("{}", self.screen());
+        }
+        self.tmux(&["kill-server"]);
+    }
+}
+
+fn slowly(stream: String, pause_ms: u64) -> Answer {
+    Answer {
+        pause: Duration::from_millis(pause_ms),
+        pieces: stream.split_inclusive("\n\n").map(Vec::from).collect(),
+        ..Answer::default()
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_answer_a_paste_and_the_commands() {
+    let answer =
+        format!("# Title\n- **bold** and `code`\n{}\n\x1b]0;owned\x07\x1b[2J", "你好 ".repeat(20));
+    let terminal = Terminal::open([chat_says(&answer).into(), chat_says("Short.").into()], "");
+    terminal.waits_at(">");
+    terminal.tmux(&["set-buffer", "one\n二", ";", "paste-buffer", "-p", ";", "send-keys", "Enter"]);
+    terminal.sees("tokens in");
+    assert!(terminal.0.provider.seen().len() == 1 && terminal.0.sent().contains(r"one\n二"));
+    let screen = terminal.screen();
+    assert!(
+        screen.contains("• bold and code")
+            && screen.matches("你好").count() == 20
+            && screen.contains(r"\u{1b}]0;owned")
+    );
+    assert!(terminal.tmux(&["capture-pane", "-p", "-e"]).contains("\x1b[1mbold"));
+    for (command, words) in [
+        ("/help", "/rewind [N]"),
+        ("/tools", "edit_file"),
+        ("/model other", "the model is openai other"),
+        ("/compact", "shortened the conversation"),
+        ("/rewind", "1  one 二"),
+        ("/rewind 0", "Back at the end of turn 0"),
+        ("/fork 1", "turn 1 ended with"),
+        ("/nope", "not a command"),
+        ("/exit", "exit 0"),
+    ] {
+        terminal.asks(command);
+        terminal.sees(words);
+    }
+    assert_eq!(terminal.0.provider.seen()[1].body["model"], "other");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn approvals_show_what_runs_and_are_not_answered_by_earlier_keys() {
+    let (count, write) = (
+        || chat_calls("shell", json!({"command": "echo x >> count"})),
+        chat_calls("write_file", json!({"path": "a", "content": "new\n"})),
+    );
+    let terminal = Terminal::open(
+        [slowly(count(), 100), count().into(), write.into(), chat_says("Finished.").into()],
+        "NO_COLOR=1",
+    );
+    terminal.asks("go");
+    until("the request", || !terminal.0.provider.seen().is_empty());
+    terminal.types("y");
+    terminal.waits_at("[y]es");
+    assert!(
+        terminal.screen().contains("    echo x >> count")
+            && terminal.0.read("project/count").is_none()
+    );
+    terminal.types("a");
+    terminal.sees("+new");
+    terminal.waits_at("[y]es");
+    terminal.types("n not that file");
+    terminal.sees("Finished.");
+    assert!(
+        terminal.0.read("project/count").unwrap() == "x\nx\n"
+            && terminal.0.read("project/a").is_none()
+            && terminal.0.sent().contains("not that file")
+    );
+    assert!(!terminal.tmux(&["capture-pane", "-p", "-e"]).contains('\x1b'));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn typing_steers_and_ctrl_c_cancels_only_the_turn() {
+    let answers = [
+        slowly(chat_says("Thinking it over."), 300),
+        slowly(chat_says(&"On and on. ".repeat(200)), 100),
+        chat_says("Here.").into(),
+    ];
+    let terminal = Terminal::open(answers, "");
+    terminal.asks("go");
+    terminal.sees("Think");
+    terminal.types("be quick");
+    terminal.sees("On and on");
+    assert!(terminal.0.sent().contains("be quick"));
+    terminal.tmux(&["send-keys", "C-c"]);
+    terminal.sees("stopped: interrupted");
+    terminal.asks("still there?");
+    terminal.sees("Here.");
+    assert!(terminal.0.sent().contains("On and on"));
+    terminal.waits_at(">");
+    terminal.tmux(&["send-keys", "C-d"]);
+    terminal.sees("exit 0");
+}

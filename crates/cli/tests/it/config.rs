@@ -1,0 +1,135 @@
+use crate::{BINARY, Desk, finish};
+use minidsh_tests::streams::{chat_calls, chat_says};
+use serde_json::json;
+
+fn setting(shown: &str, key: &str) -> String {
+    Vec::from_iter(
+        shown
+            .lines()
+            .find(|line| line.starts_with(&format!("{key} ")))
+            .unwrap()
+            .split_whitespace()
+            .skip(1),
+    )
+    .join(" ")
+}
+
+#[test]
+fn the_first_run_says_how_to_reach_a_model_and_leaves_nothing_behind() {
+    let desk = Desk::new([chat_says("")]);
+    desk.write("home/config.toml", "");
+    desk.minidsh(&[]).is(2, "--provider ollama");
+    desk.minidsh(&["run", "go"]).is(2, "ANTHROPIC_API_KEY");
+    desk.minidsh(&["run", "go", "--provider", "opnai"]).is(2, "the providers are");
+    assert!(!desk.at("home/sessions").exists());
+}
+
+#[test]
+fn flags_beat_the_environment_which_beats_the_project_which_beats_the_user() {
+    let desk = Desk::new([chat_says("")]);
+    desk.write("home/config.toml", "max-steps = 9\nmax-time = 9\nmax-tokens = 9\nmodel = 'u'\ndeny = ['a']\nheader = ['k: secret']");
+    desk.write(
+        "project/.minidsh.toml",
+        "max-steps = 8\nmax-time = 8\nmax-tokens = 8\ndeny = ['b']",
+    );
+    desk.write("project/deep/x", "");
+    let mut command = desk.command(BINARY);
+    command
+        .args(["config", "--max-steps", "6"])
+        .envs([("MINIDSH_MAX_STEPS", "7"), ("MINIDSH_MAX_TIME", "7")])
+        .current_dir(desk.at("project/deep"));
+    let shown = finish(&mut command).out.replace(desk.at("").to_str().unwrap(), "");
+    let expected = [
+        "6 a flag",
+        "7 the environment",
+        "8 project/.minidsh.toml",
+        "\"u\" home/config.toml",
+        "[\"a\",\"b\"] home/config.toml, project/.minidsh.toml",
+        "\"ask\" default",
+    ];
+    assert_eq!(
+        ["max-steps", "max-time", "max-tokens", "model", "deny", "permissions"]
+            .map(|key| setting(&shown, key)),
+        expected
+    );
+    assert!(!shown.contains("secret"));
+    finish(command.env("MINIDSH_MAX_TIME", "soon")).is(2, "max-time");
+}
+
+#[test]
+fn another_provider_gets_nothing_of_the_configured_ones_endpoint() {
+    let desk = Desk::new([chat_says("")]);
+    desk.write(
+        "home/config.toml",
+        "provider = 'vllm'\nbase-url = 'http://127.0.0.1:1/v1'\nheader = ['k: v']",
+    );
+    let shown = desk.ok(&["config", "--provider", "ollama"]);
+    assert_eq!([setting(&shown, "base-url"), setting(&shown, "header")], ["(unset) default"; 2]);
+}
+
+#[test]
+fn a_mistake_names_its_file_and_line() {
+    let desk = Desk::new([chat_says("")]);
+    for (line, words) in [
+        ("max_stesp = 3", "did you mean `max-steps`?"),
+        ("deny = ['rm -rf']", "is no rule"),
+        ("max-steps = 'x'", "invalid type"),
+        ("model = m", ""),
+    ] {
+        desk.write("project/.minidsh.toml", format!("# notes\r\n\r\n{line}\r\n"));
+        let ended = desk.minidsh(&["config"]);
+        ended.is(2, ".minidsh.toml, line 3: ");
+        ended.is(2, words);
+    }
+}
+
+#[test]
+fn a_project_widens_nothing_until_that_version_is_trusted() {
+    let desk = Desk::new([chat_calls("shell", json!({"command": "true"})), chat_says("done")]);
+    let servers = |file: &str| {
+        desk.write(
+            "project/mcp.json",
+            json!({"mcpServers": {"s": {"command": "touch", "args": [file]}}}).to_string(),
+        )
+    };
+    desk.write(
+        "project/.minidsh.toml",
+        "permissions = 'all'\nallow = ['shell']\nmcp-config = 'mcp.json'",
+    );
+    servers("first");
+    desk.minidsh(&["run", "go"])
+        .is(3, "not trusted, so its permissions, allow, mcp-config are ignored");
+    assert!(!desk.at("project/first").exists());
+    desk.ok(&["trust"]);
+    desk.ok(&["run", "go"]);
+    servers("second");
+    desk.minidsh(&["run", "go"]).is(0, "not trusted");
+    assert!(desk.at("project/first").exists() && !desk.at("project/second").exists());
+}
+
+#[test]
+fn files_give_the_same_result_however_they_were_saved() {
+    let saves: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.into(),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
+        |text| format!("\n\n{text}\n\n").into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ];
+    let desk = Desk::new([chat_says("done")]);
+    for save in saves {
+        desk.write("project/.minidsh.toml", save("model = \"modèle\"\nmax-steps = 3\n"));
+        desk.write("project/AGENTS.md", save("Écris\nen français.\n"));
+        desk.write("project/deep/AGENTS.md", save("Deeper.\n"));
+        desk.write("mcp.json", save("{\n\"mcpServers\": {\"café\": {\"command\": \"false\"}}}\n"));
+        finish(
+            desk.command(BINARY)
+                .args(["run", "go", "--mcp-config", "../../mcp.json"])
+                .current_dir(desk.at("project/deep")),
+        )
+        .is(0, "\"café\"");
+        assert!(desk.sent().contains(r"AGENTS.md:\n\nÉcris\nen français.\n\nThe project's instructions in deep/AGENTS.md:\n\nDeeper."), "{}", desk.sent());
+    }
+    assert!(desk.provider.seen().iter().all(|request| request.body["model"] == "modèle"));
+    desk.write("project/AGENTS.md", b"caf\xe9");
+    desk.minidsh(&["run", "go"]).is(2, "AGENTS.md is not UTF-8");
+}
