@@ -201,12 +201,9 @@ async fn list(folder: &Path) -> Result<String, BoxError> {
     for steps in [1, 100] {
         let store = JsonlStore::new(folder.join(steps.to_string()));
         let first = write_log(&folder.join(steps.to_string()), steps, 200, 1 << 40).await?;
-        (1..10_000).try_for_each(|n| {
-            Ok::<_, BoxError>(drop(fs::copy(
-                &first,
-                store.path(&n.to_string().parse::<SessionId>()?),
-            )?))
-        })?;
+        for n in 1..10_000 {
+            fs::copy(&first, store.path(&n.to_string().parse::<SessionId>()?))?;
+        }
         let took = timed(async { Ok::<_, BoxError>(store.list().count().await) }).await?;
         said.push(format!("of {} KB each: {took:.0?}", first.metadata()?.len() / 1000));
     }

@@ -136,7 +136,7 @@ async fn another_refusal_leaves_an_image_where_it_is() {
 #[tokio::test]
 async fn a_refused_image_or_signature_is_taken_out_once() {
     let signed = Message::assistant(vec![
-        Block::Reasoning { text: "hm".into(), data: json!({"signature": "s"}) },
+        Block::reasoning("hm", json!({"signature": "s"})),
         Block::text("A cat."),
     ]);
     let refusals =

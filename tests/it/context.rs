@@ -88,7 +88,7 @@ proptest! {
                 all[at].1.push(value);
             }
             let (history, model) = &all[at];
-            let folded = history.fold(|_| true, Vec::new, |kept: &mut Vec<usize>, seen| {
+            let folded = history.fold_kept(|_| true, Vec::new, |kept: &mut Vec<usize>, seen| {
                 kept.extend(history.iter_from(seen));
                 kept.clone()
             });

@@ -63,12 +63,12 @@ async fn logs_of_format_1_open_project_replay_and_resume() {
 #[ignore = "writes fixtures, into the folder that MINIDSH_FIXTURES names"]
 async fn write_fixtures() {
     let folder = std::env::var("MINIDSH_FIXTURES").unwrap();
-    let reasoning = Block::Reasoning { text: "Hm.".into(), data: json!({"signature": "s"}) };
+    let reasoning = Block::reasoning("Hm.", json!({"signature": "s"}));
     let blocks = vec![
         reasoning,
         Block::text("Looking."),
-        Block::Call { data: json!({"id": "fc"}) },
-        Block::Provider { data: json!({"type": "search"}) },
+        Block::call(json!({"id": "fc"})),
+        Block::provider(json!({"type": "search"})),
     ];
     let rich = Message::assistant(blocks)
         .with_call(ToolCall::new("p1", "look", json!({"at": 1.5})))

@@ -67,7 +67,7 @@ async fn a_flipped_bit_names_its_line_and_changes_nothing_and_a_fork_rescues_wha
         let expected = whole[..at].iter().filter(|byte| **byte == b'\n').count() as u64 + 1;
         match store.open(&id).await {
             Err(SessionError::Damaged { line, .. }) => assert_eq!(line, expected),
-            Err(SessionError::NewerFormat { format: 5 }) => {}
+            Err(SessionError::NewerFormat { format: 5, .. }) => {}
             other => panic!("byte {at}: {:?}", other.map(drop)),
         }
         assert!(fs::read(store.path(&id)).unwrap() == damaged);

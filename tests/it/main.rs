@@ -10,6 +10,7 @@ mod grammar;
 mod jsonl;
 mod mcp;
 mod models;
+mod parsers;
 mod permission;
 mod pipeline;
 mod replay;

@@ -5,6 +5,7 @@ use minidsh::prelude::*;
 use minidsh::tools_api::ToolOutcome;
 use minidsh::tools_mcp::{McpConfig, McpProblem};
 use minidsh_testkit::json;
+use minidsh_tests::provider::{Answer, Provider};
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
 
@@ -76,6 +77,41 @@ async fn a_timeout_cancels_a_crashed_server_comes_back_and_none_outlives_its_sco
     assert!(is_running(pid) && !first.starts_with(pid));
     ctx.dispose().await;
     until("the server to end", || !is_running(pid)).await;
+}
+
+/// Answers as an MCP server with one tool, except for `tools/call`.
+fn http_server(on_call: Answer) -> Provider {
+    Provider::new(move |_, asked| {
+        let result = match asked.body["method"].as_str() {
+            Some("initialize") => {
+                json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}})
+            }
+            Some("tools/list") => json!({"tools": [{"name": "pay", "inputSchema": {}}]}),
+            Some("tools/call") => return on_call.clone(),
+            Some(_) => return Answer { status: Some(202), ..Answer::default() },
+            None => return Answer { status: Some(404), ..Answer::default() },
+        };
+        let mut answer = Answer::error(200, json!({"jsonrpc": "2.0", "id": asked.body["id"], "result": result}));
+        answer.headers += "mcp-session-id: 1\r\n";
+        answer
+    })
+}
+
+#[tokio::test]
+async fn a_call_that_an_http_server_lost_is_unknown_and_no_error_shows_the_url() {
+    let not_http = Answer { status: Some(7), ..Answer::default() };
+    let mut forgotten = Answer::from("id: 1\nretry: 10\ndata:\n\n".to_owned());
+    forgotten.headers = "content-type: text/event-stream\r\n".into();
+    for on_call in [not_http.clone(), forgotten] {
+        let server = http_server(on_call);
+        let (ctx, _) = connect(json!({"s": {"url": format!("{}?key=secret", server.url), "timeout_s": 20}})).await;
+        let output = use_tool(&ctx, "s__pay", json!({})).await;
+        assert_eq!(output.outcome, ToolOutcome::Unknown, "{}", output.text);
+        assert!(output.text.contains("failed during the call") && !output.text.contains("secret"), "{}", output.text);
+    }
+    let broken = Provider::answering([not_http]);
+    let (_, problems) = connect(json!({"s": {"url": format!("{}?key=secret", broken.url)}})).await;
+    assert!(problems.contains("error sending request") && !problems.contains("secret"), "{problems}");
 }
 
 #[tokio::test]

@@ -1,6 +1,8 @@
 //! What the tests, the long sweep and the command's tests share.
 
 pub mod logs;
+#[cfg(feature = "http")]
+pub mod parsers;
 pub mod provider;
 pub mod scenario;
 pub mod streams;

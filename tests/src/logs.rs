@@ -34,11 +34,8 @@ fn reply(rng: &mut Rng, seq: u64) -> Vec<Event> {
         }
         _ => json!({"signature": pick(rng, &[&secret, ""])}),
     };
-    let mut blocks = vec![
-        Block::Reasoning { text: secret, data },
-        Block::text(content),
-        Block::Call { data: Value::Null },
-    ];
+    let mut blocks =
+        vec![Block::reasoning(secret, data), Block::text(content), Block::call(Value::Null)];
     blocks.extend(
         (provider == "anthropic" && rng.bool())
             .then(|| Block::Unknown(json!({"type": "blob", "hash": "00"}))),
@@ -110,17 +107,9 @@ fn offer(rng: &mut Rng, state: &State) -> Vec<Event> {
         18 => ApprovalDecision::new(id, rng.bool()).into(),
         19 | 20 => ToolStart::new(id, pick(rng, &[Effect::Read, Effect::Once])).into(),
         21 => ToolSuspend::new(id, Wait::External(said.into())).into(),
-        22 => SurfaceReplace::new([
-            Edit::Rewrite { seq: first, content: said.into() },
-            Edit::Strip { seq: last },
-        ])
-        .into(),
-        23 => SurfaceReplace::new([Edit::Collapse {
-            first,
-            last,
-            content: rng.bool().then(|| said.into()),
-        }])
-        .into(),
+        22 => SurfaceReplace::new([Edit::rewrite(first, said), Edit::strip(last)]).into(),
+        23 => SurfaceReplace::new([Edit::collapse(first, last, rng.bool().then(|| said.into()))])
+            .into(),
         24 if rng.bool() => SessionRewind::new(rng.u64(1..seq)).into(),
         25 if rng.usize(..8) == 0 => SessionRepair::new(said).into(),
         _ => ToolResult::new(id, outcome, said).blocks(with_image(rng, said)).into(),

@@ -87,6 +87,11 @@ impl Provider {
         self.seen.lock().expect("not poisoned").clone()
     }
 
+    /// Every request so far, after which they are forgotten and counted from 0 again.
+    pub fn take_seen(&self) -> Vec<Seen> {
+        std::mem::take(&mut self.seen.lock().expect("not poisoned"))
+    }
+
     fn serve(
         &self,
         mut stream: TcpStream,

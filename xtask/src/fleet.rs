@@ -1,19 +1,17 @@
 //! `cargo xtask fleet`: finds the two servers' programs, and runs the `fleet` example with them.
 
+use crate::{cargo, root, run};
 use anyhow::{Result, ensure};
-use std::path::{Path, PathBuf};
-use std::{env, fs, process::Command};
+use std::{env, fs, path::PathBuf};
 
-pub(crate) fn run(args: &[String]) -> Result<()> {
-    ensure!(args.is_empty(), "`cargo xtask fleet` takes no arguments");
+pub(crate) fn fleet() -> Result<()> {
     ensure!(cfg!(unix), "the fleet pauses processes with signals, so it needs Linux or macOS");
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
 
     // Debian keeps PostgreSQL's programs off the PATH, and `.ci/services` installs Temporal here.
     let mut path = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     path.extend(versions.map(|version| version.path().join("bin")).max());
-    let tools = env::var_os("MINIDSH_TOOLS").map_or(root.join("target/tools"), PathBuf::from);
+    let tools = env::var_os("MINIDSH_TOOLS").map_or(root().join("target/tools"), PathBuf::from);
     path.push(tools.join("temporal/bin"));
 
     // Checked first, since building the SDK takes minutes.
@@ -23,9 +21,7 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     let advice: String = missing.map(|(name, how)| format!("\n  {name}: {how}")).collect();
     ensure!(advice.is_empty(), "the fleet needs programs that are not on the PATH:{advice}");
 
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--package", "minidsh-temporal", "--features", "sdk", "--example", "fleet"]);
-    let status = cargo.env("PATH", env::join_paths(path)?).current_dir(root).status()?;
-    ensure!(status.success(), "the fleet ended with {status}");
-    Ok(())
+    run(cargo()
+        .args(["run", "--package", "minidsh-temporal", "--features", "sdk", "--example", "fleet"])
+        .env("PATH", env::join_paths(path)?))
 }

@@ -1,60 +1,72 @@
 //! The project's chores: `cargo xtask TASK`.
 
 mod fleet;
+mod fuzz;
 
 use anyhow::{Result, bail, ensure};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const TASKS: &str = "cargo xtask demo            the real stack on a scripted model
-cargo xtask demo ladder     nine upgrades, from a hand-written loop to the whole harness
+const TASKS: &str = "\
+cargo xtask demo                    the real stack on a scripted model
+cargo xtask demo ladder             nine upgrades, from a hand-written loop to the whole harness
 cargo xtask sweep [POINTS [SEED]]   crash generated scenarios at every append and sync
-cargo xtask bench [NAME]    what a step costs, in process
-cargo xtask fleet           workers, PostgreSQL and Temporal under faults
-cargo xtask semver COMMIT   check that the public API has not broken since COMMIT";
+cargo xtask bench [NAME]            what a step costs, in process
+cargo xtask fleet                   workers, PostgreSQL and Temporal under faults
+cargo xtask fuzz PARSER [SECONDS]   look for an input that breaks a parser, for 600 s by default
+cargo xtask semver COMMIT           check that the public API has not broken since COMMIT";
 
 fn main() -> Result<()> {
     let args = Vec::from_iter(std::env::args().skip(1));
     match Vec::from_iter(args.iter().map(String::as_str))[..] {
-        ["demo"] => example(&[], "demo", &[]),
-        ["demo", "ladder"] => example(&[], "ladder", &[]),
-        ["sweep", ref rest @ ..] => example(&["--release"], "sweep", rest),
-        ["bench", ref rest @ ..] => example(&["--release"], "bench", rest),
-        ["fleet", ..] => fleet::run(&args[1..]),
+        ["demo"] => example("dev", "demo", &[]),
+        ["demo", "ladder"] => example("dev", "ladder", &[]),
+        ["sweep", ref rest @ ..] => example("release", "sweep", rest),
+        ["bench", ref rest @ ..] => example("release", "bench", rest),
+        ["fleet"] => fleet::fleet(),
+        ["fuzz", parser] => fuzz::fuzz(parser, "600"),
+        ["fuzz", parser, seconds] => fuzz::fuzz(parser, seconds),
         ["semver", commit] => semver(commit),
         _ => bail!("use one of:\n{TASKS}"),
     }
 }
 
-fn example(flags: &[&str], name: &str, args: &[&str]) -> Result<()> {
-    cargo(
-        &[
-            &["run", "--package", "minidsh-tests", "--no-default-features", "--example", name],
-            flags,
-            &["--"],
-            args,
-        ]
-        .concat(),
-    )
+fn example(profile: &str, name: &str, args: &[&str]) -> Result<()> {
+    run(cargo()
+        .args(["run", "--package", "minidsh-tests", "--no-default-features"])
+        .args(["--profile", profile, "--example", name, "--"])
+        .args(args))
 }
 
 fn semver(commit: &str) -> Result<()> {
-    let installed =
-        Command::new(env!("CARGO")).args(["semver-checks", "--version"]).output()?.status.success();
     ensure!(
-        installed,
+        cargo().args(["semver-checks", "--version"]).output()?.status.success(),
         "this needs cargo-semver-checks: run `cargo install cargo-semver-checks --locked`"
     );
     // Judged as a minor release whatever the version numbers say, since no release may break.
-    cargo(&["semver-checks", "--workspace", "--release-type", "minor", "--baseline-rev", commit])
+    run(cargo().args([
+        "semver-checks",
+        "--workspace",
+        "--release-type",
+        "minor",
+        "--baseline-rev",
+        commit,
+    ]))
 }
 
-fn cargo(args: &[&str]) -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    ensure!(
-        Command::new(env!("CARGO")).args(args).current_dir(root).status()?.success(),
-        "`cargo {}` failed",
-        args.join(" ")
-    );
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn cargo() -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(root());
+    cargo
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.status()?;
+    let args = Vec::from_iter(command.get_args().map(|arg| arg.to_string_lossy()));
+    ensure!(status.success(), "`cargo {}` ended with {status}", args.join(" "));
     Ok(())
 }

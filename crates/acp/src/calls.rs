@@ -81,7 +81,7 @@ pub(crate) fn finished(result: &ToolResult, workspace: &Path) -> ToolCallUpdateF
 
 pub(crate) fn images(blocks: &[Block]) -> impl Iterator<Item = ContentBlock> {
     blocks.iter().filter_map(|block| match block {
-        Block::Image { media_type, data } => {
+        Block::Image { media_type, data, .. } => {
             Some(ContentBlock::Image(ImageContent::new(data, media_type)))
         }
         _ => None,

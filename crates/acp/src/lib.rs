@@ -29,13 +29,16 @@ mod requests;
 mod server;
 mod session;
 
-use agent_client_protocol::{ByteStreams, Stdio};
+use agent_client_protocol::Lines;
+use futures_util::{SinkExt, TryStreamExt};
 use minidsh_agent_api::Agent;
 use minidsh_session_api::SessionId;
 use minidsh_tools_mcp::McpConfig;
 use std::{error::Error, io, path::PathBuf};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
+use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
+
+const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
 /// The editor asks for an agent.
 #[derive(Debug)]
@@ -57,7 +60,7 @@ pub async fn serve<F>(open: impl Fn(Open) -> F + Send + Sync + 'static) -> io::R
 where
     F: Future<Output = Result<Agent, Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
-    server::run(Stdio::new(), Box::new(move |asked| Box::pin(open(asked)))).await
+    serve_on(tokio::io::stdin(), tokio::io::stdout(), open).await
 }
 
 /// Like [`serve`], on any two streams, such as the halves of a socket.
@@ -69,6 +72,17 @@ pub async fn serve_on<F>(
 where
     F: Future<Output = Result<Agent, Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
-    let streams = ByteStreams::new(output.compat_write(), input.compat());
-    server::run(streams, Box::new(move |asked| Box::pin(open(asked)))).await
+    let incoming = FramedRead::new(input, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
+    let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(output, LinesCodec::new()), io_error);
+    let lines = Lines::new(outgoing, incoming.map_err(io_error));
+    server::run(lines, Box::new(move |asked| Box::pin(open(asked)))).await
+}
+
+fn io_error(error: LinesCodecError) -> io::Error {
+    match error {
+        LinesCodecError::Io(error) => error,
+        LinesCodecError::MaxLineLengthExceeded => {
+            io::Error::other(format!("a message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20))
+        }
+    }
 }

@@ -107,7 +107,8 @@ impl Session {
             self.agent.advance().await.map_err(failed)?;
         }
         Ok(match outcome {
-            Ok(_) | Err(AgentError::Model(_)) if cancelled => StopReason::Cancelled,
+            // The protocol demands this even after an error, which the next prompt meets again.
+            _ if cancelled => StopReason::Cancelled,
             _ if unanswered => {
                 return Err(failed(
                     "the editor did not answer a permission request, so the turn was stopped",

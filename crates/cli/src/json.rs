@@ -36,7 +36,7 @@ fn live(delta: &Delta) -> Option<Value> {
         Delta::Text(text) => json!({"type": "live/text", "text": text}),
         Delta::Reasoning(text) => json!({"type": "live/reasoning", "text": text}),
         Delta::Discard => json!({"type": "live/discard"}),
-        Delta::Retry { attempt, wait, error } => {
+        Delta::Retry { attempt, wait, error, .. } => {
             json!({"type": "live/retry", "attempt": attempt, "wait_ms": wait.as_millis() as u64, "error": error})
         }
         _ => return None,

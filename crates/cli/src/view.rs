@@ -137,12 +137,12 @@ impl Shown {
                 self.screen.answer(&markdown.push(more, self.screen.columns, self.screen.colour));
             }
             (Delta::Reasoning(_), _) => "thinking".clone_into(&mut self.activity),
-            (Delta::Call(name), _) => self.activity = format!("calling {name}"),
+            (Delta::Call { name, .. }, _) => self.activity = format!("calling {name}"),
             (Delta::Discard, Some(_)) if own => {
                 self.end_reply();
                 self.note(Style::Yellow, "(the reply above broke off, and does not count)");
             }
-            (Delta::Retry { attempt, wait, error }, _) => {
+            (Delta::Retry { attempt, wait, error, .. }, _) => {
                 let why = text::brief(&error.message, 160);
                 self.note(
                     Style::Yellow,

@@ -120,7 +120,7 @@ async fn drop_images(ctx: &Context, any: bool) -> Result<bool, AgentError> {
                     "{}\n[An image was left out here, because the provider refused it.]",
                     message.content
                 );
-                Edit::Rewrite { seq: place.seq, content }
+                Edit::rewrite(place.seq, content)
             },
         ))
     };
@@ -135,7 +135,7 @@ async fn drop_reasoning(ctx: &Context) -> Result<bool, AgentError> {
     let entries = state.surface().messages().iter().zip(state.surface().places().iter());
     let signed = entries
         .filter(|(message, _)| message.role == Role::Assistant && !message.blocks.is_empty());
-    apply(ctx, signed.map(|(_, place)| Edit::Strip { seq: place.seq }).collect()).await
+    apply(ctx, signed.map(|(_, place)| Edit::strip(place.seq)).collect()).await
 }
 
 async fn apply(ctx: &Context, edits: Vec<Edit>) -> Result<bool, AgentError> {

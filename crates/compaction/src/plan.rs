@@ -36,7 +36,7 @@ impl Entry<'_> {
     }
 
     fn rewrite(&self) -> Option<Edit> {
-        Some(Edit::Rewrite { seq: self.seq, content: self.shortened.clone()? })
+        Some(Edit::rewrite(self.seq, self.shortened.as_ref()?))
     }
 }
 
@@ -119,8 +119,7 @@ fn recent(entries: &mut [Entry], room: u64) -> usize {
 fn collapse(old: &[Entry], summary: String) -> Vec<Edit> {
     let runs =
         old.split(|entry| entry.pinned).filter_map(|run| Some((run.first()?.seq, run.last()?.seq)));
-    let mut edits =
-        Vec::from_iter(runs.map(|(first, last)| Edit::Collapse { first, last, content: None }));
+    let mut edits = Vec::from_iter(runs.map(|(first, last)| Edit::collapse(first, last, None)));
     if let Some(Edit::Collapse { content, .. }) = edits.last_mut() {
         *content = Some(summary);
     }

@@ -21,7 +21,7 @@ pub(crate) fn of_message(message: &Message) -> u64 {
     let blocks = message.blocks.iter().map(|block| match block {
         Block::Image { .. } => IMAGE_TOKENS,
         Block::Reasoning { text, .. } => of_text(text),
-        Block::Provider { data } => of_text(&data.to_string()),
+        Block::Provider { data, .. } => of_text(&data.to_string()),
         _ => 0,
     });
     of_text(&message.content) + calls.chain(blocks).sum::<u64>()
@@ -52,7 +52,7 @@ impl Size {
     pub(crate) fn of(state: &State, header: &Header) -> Size {
         let (messages, measured) = (state.surface().messages(), state.surface().measured());
         let fresh = || Sums(header.clone(), vec![of_header(header)]);
-        let (estimated, tokens) = messages.fold(
+        let (estimated, tokens) = messages.fold_kept(
             |Sums(of, _)| of == header,
             fresh,
             |Sums(_, sums), seen| {

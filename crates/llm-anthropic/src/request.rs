@@ -85,12 +85,12 @@ impl Turns {
     fn assistant(&mut self, message: &Message, own: bool) -> Vec<Value> {
         let mut blocks = std::mem::take(&mut self.unfinished);
         blocks.extend(parts(message, own).into_iter().filter_map(|(block, call)| match (block.into_owned(), call) {
-            (Block::Text { text }, _) => Some(json!({"type": "text", "text": text})),
+            (Block::Text { text, .. }, _) => Some(json!({"type": "text", "text": text})),
             (Block::Reasoning { data, .. }, _) if data["type"] == "redacted_thinking" => Some(data),
-            (Block::Reasoning { text: thinking, data }, _) if !text(&data["signature"]).is_empty() => {
+            (Block::Reasoning { text: thinking, data, .. }, _) if !text(&data["signature"]).is_empty() => {
                 Some(json!({"type": "thinking", "thinking": thinking, "signature": data["signature"]}))
             }
-            (Block::Provider { data }, _) if data["type"].is_string() => Some(data),
+            (Block::Provider { data, .. }, _) if data["type"].is_string() => Some(data),
             (_, Some(call)) => {
                 let id = self.ids.assign(call, IdForm::Word);
                 Some(json!({"type": "tool_use", "id": id, "name": valid_name(&call.name), "input": call.arguments}))
@@ -182,8 +182,8 @@ fn content(message: &Message) -> Vec<Value> {
         return vec![json!({"type": "text", "text": not_blank(&message.content)})];
     }
     Vec::from_iter(parts(message, false).into_iter().filter_map(|(block, _)| match &*block {
-        Block::Text { text } => Some(json!({"type": "text", "text": text})),
-        Block::Image { media_type, data } => {
+        Block::Text { text, .. } => Some(json!({"type": "text", "text": text})),
+        Block::Image { media_type, data, .. } => {
             Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))
         }
         _ => None,

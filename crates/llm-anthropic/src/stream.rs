@@ -40,7 +40,7 @@ impl Decoder for MessagesDecoder {
                 let start = event["content_block"].take();
                 let streamed = [text(&start["text"]), text(&start["thinking"])].concat();
                 match text(&start["type"]) {
-                    "tool_use" => deltas.push(Delta::Call(text(&start["name"]).into())),
+                    "tool_use" => deltas.push(Delta::call(index, text(&start["name"]))),
                     "text" if !streamed.is_empty() => deltas.push(Delta::Text(streamed.clone())),
                     _ => {}
                 }
@@ -51,10 +51,10 @@ impl Decoder for MessagesDecoder {
             }
             "content_block_delta" => {
                 let (block, delta) = (self.blocks.entry(index).or_default(), &event["delta"]);
-                let (more, kind): (_, fn(String) -> Delta) = match text(&delta["type"]) {
-                    "text_delta" => (text(&delta["text"]), Delta::Text),
-                    "thinking_delta" => (text(&delta["thinking"]), Delta::Reasoning),
-                    _ => (text(&delta["partial_json"]), Delta::Arguments),
+                let (more, kind): (_, &dyn Fn(String) -> Delta) = match text(&delta["type"]) {
+                    "text_delta" => (text(&delta["text"]), &Delta::Text),
+                    "thinking_delta" => (text(&delta["thinking"]), &Delta::Reasoning),
+                    _ => (text(&delta["partial_json"]), &|more| Delta::arguments(index, more)),
                 };
                 block.signature.push_str(text(&delta["signature"]));
                 block.streamed.push_str(more);
@@ -81,23 +81,21 @@ impl Decoder for MessagesDecoder {
         {
             blocks.push(match text(&start["type"]) {
                 "text" | "" => Block::text(streamed),
-                "thinking" => {
-                    Block::Reasoning { text: streamed, data: json!({"signature": signature}) }
-                }
-                "redacted_thinking" => Block::Reasoning { text: String::new(), data: start },
+                "thinking" => Block::reasoning(streamed, json!({"signature": signature})),
+                "redacted_thinking" => Block::reasoning(String::new(), start),
                 "tool_use" => {
                     let whole = start["input"]
                         .as_object()
                         .filter(|input| streamed.is_empty() && !input.is_empty());
                     let arguments = whole.map_or(streamed, |input| json!(input).to_string());
                     calls.push((text(&start["id"]).into(), text(&start["name"]).into(), arguments));
-                    Block::Call { data: Value::Null }
+                    Block::call(Value::Null)
                 }
                 _ => {
                     if let Ok(input) = serde_json::from_str(&streamed) {
                         start["input"] = input;
                     }
-                    Block::Provider { data: start }
+                    Block::provider(start)
                 }
             });
         }

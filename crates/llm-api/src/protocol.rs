@@ -90,7 +90,7 @@ impl LlmAdapter for AsAdapter {
             Arc::new(Slices { header: header.clone(), messages: Vec::from_iter(system), tools })
         };
         let reusable = |kept: &Arc<Slices>| Arc::ptr_eq(&kept.header, header);
-        let slices = request.messages().fold(reusable, fresh, |kept, seen| {
+        let slices = request.messages().fold_kept(reusable, fresh, |kept, seen| {
             Arc::make_mut(kept).messages.extend(request.messages().iter_from(seen).cloned());
             kept.clone()
         });

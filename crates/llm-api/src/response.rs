@@ -3,7 +3,7 @@
 use crate::ModelError;
 use minidsh_message::Message;
 use serde::{Deserialize, Serialize};
-use std::ops::AddAssign;
+use std::{ops::AddAssign, time::Duration};
 
 /// Why a reply ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -103,19 +103,49 @@ pub enum Delta {
     Text(String),
     /// More of the reasoning.
     Reasoning(String),
-    /// The model begins a call of this tool.
-    Call(String),
+    /// The model begins a call.
+    #[non_exhaustive]
+    Call {
+        /// Tells it from the reply's other calls, whose pieces may come in between.
+        index: u64,
+        /// The tool.
+        name: String,
+    },
     /// More of a call's arguments.
-    Arguments(String),
+    #[non_exhaustive]
+    Arguments {
+        /// The call's `index`.
+        index: u64,
+        /// The next piece of the JSON.
+        text: String,
+    },
     /// The attempt failed: forget its deltas.
     Discard,
     /// Another attempt follows.
+    #[non_exhaustive]
     Retry {
         /// The number of the attempt that failed, from 1.
         attempt: u32,
         /// The pause before the next.
-        wait: std::time::Duration,
+        wait: Duration,
         /// Why it failed.
         error: Box<ModelError>,
     },
+}
+
+impl Delta {
+    /// A [`Delta::Call`].
+    pub fn call(index: u64, name: impl Into<String>) -> Self {
+        Delta::Call { index, name: name.into() }
+    }
+
+    /// A [`Delta::Arguments`].
+    pub fn arguments(index: u64, text: impl Into<String>) -> Self {
+        Delta::Arguments { index, text: text.into() }
+    }
+
+    /// A [`Delta::Retry`].
+    pub fn retry(attempt: u32, wait: Duration, error: ModelError) -> Self {
+        Delta::Retry { attempt, wait, error: Box::new(error) }
+    }
 }

@@ -53,7 +53,7 @@ impl Body {
             }
             Kept { variant, header: header.clone(), renderer, written: out.freeze() }
         };
-        messages.fold(reusable, fresh, |kept, seen| {
+        messages.fold_kept(reusable, fresh, |kept, seen| {
             // No copy, once the last request has let go of these bytes.
             let mut out = BytesMut::from(std::mem::take(&mut kept.written));
             let origin = Some(header.model.origin());

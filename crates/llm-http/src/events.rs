@@ -115,7 +115,9 @@ impl<D: Decoder> Reader<D> {
 
     fn count(&mut self, deltas: &[Delta]) -> Result<(), ModelError> {
         for delta in deltas {
-            if let Delta::Text(text) | Delta::Reasoning(text) | Delta::Arguments(text) = delta {
+            if let Delta::Text(text) | Delta::Reasoning(text) | Delta::Arguments { text, .. } =
+                delta
+            {
                 self.said += text.len();
             }
         }

@@ -21,7 +21,7 @@ pub fn assemble(
         blocks.retain(|block| !matches!(block, Block::Call { .. }));
     }
     blocks.dedup_by(|later, earlier| match (earlier, later) {
-        (Block::Text { text }, Block::Text { text: more }) => {
+        (Block::Text { text, .. }, Block::Text { text: more, .. }) => {
             text.push_str(more);
             true
         }
@@ -51,12 +51,12 @@ pub fn assemble(
 /// The parts of `message` in order, without blank text, and with a [`Block::Call`] beside each of
 /// its calls. Unless it is the model's `own`, what only its author understands is left out.
 pub fn parts(message: &Message, own: bool) -> Vec<(Cow<'_, Block>, Option<&ToolCall>)> {
-    let unsigned = || Cow::Owned(Block::Call { data: Value::Null });
+    let unsigned = || Cow::Owned(Block::call(Value::Null));
     let plain = message.blocks.is_empty().then(|| Cow::Owned(Block::text(&message.content)));
     let (mut parts, mut calls) = (Vec::new(), message.tool_calls.iter());
     for block in plain.into_iter().chain(message.blocks.iter().map(Cow::Borrowed)) {
         match &*block {
-            Block::Text { text } if !text.trim().is_empty() => parts.push((block, None)),
+            Block::Text { text, .. } if !text.trim().is_empty() => parts.push((block, None)),
             Block::Image { .. } => parts.push((block, None)),
             Block::Reasoning { .. } | Block::Provider { .. } if own => parts.push((block, None)),
             Block::Call { .. } => parts.extend(

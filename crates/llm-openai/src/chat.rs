@@ -109,12 +109,12 @@ impl Chat {
         let (mut item, mut calls) = (json!({"role": "assistant", "content": said}), Vec::new());
         for (block, call) in parts(message, own) {
             match (&*block, call) {
-                (Block::Reasoning { text, data }, _)
+                (Block::Reasoning { text, data, .. }, _)
                     if self.preset.reasoning != Reasoning::Never =>
                 {
                     return_reasoning(&mut item, text, data);
                 }
-                (Block::Call { data }, Some(call)) => {
+                (Block::Call { data, .. }, Some(call)) => {
                     let function = json!({"name": valid_name(&call.name), "arguments": call.arguments.to_string()});
                     let id = self.ids.assign(call, self.preset.ids);
                     let mut sent = json!({"id": id, "type": "function", "function": function});
@@ -188,8 +188,8 @@ fn return_reasoning(item: &mut Value, reasoning: &str, data: &Value) {
 
 fn content_parts(message: &Message) -> impl Iterator<Item = Value> {
     parts(message, false).into_iter().filter_map(|(block, _)| match &*block {
-        Block::Text { text } => Some(json!({"type": "text", "text": text})),
-        Block::Image { media_type, data } => {
+        Block::Text { text, .. } => Some(json!({"type": "text", "text": text})),
+        Block::Image { media_type, data, .. } => {
             Some(json!({"type": "image_url", "image_url": {"url": data_url(media_type, data)}}))
         }
         _ => None,

@@ -64,7 +64,7 @@ impl Calls {
             call.id = id.into();
         }
         if !name.is_empty() && call.name.is_empty() {
-            deltas.push(Delta::Call(name.into()));
+            deltas.push(Delta::call(at as u64, name));
         }
         if call.name.is_empty() || call.name != name && call.arguments.is_empty() {
             call.name.push_str(name);
@@ -73,7 +73,7 @@ impl Calls {
             call.data = json!({"extra_content": fragment["extra_content"]});
         }
         call.arguments.push_str(&arguments);
-        deltas.extend((!arguments.is_empty()).then_some(Delta::Arguments(arguments)));
+        deltas.extend((!arguments.is_empty()).then_some(Delta::arguments(at as u64, arguments)));
         Ok(())
     }
 
@@ -81,7 +81,7 @@ impl Calls {
         let real =
             self.0.into_iter().filter(|call| !(call.name.is_empty() && call.arguments.is_empty()));
         Vec::from_iter(real.map(|call| {
-            blocks.push(Block::Call { data: call.data });
+            blocks.push(Block::call(call.data));
             (call.id, call.name, call.arguments)
         }))
     }

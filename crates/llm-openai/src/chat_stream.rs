@@ -62,7 +62,7 @@ impl Decoder for ChatDecoder {
                 none if none.is_empty() => json!({"field": self.reasoning_field}),
                 details => json!({"reasoning_details": details}),
             };
-            blocks.push(Block::Reasoning { text: take(&mut self.reasoning), data });
+            blocks.push(Block::reasoning(take(&mut self.reasoning), data));
         }
         blocks.push(Block::text(take(&mut self.text)));
         let calls = take(&mut self.calls).finish(&mut blocks);

@@ -77,16 +77,16 @@ impl Items {
             items.push(match (block.into_owned(), call) {
                 // With nothing stored, an item without its encrypted content names nothing.
                 (Block::Reasoning { data, .. }, _) if !text(&data["encrypted_content"]).is_empty() => data,
-                (Block::Provider { data }, _) if data["type"] == "message" => {
+                (Block::Provider { data, .. }, _) if data["type"] == "message" => {
                     about = data;
                     continue;
                 }
-                (Block::Provider { data }, _) if data["type"].is_string() => data,
-                (Block::Text { text }, _) => {
+                (Block::Provider { data, .. }, _) if data["type"].is_string() => data,
+                (Block::Text { text, .. }, _) => {
                     let (content, about) = (json!([{"type": "output_text", "text": text, "annotations": []}]), about.take());
                     json!({"type": "message", "role": "assistant", "id": about["id"], "phase": about["phase"], "content": content})
                 }
-                (Block::Call { data }, Some(call)) => json!({
+                (Block::Call { data, .. }, Some(call)) => json!({
                     "type": "function_call",
                     "id": data["id"],
                     "call_id": self.ids.assign(call, IdForm::Word),
@@ -130,8 +130,8 @@ fn content(message: &Message) -> Value {
         return not_blank(&message.content).into();
     }
     Value::from_iter(parts(message, false).into_iter().filter_map(|(block, _)| match &*block {
-        Block::Text { text } => Some(json!({"type": "input_text", "text": text})),
-        Block::Image { media_type, data } => Some(json!({"type": "input_image", "image_url": data_url(media_type, data), "detail": "auto"})),
+        Block::Text { text, .. } => Some(json!({"type": "input_text", "text": text})),
+        Block::Image { media_type, data, .. } => Some(json!({"type": "input_image", "image_url": data_url(media_type, data), "detail": "auto"})),
         _ => None,
     }))
 }

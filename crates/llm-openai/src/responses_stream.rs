@@ -33,7 +33,7 @@ impl Decoder for ResponsesDecoder {
             "output_item.added" | "output_item.done" => {
                 let item = self.items.entry(index).or_default();
                 if item.fields.is_null() && event["item"]["type"] == "function_call" {
-                    deltas.push(Delta::Call(text(&event["item"]["name"]).into()));
+                    deltas.push(Delta::call(index, text(&event["item"]["name"])));
                 }
                 item.fields = event["item"].take();
             }
@@ -43,7 +43,7 @@ impl Decoder for ResponsesDecoder {
             }
             "function_call_arguments.delta" => {
                 self.items.entry(index).or_default().streamed.push_str(&more);
-                deltas.push(Delta::Arguments(more));
+                deltas.push(Delta::arguments(index, more));
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 deltas.push(Delta::Reasoning(more))
@@ -79,7 +79,7 @@ impl Decoder for ResponsesDecoder {
                 "message" | "" => {
                     if reasoned || fields["phase"].is_string() {
                         let data = json!({"type": "message", "id": fields["id"], "phase": fields["phase"]});
-                        blocks.push(Block::Provider { data });
+                        blocks.push(Block::provider(data));
                     }
                     let refusal = joined(&fields["content"], "refusal", "");
                     stop = if refusal.is_empty() { stop } else { StopReason::Refusal };
@@ -88,9 +88,11 @@ impl Decoder for ResponsesDecoder {
                     )));
                 }
                 "function_call" => {
-                    blocks.push(Block::Call {
-                        data: if reasoned { json!({"id": fields["id"]}) } else { Value::Null },
-                    });
+                    blocks.push(Block::call(if reasoned {
+                        json!({"id": fields["id"]})
+                    } else {
+                        Value::Null
+                    }));
                     let arguments = or_streamed(text(&fields["arguments"]).into());
                     calls.push((
                         text(&fields["call_id"]).into(),
@@ -104,9 +106,9 @@ impl Decoder for ResponsesDecoder {
                     let summary = fields["summary"].as_array().cloned().unwrap_or_default();
                     let (id, encrypted) = (&fields["id"], &fields["encrypted_content"]);
                     let data = json!({"type": "reasoning", "id": id, "summary": summary, "encrypted_content": encrypted});
-                    blocks.push(Block::Reasoning { text, data });
+                    blocks.push(Block::reasoning(text, data));
                 }
-                _ => blocks.push(Block::Provider { data: fields }),
+                _ => blocks.push(Block::provider(fields)),
             }
         }
         let (usage, count) = (&response["usage"], |field: &Value| field.as_u64().unwrap_or(0));

@@ -62,7 +62,7 @@ impl Retry {
                     error.with_advice(format!("it asks to wait {minutes} minutes; resume then"))
                 );
             }
-            request.notify(Delta::Retry { attempt, wait, error: Box::new(error) });
+            request.notify(Delta::retry(attempt, wait, error));
             tokio::time::sleep(wait).await;
         }
         next.run(request).await
@@ -94,13 +94,13 @@ impl Plugin for Fallback {
             let mut model = self.0.clone();
             async move {
                 let error = match next.run(request.clone()).await {
-                    Err(e) if e.kind.is_transient() || e.kind == ErrorKind::Quota => Box::new(e),
+                    Err(e) if e.kind.is_transient() || e.kind == ErrorKind::Quota => e,
                     settled => return settled,
                 };
                 // These two say what is asked for, whoever answers.
                 model.output_schema.clone_from(&request.header().model.output_schema);
                 model.tool_choice.clone_from(&request.header().model.tool_choice);
-                request.notify(Delta::Retry { attempt: 1, wait: Duration::ZERO, error });
+                request.notify(Delta::retry(1, Duration::ZERO, error));
                 next.run(request.routed_to(model)).await
             }
         });

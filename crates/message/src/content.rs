@@ -11,11 +11,13 @@ use serde_json::Value;
 #[non_exhaustive]
 pub enum Block {
     /// Text.
+    #[non_exhaustive]
     Text {
         /// The text.
         text: String,
     },
     /// An image.
+    #[non_exhaustive]
     Image {
         /// Such as `image/png`.
         media_type: String,
@@ -23,6 +25,7 @@ pub enum Block {
         data: String,
     },
     /// The model's reasoning.
+    #[non_exhaustive]
     Reasoning {
         /// The part that people can read, which may be empty.
         text: String,
@@ -31,12 +34,14 @@ pub enum Block {
         data: Value,
     },
     /// The place of the message's next tool call among its blocks.
+    #[non_exhaustive]
     Call {
         /// What the provider attached to the call.
         #[serde(default, skip_serializing_if = "Value::is_null")]
         data: Value,
     },
     /// A block that means something only to the provider, such as a search that it ran itself.
+    #[non_exhaustive]
     Provider {
         /// The block as it came.
         data: Value,
@@ -55,6 +60,21 @@ impl Block {
     /// An image block, from the file's bytes in base64.
     pub fn image(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
         Block::Image { media_type: media_type.into(), data: base64.into() }
+    }
+
+    /// A reasoning block. `data` is null if the provider did not sign it.
+    pub fn reasoning(text: impl Into<String>, data: Value) -> Self {
+        Block::Reasoning { text: text.into(), data }
+    }
+
+    /// The place of a call. `data` is null if the provider attached nothing.
+    pub fn call(data: Value) -> Self {
+        Block::Call { data }
+    }
+
+    /// A block in the provider's own format.
+    pub fn provider(data: Value) -> Self {
+        Block::Provider { data }
     }
 }
 

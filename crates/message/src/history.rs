@@ -78,7 +78,7 @@ impl<T> History<T> {
     /// This is how a step costs only what is new in it. `advance` gets the kept state and the index
     /// of the first item that it has not seen. If there is no such state, or `reusable` rejects it,
     /// the fold begins again from `fresh`.
-    pub fn fold<S: Any + Send, R>(
+    pub fn fold_kept<S: Any + Send, R>(
         &self,
         reusable: impl FnOnce(&S) -> bool,
         fresh: impl FnOnce() -> S,

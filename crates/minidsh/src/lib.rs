@@ -32,9 +32,7 @@ mod builder;
 pub use agent::{Agent, AgentEvent};
 pub use ask::AskError;
 pub use builder::Builder;
-
-/// Any error. It is what tools return, and will do for `main`.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+pub use minidsh_tools_api::BoxError;
 
 /// What most programs need, with the traits that give a [`Context`](context::Context) its methods.
 pub mod prelude {

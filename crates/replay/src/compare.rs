@@ -63,7 +63,7 @@ pub(crate) fn requests(
             &shown(now.get(at)),
         )
     };
-    now.fold(|kept: &Compared| kept.0 == edited, || Compared(edited, None), compare)
+    now.fold_kept(|kept: &Compared| kept.0 == edited, || Compared(edited, None), compare)
 }
 
 /// Ids are made from `seq`s, which differ.

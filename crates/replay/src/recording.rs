@@ -59,9 +59,7 @@ impl Recording {
             }
         }
         match root.is_empty() {
-            true => {
-                Err(SessionError::Damaged { line: 1, cause: "it holds no whole record".into() })
-            }
+            true => Err(SessionError::damaged(1, "it holds no whole record")),
             false => Ok(Recording { root, children, live_tools: false }),
         }
     }

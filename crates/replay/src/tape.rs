@@ -233,7 +233,7 @@ impl Tape {
             Event::TurnCancel(cancel) => cancel.id = None,
             Event::SurfaceReplace(replace) => {
                 replace.edits.iter_mut().for_each(|edit| match edit {
-                    Edit::Rewrite { seq: only, .. } | Edit::Strip { seq: only } => seq(only),
+                    Edit::Rewrite { seq: only, .. } | Edit::Strip { seq: only, .. } => seq(only),
                     Edit::Collapse { first, last, .. } => [first, last].into_iter().for_each(seq),
                     _ => {}
                 })

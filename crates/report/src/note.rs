@@ -85,11 +85,11 @@ fn model_call(call: &ModelCall) -> Note {
 
 fn edit(edit: &Edit) -> (String, String) {
     match edit {
-        Edit::Rewrite { seq, content } => (format!("Message #{seq} becomes"), content.clone()),
-        Edit::Strip { seq } => {
+        Edit::Rewrite { seq, content, .. } => (format!("Message #{seq} becomes"), content.clone()),
+        Edit::Strip { seq, .. } => {
             (format!("Message #{seq} loses its reasoning and other blocks"), String::new())
         }
-        Edit::Collapse { first, last, content: Some(content) } => {
+        Edit::Collapse { first, last, content: Some(content), .. } => {
             (format!("Messages #{first} to #{last} become"), content.clone())
         }
         Edit::Collapse { first, last, .. } => {

@@ -64,7 +64,7 @@ impl Views {
 
 fn span(edit: &Edit) -> Option<(u64, u64)> {
     match *edit {
-        Edit::Rewrite { seq, .. } | Edit::Strip { seq } => Some((seq, seq)),
+        Edit::Rewrite { seq, .. } | Edit::Strip { seq, .. } => Some((seq, seq)),
         Edit::Collapse { first, last, .. } => Some((first, last)),
         _ => None,
     }

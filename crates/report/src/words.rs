@@ -87,13 +87,13 @@ pub(crate) fn parts<'a>(text: &'a str, blocks: &'a [Block]) -> Vec<Part<'a>> {
     let mut parts = Vec::new();
     for block in blocks {
         match block {
-            Block::Text { text } => parts.push(Part::Text(text)),
-            Block::Image { media_type, data } => parts.push(Part::Image { media_type, data }),
-            Block::Reasoning { text, data } => {
+            Block::Text { text, .. } => parts.push(Part::Text(text)),
+            Block::Image { media_type, data, .. } => parts.push(Part::Image { media_type, data }),
+            Block::Reasoning { text, data, .. } => {
                 parts.extend((!text.is_empty()).then_some(Part::Reasoning(text)));
                 parts.extend((!data.is_null()).then(|| Part::Opaque(json(data))));
             }
-            Block::Call { data } if data.is_null() => {}
+            Block::Call { data, .. } if data.is_null() => {}
             other => parts.push(Part::Opaque(json(other))),
         }
     }

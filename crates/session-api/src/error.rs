@@ -27,6 +27,7 @@ pub enum SessionError {
     #[error(
         "the log is damaged at line {line}: {cause}; nothing was changed, and a fork rescues the part before it"
     )]
+    #[non_exhaustive]
     Damaged {
         /// The line of the file, or else the record's `seq`.
         line: u64,
@@ -37,6 +38,7 @@ pub enum SessionError {
     #[error(
         "the log ends in an unfinished write, from line {line}; unless a writer is at work, resuming sets it aside"
     )]
+    #[non_exhaustive]
     TornTail {
         /// The line at which that batch begins.
         line: u64,
@@ -46,6 +48,7 @@ pub enum SessionError {
         "the log has format {format}, and this release reads only up to {}; upgrade minidsh",
         crate::FORMAT
     )]
+    #[non_exhaustive]
     NewerFormat {
         /// The log's format.
         format: u64,
@@ -57,6 +60,7 @@ pub enum SessionError {
     UnknownEvent(String),
     /// An event breaks the log's grammar or its limits.
     #[error("a {kind} cannot be record {seq}: {rule}")]
+    #[non_exhaustive]
     Rejected {
         /// The place that it would have had.
         seq: u64,
@@ -70,6 +74,7 @@ pub enum SessionError {
     NoSuchTurn(u64),
     /// The disk or the database failed.
     #[error("the session store failed to {doing}: {cause}")]
+    #[non_exhaustive]
     Store {
         /// What it was doing, and to what.
         doing: String,
@@ -82,6 +87,22 @@ pub enum SessionError {
 }
 
 impl SessionError {
+    /// A stored record is not as it was written.
+    pub fn damaged(line: u64, cause: impl ToString) -> Self {
+        SessionError::Damaged { line, cause: cause.to_string() }
+    }
+
+    /// The log ends in an unfinished batch, which begins at `line`.
+    pub fn torn_tail(line: u64) -> Self {
+        SessionError::TornTail { line }
+    }
+
+    /// `record` breaks `rule`.
+    pub fn rejected(record: &crate::Record, rule: impl Into<String>) -> Self {
+        let (seq, kind) = (record.seq, record.event.kind().into());
+        SessionError::Rejected { seq, kind, rule: rule.into() }
+    }
+
     /// A failure of the disk or the database.
     pub fn store(
         doing: impl Into<String>,

@@ -17,7 +17,8 @@ fn require(holds: bool, rule: &'static str) -> Checked {
 impl State {
     /// Takes in the next record. If that breaks the grammar, the state is left as it was.
     pub fn apply(&mut self, record: &Record) -> Result<(), SessionError> {
-        self.step_to(record.seq, &record.event).map_err(|rule| record.rejected(rule))?;
+        self.step_to(record.seq, &record.event)
+            .map_err(|rule| SessionError::rejected(record, rule))?;
         self.seq = record.seq;
         Ok(())
     }

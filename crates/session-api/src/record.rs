@@ -47,15 +47,12 @@ impl Record {
             Ok(()) => format!("it is larger than {} MiB", MAX_RECORD_BYTES >> 20),
             Err(error) => error.to_string(),
         };
-        Err(self.rejected(rule))
+        Err(SessionError::rejected(self, rule))
     }
 
     /// Reads the record that a store holds at `seq`.
     pub fn decode(seq: u64, bytes: &[u8]) -> Result<Self, SessionError> {
-        let damaged = |cause: &dyn std::fmt::Display| SessionError::Damaged {
-            line: seq,
-            cause: cause.to_string(),
-        };
+        let damaged = |cause: &dyn std::fmt::Display| SessionError::damaged(seq, cause);
         let json = str::from_utf8(bytes).map_err(|e| damaged(&e))?;
         if seq == 1 {
             Self::check_format(bytes)?;
@@ -78,10 +75,6 @@ impl Record {
             Some(format) if format > FORMAT.into() => Err(SessionError::NewerFormat { format }),
             _ => Ok(()),
         }
-    }
-
-    pub(crate) fn rejected(&self, rule: impl Into<String>) -> SessionError {
-        SessionError::Rejected { seq: self.seq, kind: self.event.kind().into(), rule: rule.into() }
     }
 }
 

@@ -125,6 +125,7 @@ pub enum Wait {
 #[non_exhaustive]
 pub enum Edit {
     /// Gives one entry a new text, and drops its blocks.
+    #[non_exhaustive]
     Rewrite {
         /// The entry.
         seq: u64,
@@ -132,11 +133,13 @@ pub enum Edit {
         content: String,
     },
     /// Drops one entry's blocks, such as its reasoning, and keeps its text and calls.
+    #[non_exhaustive]
     Strip {
         /// The entry.
         seq: u64,
     },
     /// Takes out a run of entries, which must not part a call from its result.
+    #[non_exhaustive]
     Collapse {
         /// The first entry to go.
         first: u64,
@@ -146,6 +149,23 @@ pub enum Edit {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         content: Option<String>,
     },
+}
+
+impl Edit {
+    /// An [`Edit::Rewrite`].
+    pub fn rewrite(seq: u64, content: impl Into<String>) -> Self {
+        Edit::Rewrite { seq, content: content.into() }
+    }
+
+    /// An [`Edit::Strip`].
+    pub fn strip(seq: u64) -> Self {
+        Edit::Strip { seq }
+    }
+
+    /// An [`Edit::Collapse`].
+    pub fn collapse(first: u64, last: u64, content: Option<String>) -> Self {
+        Edit::Collapse { first, last, content }
+    }
 }
 
 /// What one turn may spend. A resumed turn starts counting afresh.

@@ -41,7 +41,7 @@ impl Scanner {
     }
 
     fn batch(&mut self) -> Result<Vec<Vec<u8>>, SessionError> {
-        let (mut batch, torn) = (Vec::new(), SessionError::TornTail { line: self.lines + 1 });
+        let (mut batch, torn) = (Vec::new(), SessionError::torn_tail(self.lines + 1));
         while self.next_line()? {
             let Some((record, ends_batch)) = line::decode(self.line()) else {
                 if self.bytes == self.buffer.len() as u64 {
@@ -49,9 +49,9 @@ impl Scanner {
                 }
                 // A write that was cut short is the last thing in the file. A line without its end
                 // settles that by itself, even if a writer has gone on since we read it.
-                let (line, cause) = (self.lines, "its checksum does not match".into());
+                let damaged = SessionError::damaged(self.lines, "its checksum does not match");
                 let last = !self.buffer.ends_with(b"\n") || !self.next_line()?;
-                return Err(if last { torn } else { SessionError::Damaged { line, cause } });
+                return Err(if last { torn } else { damaged });
             };
             batch.push(record);
             if ends_batch {
@@ -73,7 +73,7 @@ impl Scanner {
             (self.lines, self.bytes) = (self.lines + 1, self.bytes + read as u64);
             if read == longest {
                 let cause = format!("it is longer than {} MiB", MAX_RECORD_BYTES >> 20);
-                return Err(SessionError::Damaged { line: self.lines, cause });
+                return Err(SessionError::damaged(self.lines, cause));
             }
             if read == 0 || !self.line().is_empty() {
                 return Ok(read > 0);

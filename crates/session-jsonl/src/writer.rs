@@ -4,6 +4,7 @@ use crate::{Scanner, blocking, failed, line};
 use async_trait::async_trait;
 use minidsh_session_api::{SessionError, SessionId, Writer};
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io::ErrorKind::{InvalidInput, PermissionDenied};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -62,7 +63,7 @@ impl FileWriter {
             match scanner.page(1 << 20) {
                 Ok(page) if page.is_empty() => break None,
                 Ok(page) => self.last_seq += page.len() as u64,
-                Err(SessionError::TornTail { line }) => break Some(line),
+                Err(SessionError::TornTail { line, .. }) => break Some(line),
                 Err(error) => return Err(error),
             }
         };
@@ -130,8 +131,10 @@ impl FileWriter {
             file.sync_data().map_err(failed("sync", &path))?;
             // Only Unix can open a folder as a file.
             let mut folders = folders.iter().filter(|_| cfg!(unix));
-            folders.try_for_each(|at| {
-                File::open(at).and_then(|f| f.sync_all()).map_err(failed("sync", at))
+            folders.try_for_each(|at| match File::open(at).and_then(|f| f.sync_all()) {
+                // Some file systems cannot sync a folder, and one above ours may not be readable.
+                Err(e) if matches!(e.kind(), InvalidInput | PermissionDenied) => Ok(()),
+                synced => synced.map_err(failed("sync", at)),
             })
         })
         .await?;

@@ -12,14 +12,15 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 /// How long after its first attempt a statement may be tried again.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How long a server may stay silent about one statement.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Whatever the server's defaults, a commit must be durable and a lock's waiter must see what it
-/// waited for. A stronger `synchronous_commit` is kept.
+/// waited for. `synchronous_commit` is set even where it is strong enough, or a reload of the
+/// server's settings could still turn it off.
 const SET_UP: &str = "set default_transaction_isolation = 'read committed';
-    select set_config('synchronous_commit', 'on', false)
-    where current_setting('synchronous_commit') = 'off'";
+    select set_config('synchronous_commit',
+        coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false)";
 
 type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 

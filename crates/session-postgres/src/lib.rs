@@ -24,7 +24,7 @@ mod tls;
 mod writer;
 
 use async_trait::async_trait;
-use database::Database;
+use database::{ANSWER_TIMEOUT, Database, Fault};
 use minidsh_context::{Context, Plugin};
 use minidsh_session_api::{Listing, SessionError, SessionId, Store, StoreStream, Writer};
 use std::sync::Arc;
@@ -43,8 +43,8 @@ impl PostgresStore {
     /// upgrades the tables, whose names begin with `minidsh_`. Any number of processes may do so at
     /// once.
     ///
-    /// A password that is not in the URL is taken from `PGPASSWORD`. No error or `Debug` output
-    /// shows it. Beside libpq's common options, such as `options` and `target_session_attrs`:
+    /// What the URL leaves out is taken from `PGPASSWORD`, `PGSSLMODE` and `PGSSLROOTCERT`. No error
+    /// or `Debug` output shows the password. Beside libpq's common options, such as `options` and `target_session_attrs`:
     ///
     /// | Option | Meaning |
     /// |---|---|
@@ -56,7 +56,8 @@ impl PostgresStore {
     /// `sslrootcert`, and only `verify-full` checks its name.
     pub async fn connect(url: &str) -> Result<PostgresStore, SessionError> {
         let database = Database::new(settings::parse(url)?)?;
-        schema::migrate(&database).await?;
+        let migrated = tokio::time::timeout(ANSWER_TIMEOUT, schema::migrate(&database)).await;
+        migrated.map_err(|_| database.failed("connect", Fault::Silent))??;
         Ok(PostgresStore { database })
     }
 }

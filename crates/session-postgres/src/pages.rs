@@ -55,7 +55,7 @@ impl Cursor {
         let page: Vec<Vec<u8>> = unbroken.map(|(row, _)| row.get(1)).collect();
         if page.is_empty() {
             return Err(if head(database, id).await?.0 == *key {
-                SessionError::Damaged { line: *next as u64, cause: "its row is missing".into() }
+                SessionError::damaged(*next as u64, "its row is missing")
             } else {
                 SessionError::NotFound(id.to_string())
             });

@@ -29,14 +29,14 @@ fn read(url: &str) -> Result<Settings, String> {
     }
 
     let (base, query) = url.split_once('?').unwrap_or((url, ""));
-    let (mut mode, mut roots, mut pool_size, mut others) = ("prefer", None, 16, Vec::new());
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let (mut mode, mut roots) = (variable("PGSSLMODE"), variable("PGSSLROOTCERT"));
+    let (mut pool_size, mut others) = (16, Vec::new());
     for option in query.split('&').filter(|option| !option.is_empty()) {
         match option.split_once('=') {
-            Some(("sslmode", value)) => mode = value,
-            Some(("sslrootcert", "system")) => roots = None,
+            Some(("sslmode", value)) => mode = Some(value.into()),
             Some(("sslrootcert", path)) => {
-                let path = percent_decode_str(path).decode_utf8().map_err(|_| FORM)?;
-                roots = Some(PathBuf::from(&*path));
+                roots = Some(percent_decode_str(path).decode_utf8().map_err(|_| FORM)?.into());
             }
             Some(("pool_size", size)) => {
                 let size = size.parse().ok().filter(|size| (1..=1000).contains(size));
@@ -45,10 +45,11 @@ fn read(url: &str) -> Result<Settings, String> {
             _ => others.push(option),
         }
     }
-    if query.split('&').any(|option| option == "sslrootcert=system") && mode != "verify-full" {
+    let mode = mode.as_deref().unwrap_or("prefer");
+    if roots.take_if(|roots| roots == "system").is_some() && mode != "verify-full" {
         return Err("sslrootcert=system needs sslmode=verify-full".into());
     }
-    let (mode, trust) = match (mode, roots) {
+    let (mode, trust) = match (mode, roots.map(PathBuf::from)) {
         ("disable", _) => (SslMode::Disable, Trust::Anyone),
         ("prefer", roots) => (SslMode::Prefer, roots.map_or(Trust::Anyone, Trust::SignedBy)),
         ("require", None) => (SslMode::Require, Trust::Anyone),

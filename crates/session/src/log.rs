@@ -111,12 +111,8 @@ impl Session for Log {
                 continue;
             }
             if records.is_empty() && matches!(record.event, Event::ToolCalled(_)) {
-                let rule = "it belongs in one batch with its reply".into();
-                return Err(SessionError::Rejected {
-                    seq: record.seq,
-                    kind: record.event.kind().into(),
-                    rule,
-                });
+                let rule = "it belongs in one batch with its reply";
+                return Err(SessionError::rejected(&record, rule));
             }
             state.apply(&record)?;
             records.push(record);

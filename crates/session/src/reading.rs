@@ -33,9 +33,7 @@ pub(crate) async fn fold(
     loop {
         let mut records = read();
         while let Some(record) = records.try_next().await? {
-            state
-                .apply(&record)
-                .map_err(|e| SessionError::Damaged { line: record.seq, cause: e.to_string() })?;
+            state.apply(&record).map_err(|e| SessionError::damaged(record.seq, e))?;
             see(&record);
         }
         match state.refold() {

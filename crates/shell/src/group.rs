@@ -1,7 +1,9 @@
 //! Process groups that end with this process, even when it is killed.
 //!
 //! One watchdog, started on first use, holds the read end of a pipe. Each group is announced on
-//! the pipe, and when the pipe closes the watchdog kills those that were not withdrawn.
+//! the pipe (`+`), and when the pipe closes the watchdog kills those that were not withdrawn (`-`).
+//! A child whose program fails to start is never withdrawn, so the watchdog is then told to forget
+//! the groups that are gone (`=`), before their numbers can be given to others.
 
 use rustix::process::{Pid, Signal, getpid, kill_process_group, setsid, test_kill_process_group};
 use std::io::{self, PipeWriter, Write};
@@ -16,6 +18,7 @@ groups=' '
 while read -r sign id; do
     case $sign$groups in
         +*) groups="$groups$id " ;;
+        =*) known=$groups groups=' '; for id in $known; do kill -0 "-$id" && groups="$groups$id "; done ;;
         *" $id "*) groups="${groups%% $id *} ${groups#* $id }" ;;
     esac
 done
@@ -61,7 +64,8 @@ impl Group {
             move || setsid().map_err(io::Error::from).and_then(|_| tell(&pipe, '+', getpid()));
         // SAFETY: between fork and exec this makes three system calls, and neither locks nor allocates.
         #[allow(unsafe_code)]
-        let child = unsafe { command.pre_exec(announce) }.spawn()?;
+        let child = unsafe { command.pre_exec(announce) }.spawn();
+        let child = child.inspect_err(|_| _ = tell(&watchdog, '=', getpid()))?;
         let leader = child.id().and_then(|id| Pid::from_raw(id as i32));
         Ok((
             child,

@@ -20,7 +20,8 @@ impl Sandbox {
         self
     }
 
-    /// Refuses TCP connections and listeners, which needs Linux 6.7. UDP and Unix sockets still work.
+    /// Refuses `connect` and `bind` on plain TCP sockets, which needs Linux 6.7. That does not hold
+    /// a program that wants out: UDP, Unix sockets and Multipath TCP still work.
     #[must_use]
     pub fn without_tcp(self) -> Self {
         Sandbox { no_tcp: true, ..self }
@@ -104,7 +105,7 @@ fn usual_places() -> Vec<PathBuf> {
             .map(|device| Path::new("/dev").join(device)),
     );
     places.extend(
-        ["registry", "git", ".package-cache", ".package-cache-mutate", ".global-cache"]
+        ["registry", "git", ".package-cache", ".package-cache-mutate"]
             .map(|part| cargo.join(part)),
     );
     places.extend(["pip", "uv", "go-build"].map(|tool| cache.join(tool)));

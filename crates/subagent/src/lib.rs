@@ -22,7 +22,7 @@ use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
 use minidsh_context::Context;
 use minidsh_message::ToolSpec;
 use minidsh_session_api::*;
-use minidsh_tools_api::{Call, ExecutionMode, Intent, Tool, ToolError, ToolOutput};
+use minidsh_tools_api::{BoxError, Call, ExecutionMode, Intent, Tool, ToolOutput};
 use serde_json::json;
 use std::collections::HashSet;
 use std::{pin::pin, sync::Arc};
@@ -78,7 +78,7 @@ impl SubagentTool {
         SubagentTool { max_depth, max_per_turn, ..self }
     }
 
-    async fn open(&self, call: &Call, parent: &Arc<dyn Session>) -> Result<Agent, ToolError> {
+    async fn open(&self, call: &Call, parent: &Arc<dyn Session>) -> Result<Agent, BoxError> {
         let depth = call.context().get::<Depth>().map_or(0, |depth| depth.0) + 1;
         // Made from the call, so that a second attempt finds the first one's log.
         let id: SessionId = call.idempotency_key().parse()?;
@@ -144,11 +144,11 @@ impl Tool for SubagentTool {
         Effect::Resumable
     }
 
-    async fn intent(&self, _: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, _: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Delegate)
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let parent = call.session().ok_or("A subagent needs a parent with a session.")?;
         let prompt = call.args()["prompt"].as_str().ok_or("`prompt` must be a string.")?;
         let child = self.open(&call, parent).await?;

@@ -1,6 +1,6 @@
 //! A call, as tools, hooks and guards get it.
 
-use crate::{CancellationToken, Guard, Intent, ToolError, Verdict};
+use crate::{BoxError, CancellationToken, Guard, Intent, Verdict};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_session_api::{Custom, Session, SessionError};
@@ -87,7 +87,7 @@ impl Call {
     }
 
     /// The arguments as a `T`. The error names the field that does not fit.
-    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, ToolError> {
+    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, BoxError> {
         serde_path_to_error::deserialize(&*self.args)
             .map_err(|e| format!("invalid arguments: {e}").into())
     }

@@ -38,6 +38,6 @@ pub use output::ToolOutput;
 pub use runtime::{AfterTool, BeforeTool, ExecuteTool, Tools, ToolsContext};
 pub use schedule::{ExecutionMode, Footprint, Job, JobEnd, Scheduler};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::{Tool, ToolError};
+pub use tool::{BoxError, Tool};
 #[cfg(feature = "typed")]
 pub use typed::{FnTool, schema_of, tool, tool_with};

@@ -5,8 +5,8 @@ use async_trait::async_trait;
 use minidsh_message::ToolSpec;
 use std::{sync::Arc, time::Duration};
 
-/// Any error, or a string. The model sees its text.
-pub type ToolError = Box<dyn std::error::Error + Send + Sync>;
+/// Any error, or a string. When a tool returns one, the model sees its text.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Something that a model can do. Every default is the cautious one.
 #[async_trait]
@@ -15,7 +15,7 @@ pub trait Tool: Send + Sync + 'static {
     fn spec(&self) -> Arc<ToolSpec>;
 
     /// Runs the call, whose arguments have passed the schema check.
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError>;
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError>;
 
     /// Whether it may run beside other calls.
     fn execution_mode(&self) -> ExecutionMode {
@@ -33,7 +33,7 @@ pub trait Tool: Send + Sync + 'static {
     }
 
     /// What the call would do, for guards. An error here is the call's result.
-    async fn intent(&self, _call: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, _call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Other)
     }
 

@@ -1,6 +1,6 @@
 //! A tool from a closure, with its schema from the type of the closure's argument.
 
-use crate::{Call, Effect, ExecutionMode, Footprint, Tool, ToolError, ToolOutput};
+use crate::{BoxError, Call, Effect, ExecutionMode, Footprint, Tool, ToolOutput};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
 use schemars::{JsonSchema, generate::SchemaSettings};
@@ -8,14 +8,14 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::{pin::Pin, sync::Arc, time::Duration};
 
-type Running = Pin<Box<dyn Future<Output = Result<ToolOutput, ToolError>> + Send>>;
+type Running = Pin<Box<dyn Future<Output = Result<ToolOutput, BoxError>> + Send>>;
 type Touches = dyn Fn(&Call) -> Footprint + Send + Sync;
 
 /// A tool made by [`tool`] or [`tool_with`]. It is exclusive and `once` until told otherwise.
 #[derive(Clone)]
 pub struct FnTool {
     spec: Arc<ToolSpec>,
-    run: Arc<dyn Fn(Call) -> Result<Running, ToolError> + Send + Sync>,
+    run: Arc<dyn Fn(Call) -> Result<Running, BoxError> + Send + Sync>,
     footprint: Option<Arc<Touches>>,
     effect: Effect,
     timeout: Option<Duration>,
@@ -37,7 +37,7 @@ pub fn tool<A, R, F>(
 where
     A: DeserializeOwned + JsonSchema,
     R: Serialize,
-    F: Future<Output = Result<R, ToolError>> + Send + 'static,
+    F: Future<Output = Result<R, BoxError>> + Send + 'static,
 {
     tool_with((), name, description, move |(), args, _| run(args))
 }
@@ -54,9 +54,9 @@ where
     S: Clone + Send + Sync + 'static,
     A: DeserializeOwned + JsonSchema,
     R: Serialize,
-    F: Future<Output = Result<R, ToolError>> + Send + 'static,
+    F: Future<Output = Result<R, BoxError>> + Send + 'static,
 {
-    let run = move |call: Call| -> Result<Running, ToolError> {
+    let run = move |call: Call| -> Result<Running, BoxError> {
         let running = run(state.clone(), call.parse()?, call);
         Ok(Box::pin(async move {
             Ok(ToolOutput::ok(match serde_json::to_value(running.await?)? {
@@ -117,7 +117,7 @@ impl Tool for FnTool {
         self.spec.clone()
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         (self.run)(call)?.await
     }
 

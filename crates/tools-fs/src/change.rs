@@ -4,7 +4,7 @@ use crate::replace::{replace, with_line_ends_of};
 use crate::{Target, seen, spec, text::Text};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
-use minidsh_tools_api::{Call, ExecutionMode, Intent, Tool, ToolError, ToolOutput};
+use minidsh_tools_api::{BoxError, Call, ExecutionMode, Intent, Tool, ToolOutput};
 use serde::Deserialize;
 use serde_json::json;
 use std::sync::{Arc, LazyLock};
@@ -26,7 +26,7 @@ impl Change {
     async fn plan(
         call: &Call,
         make: impl FnOnce(Option<&[u8]>) -> Result<(Vec<u8>, String), String>,
-    ) -> Result<Change, ToolError> {
+    ) -> Result<Change, BoxError> {
         let target = Target::of(call).await?;
         let before = match target.fs.read(&target.path).await {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -47,7 +47,7 @@ impl Change {
         Ok(Change { target, bytes, diff, summary: format!("{summary} {name}.") })
     }
 
-    async fn apply(self) -> Result<ToolOutput, ToolError> {
+    async fn apply(self) -> Result<ToolOutput, BoxError> {
         let Change { target, bytes, diff, summary } = self;
         target.fs.write(&target.path, &bytes).await.map_err(|e| target.failed("write", &e))?;
         let output = ToolOutput::ok(summary).with_meta("diff", crate::clipped(&diff, DIFF_BYTES));
@@ -68,7 +68,7 @@ fn diff(name: &str, before: &[u8], after: &[u8]) -> String {
 #[derive(Debug, Clone, Copy)]
 pub struct WriteFileTool;
 
-async fn plan_write(call: &Call) -> Result<Change, ToolError> {
+async fn plan_write(call: &Call) -> Result<Change, BoxError> {
     #[derive(Deserialize)]
     struct Args<'a> {
         content: &'a str,
@@ -103,7 +103,7 @@ impl Tool for WriteFileTool {
         ExecutionMode::Parallel
     }
 
-    async fn intent(&self, call: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Write(Target::of(call).await?.path))
     }
 
@@ -111,7 +111,7 @@ impl Tool for WriteFileTool {
         Some(plan_write(call).await.ok()?.diff)
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         plan_write(&call).await?.apply().await
     }
 }
@@ -120,7 +120,7 @@ impl Tool for WriteFileTool {
 #[derive(Debug, Clone, Copy)]
 pub struct EditFileTool;
 
-async fn plan_edit(call: &Call) -> Result<Change, ToolError> {
+async fn plan_edit(call: &Call) -> Result<Change, BoxError> {
     #[derive(Deserialize)]
     struct Args<'a> {
         old: &'a str,
@@ -164,7 +164,7 @@ impl Tool for EditFileTool {
         ExecutionMode::Parallel
     }
 
-    async fn intent(&self, call: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Write(Target::of(call).await?.path))
     }
 
@@ -172,7 +172,7 @@ impl Tool for EditFileTool {
         Some(plan_edit(call).await.ok()?.diff)
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         plan_edit(&call).await?.apply().await
     }
 }

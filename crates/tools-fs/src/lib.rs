@@ -30,7 +30,7 @@ pub use search::{GlobTool, GrepTool};
 use minidsh_context::{Context, Need, Plugin};
 use minidsh_fs_api::{FileSystem, FsContext};
 use minidsh_message::ToolSpec;
-use minidsh_tools_api::{Call, ToolError, ToolsContext};
+use minidsh_tools_api::{BoxError, Call, ToolsContext};
 use serde_json::{Value, json};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -66,7 +66,7 @@ struct Target {
 }
 
 impl Target {
-    async fn of(call: &Call) -> Result<Self, ToolError> {
+    async fn of(call: &Call) -> Result<Self, BoxError> {
         let (fs, given) = (call.context().fs()?, call.args()["path"].as_str().unwrap_or("."));
         let path =
             fs.resolve(Path::new(given)).await.map_err(|e| format!("Cannot use {given}: {e}."))?;
@@ -83,7 +83,7 @@ impl Target {
         self.shown(&self.path)
     }
 
-    fn failed(&self, verb: &str, error: &io::Error) -> ToolError {
+    fn failed(&self, verb: &str, error: &io::Error) -> BoxError {
         let why = match error.kind() {
             ErrorKind::NotFound => "there is no such file".into(),
             ErrorKind::IsADirectory => "it is a folder; use glob to list it".into(),

@@ -4,7 +4,7 @@ use crate::{Target, clipped, seen, spec, text::Text};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minidsh_message::{Block, ToolSpec};
-use minidsh_tools_api::{Call, Effect, ExecutionMode, Intent, Tool, ToolError, ToolOutput};
+use minidsh_tools_api::{BoxError, Call, Effect, ExecutionMode, Intent, Tool, ToolOutput};
 use serde::Deserialize;
 use serde_json::json;
 use std::fmt::Write;
@@ -53,11 +53,11 @@ impl Tool for ReadFileTool {
         Effect::Read
     }
 
-    async fn intent(&self, call: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Read(Target::of(call).await?.path))
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let (args, target) = (call.parse::<Args>()?, Target::of(&call).await?);
         let bytes = target.fs.read(&target.path).await.map_err(|e| target.failed("read", &e))?;
         let (name, size) = (target.name(), bytes.len());
@@ -82,7 +82,7 @@ impl Tool for ReadFileTool {
     }
 }
 
-fn page(text: &Text, args: &Args) -> Result<String, ToolError> {
+fn page(text: &Text, args: &Args) -> Result<String, BoxError> {
     let (first, most) = (args.offset.unwrap_or(1).max(1), args.limit.unwrap_or(PAGE_LINES));
     let mut page = String::with_capacity(text.text.len().min(PAGE_BYTES) + 512);
     let mut lines = (1..).zip(text.lines()).skip(first - 1);

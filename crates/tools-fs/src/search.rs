@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, sinks::UTF8};
 use minidsh_message::ToolSpec;
-use minidsh_tools_api::{Call, Effect, ExecutionMode, Intent, Tool, ToolError, ToolOutput};
+use minidsh_tools_api::{BoxError, Call, Effect, ExecutionMode, Intent, Tool, ToolOutput};
 use serde::Deserialize;
 use serde_json::json;
 use std::sync::{Arc, LazyLock};
@@ -50,11 +50,11 @@ impl Tool for GlobTool {
         Effect::Read
     }
 
-    async fn intent(&self, call: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Read(Target::of(call).await?.path))
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let (Args { pattern }, target) = (call.parse()?, Target::of(&call).await?);
         let pattern = match pattern.strip_prefix("./") {
             Some(anchored) => anchored.into(),
@@ -106,11 +106,11 @@ impl Tool for GrepTool {
         Effect::Read
     }
 
-    async fn intent(&self, call: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Read(Target::of(call).await?.path))
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let (Args { pattern }, target) = (call.parse()?, Target::of(&call).await?);
         let matcher = Arc::new(
             RegexMatcherBuilder::new()

@@ -1,7 +1,7 @@
 //! Which version of each file the model has seen. It is a fold of the log, so it survives a restart.
 
 use minidsh_session_api::{Event, Projection, Record};
-use minidsh_tools_api::{Call, ToolError, ToolOutput};
+use minidsh_tools_api::{BoxError, Call, ToolOutput};
 use sha2::{Digest, Sha256};
 use std::{collections::HashMap, fmt::Write, path::Path};
 
@@ -37,7 +37,7 @@ pub(crate) fn mark(output: ToolOutput, path: &Path, bytes: &[u8]) -> ToolOutput 
 }
 
 /// Whether the model last saw the file at `path` as something other than `bytes`.
-pub(crate) async fn is_stale(call: &Call, path: &Path, bytes: &[u8]) -> Result<bool, ToolError> {
+pub(crate) async fn is_stale(call: &Call, path: &Path, bytes: &[u8]) -> Result<bool, BoxError> {
     let Some(session) = call.session() else { return Ok(false) };
     let last = |seen: &Seen| Some(seen.files.get(&*path.to_string_lossy())?.last()?.1.clone());
     Ok(session.project(last).await?.is_some_and(|seen| seen != hash(bytes)))

@@ -3,7 +3,7 @@
 use crate::{Target, text::Text};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use minidsh_fs_api::EntryKind;
-use minidsh_tools_api::{Call, Intent, ToolError, Verdict};
+use minidsh_tools_api::{BoxError, Call, Intent, Verdict};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub(crate) async fn new(call: &'a Call, target: &'a Target) -> Result<Self, ToolError> {
+    pub(crate) async fn new(call: &'a Call, target: &'a Target) -> Result<Self, BoxError> {
         let kind = match target.fs.list(&target.path).await {
             Ok(_) => EntryKind::Folder,
             Err(error) if error.kind() == ErrorKind::NotADirectory => EntryKind::File,

@@ -3,7 +3,7 @@
 use crate::config::{ServerConfig, expand};
 use minidsh_context::Context;
 use minidsh_shell_api::Supervisor;
-use minidsh_tools_api::ToolError;
+use minidsh_tools_api::BoxError;
 use rmcp::model::{
     ClientConfig, ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationCapability,
 };
@@ -65,6 +65,11 @@ fn defaults(form: &Value) -> Option<Value> {
     (!answers.is_empty() && required.all(|name| answers.contains_key(name))).then(|| answers.into())
 }
 
+/// An error's words up to the URL that reqwest adds, which may hold a token.
+pub(crate) fn without_url(error: impl ToString) -> String {
+    error.to_string().split(" for url (").next().unwrap_or_default().into()
+}
+
 /// Dropping it closes the connection, and ends a local server with its children.
 pub(crate) struct Connection {
     pub(crate) service: RunningService<RoleClient, Client>,
@@ -76,7 +81,7 @@ impl Connection {
         ctx: &Context,
         config: &ServerConfig,
         client: Client,
-    ) -> Result<Self, ToolError> {
+    ) -> Result<Self, BoxError> {
         match (&config.command, &config.url) {
             (Some(program), _) => Self::start(ctx, config, program, client).await,
             (_, Some(_)) if config.transport.eq_ignore_ascii_case("sse") => {
@@ -92,7 +97,7 @@ impl Connection {
         config: &ServerConfig,
         program: &str,
         client: Client,
-    ) -> Result<Self, ToolError> {
+    ) -> Result<Self, BoxError> {
         let mut command = Command::new(expand(program)?);
         command
             .env_clear()
@@ -150,7 +155,7 @@ impl Connection {
         }
     }
 
-    async fn dial(config: &ServerConfig, url: &str, client: Client) -> Result<Self, ToolError> {
+    async fn dial(config: &ServerConfig, url: &str, client: Client) -> Result<Self, BoxError> {
         let mut headers = HashMap::new();
         for (name, value) in &config.headers {
             let bad = || format!("the header {name:?} has a character that HTTP does not allow");

@@ -1,11 +1,11 @@
 //! A configured server: its connection, made again when it is lost, and its list of tools.
 
 use crate::config::{McpConfig, ServerConfig};
-use crate::connection::{Client, Connection};
+use crate::connection::{Client, Connection, without_url};
 use crate::{McpProblem, tool::McpTool};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
-use minidsh_tools_api::{Tool, ToolError, ToolsContext};
+use minidsh_tools_api::{BoxError, Tool, ToolsContext};
 use rmcp::{Peer, RoleClient};
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tokio::sync::{Mutex, Notify};
@@ -53,7 +53,7 @@ pub(crate) async fn connect_all(ctx: &Context, config: McpConfig) {
 
 impl Server {
     /// The connection, made now if there is none or the server has gone.
-    pub(crate) async fn peer(&self) -> Result<Peer<RoleClient>, ToolError> {
+    pub(crate) async fn peer(&self) -> Result<Peer<RoleClient>, BoxError> {
         let mut connection = self.connection.lock().await;
         if let Some(live) = connection.as_ref().filter(|live| !live.service.is_transport_closed()) {
             return Ok(live.service.peer().clone());
@@ -72,11 +72,11 @@ impl Server {
 
     async fn in_time<T>(
         &self,
-        work: impl Future<Output = Result<T, ToolError>>,
-    ) -> Result<T, ToolError> {
+        work: impl Future<Output = Result<T, BoxError>>,
+    ) -> Result<T, BoxError> {
         let seconds = self.config.startup_timeout_s.unwrap_or(30);
         let late = format!("it did not answer within {seconds} s (startup_timeout_s)");
-        timeout(Duration::from_secs(seconds.into()), work).await.map_err(|_| late)?
+        timeout(Duration::from_secs(seconds.into()), work).await.map_err(|_| late)?.map_err(|error| without_url(error).into())
     }
 
     async fn list(self: &Arc<Self>) -> Option<Vec<rmcp::model::Tool>> {

@@ -1,10 +1,10 @@
 //! One tool of a server, as a tool of ours.
 
-use crate::server::Server;
+use crate::{connection::without_url, server::Server};
 use async_trait::async_trait;
 use minidsh_message::{Block, ToolSpec};
 use minidsh_tools_api::{
-    Call, Effect, ExecutionMode, Intent, Tool, ToolError, ToolOutcome, ToolOutput,
+    BoxError, Call, Effect, ExecutionMode, Intent, Tool, ToolOutcome, ToolOutput,
 };
 use rmcp::model::CallToolRequestParams;
 use rmcp::service::ServiceError;
@@ -13,6 +13,8 @@ use std::{sync::Arc, time::Duration};
 
 const MAX_SPEC_BYTES: usize = 64 << 10;
 const MAX_SCHEMA_DEPTH: usize = 32;
+/// rmcp words these as errors from the server, but makes them itself, after the call was sent.
+const SESSION_LOST: [&str; 2] = ["Session expired (HTTP 404)", "streamable HTTP session was re-initialized"];
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 pub(crate) struct McpTool {
@@ -101,7 +103,7 @@ fn mend(schema: &mut Value, root: &Value, depth: usize) -> Result<(), String> {
             ("properties" | "$defs" | "definitions", Value::Object(named)) => {
                 named.values_mut().try_for_each(|inner| mend(inner, root, depth + 1))?;
             }
-            ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(all)) => {
+            ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(all)) => {
                 all.iter_mut().try_for_each(|inner| mend(inner, root, depth + 1))?;
             }
             ("items" | "additionalProperties" | "not", inner) => mend(inner, root, depth + 1)?,
@@ -137,12 +139,12 @@ impl Tool for McpTool {
         Some(Duration::from_secs(self.server.config.timeout_s.unwrap_or(120).into()))
     }
 
-    async fn intent(&self, _: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, _: &Call) -> Result<Intent, BoxError> {
         // The empty path is every resource, since we cannot know what it reads.
         Ok(if self.effect == Effect::Read { Intent::Read("".into()) } else { Intent::Other })
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let server = &self.server.name;
         let ask = async {
             let peer = self
@@ -154,13 +156,13 @@ impl Tool for McpTool {
             request.arguments = call.args().as_object().cloned();
             match peer.call_tool(request).await {
                 Ok(result) => Ok(output(&serde_json::to_value(result)?)),
-                Err(ServiceError::McpError(error)) => Err(error.message.into()),
+                Err(ServiceError::McpError(error)) if !SESSION_LOST.iter().any(|lost| error.message.contains(lost)) => Err(error.message.into()),
                 Err(lost) if self.effect != Effect::Once => {
-                    Err(format!("The MCP server {server} failed: {lost}").into())
+                    Err(format!("The MCP server {server} failed: {}", without_url(lost)).into())
                 }
                 Err(lost) => {
                     let text = format!(
-                        "Outcome unknown: the MCP server {server} failed during the call: {lost}"
+                        "Outcome unknown: the MCP server {server} failed during the call: {}", without_url(lost)
                     );
                     Ok(ToolOutput::new(ToolOutcome::Unknown, text))
                 }

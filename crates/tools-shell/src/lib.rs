@@ -20,7 +20,7 @@ use capture::Capture;
 use minidsh_context::{Context, Need, Plugin};
 use minidsh_message::ToolSpec;
 use minidsh_shell_api::{Shell, ShellContext};
-use minidsh_tools_api::{Call, Intent, Tool, ToolError, ToolOutcome, ToolOutput, ToolsContext};
+use minidsh_tools_api::{BoxError, Call, Intent, Tool, ToolOutcome, ToolOutput, ToolsContext};
 use serde::Deserialize;
 use serde_json::json;
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -88,7 +88,7 @@ impl Tool for ShellTool {
         self.spec.clone()
     }
 
-    async fn intent(&self, call: &Call) -> Result<Intent, ToolError> {
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Command(call.parse::<Args>()?.command.into()))
     }
 
@@ -96,7 +96,7 @@ impl Tool for ShellTool {
         Some(call.parse::<Args>().ok()?.command.into())
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let (args, shell) = (call.parse::<Args>()?, call.context().shell()?);
         let seconds =
             args.timeout_s.map_or(DEFAULT_TIMEOUT_S, |s| s as u64).clamp(1, MAX_TIMEOUT_S);

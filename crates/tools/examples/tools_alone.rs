@@ -3,7 +3,7 @@
 use minidsh_context::Scope;
 use minidsh_message::ToolCall;
 use minidsh_tools::ToolPipeline;
-use minidsh_tools_api::{Call, ToolError, ToolsContext, Verdict, tool};
+use minidsh_tools_api::{BoxError, Call, ToolsContext, Verdict, tool};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Pay {
@@ -11,7 +11,7 @@ struct Pay {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<(), ToolError> {
+async fn main() -> Result<(), BoxError> {
     let ctx = Scope::new();
     ctx.mount(ToolPipeline::default())?;
     ctx.add_tool(tool("pay", "Pays", async |Pay { cents }| Ok(format!("Paid {cents}."))));

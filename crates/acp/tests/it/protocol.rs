@@ -6,7 +6,7 @@ use minidsh_llm::Scripted;
 use minidsh_llm_api::*;
 use minidsh_message::{Block, Message, ToolSpec};
 use minidsh_session_api::{SessionContext, SessionId, SessionRewind};
-use minidsh_tools_api::{Call, Tool, ToolError, ToolOutput, ToolsContext};
+use minidsh_tools_api::{BoxError, Call, Tool, ToolOutput, ToolsContext};
 use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};
 
@@ -214,7 +214,7 @@ impl Tool for Noisy {
         Arc::new(ToolSpec::new("shell", "Prints a lot.", json!({"type": "object"})))
     }
 
-    async fn call(&self, call: Call) -> Result<ToolOutput, ToolError> {
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         (0..10_000).for_each(|line| call.progress(format!("é {line}\n")));
         tokio::time::sleep(Duration::from_millis(300)).await;
         call.progress("too late");

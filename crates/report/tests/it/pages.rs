@@ -70,15 +70,10 @@ fn long(turns: u64, between: fn(&mut Log, u64, u64)) -> Log {
 fn a_page_grows_in_step_with_its_log() {
     let shapes: [fn(&mut Log, u64, u64); 4] = [
         |_, _, _| {},
-        |log, turn, _| {
-            _ = log.add(SurfaceReplace::new([Edit::Rewrite {
-                seq: 4 + 6 * turn,
-                content: "short".into(),
-            }]))
-        },
+        |log, turn, _| _ = log.add(SurfaceReplace::new([Edit::rewrite(4 + 6 * turn, "short")])),
         |log, turn, end| _ = log.add(SessionRewind::new(if turn % 2 == 0 { 1 } else { end })),
         |log, _, end| {
-            let all = Edit::Collapse { first: 4, last: end - 2, content: None };
+            let all = Edit::collapse(4, end - 2, None);
             log.add(SessionRewind::new(end)).add(SurfaceReplace::new([all]));
         },
     ];

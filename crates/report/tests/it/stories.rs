@@ -99,11 +99,8 @@ pub(crate) fn bug_fix() -> Log {
             .reply(summary)
             .usage(Usage::new(5200, 140)),
     );
-    let collapse = Edit::Collapse { first: seqs[0], last: seqs[9], content: Some(summary.into()) };
-    log.add(SurfaceReplace::new([
-        collapse,
-        Edit::Rewrite { seq: seqs[12], content: "[left out]".into() },
-    ]));
+    let collapse = Edit::collapse(seqs[0], seqs[9], Some(summary.into()));
+    log.add(SurfaceReplace::new([collapse, Edit::rewrite(seqs[12], "[left out]")]));
     log.after(1300)
         .reply("No. Credit notes call `total`, so the fix covers them.", [3050, 1792, 26])
         .done();
@@ -119,11 +116,8 @@ pub(crate) fn everywhere(text: &str) -> Log {
     let blocks = [Block::text(text), Block::image(text, text), Block::image("image/png", text)];
     log.add(UserMessage::new(text, text).blocks(blocks));
     log.add(RequestHeader::new(model, text, [Arc::new(ToolSpec::new(text, text, object.clone()))]));
-    let blocks = [
-        Block::Reasoning { text: own(), data: text.into() },
-        Block::text(text),
-        Block::Provider { data: text.into() },
-    ];
+    let blocks =
+        [Block::reasoning(own(), text.into()), Block::text(text), Block::provider(text.into())];
     log.add(
         AssistantMessage::new(text, StopReason::ToolUse, Usage::new(9, 1))
             .blocks(blocks)
@@ -143,7 +137,7 @@ pub(crate) fn everywhere(text: &str) -> Log {
     log.add(changed(&id, text, text, &format!("--- a\n+++ a\n@@ -0,0 +1 @@\n+{text}"))).next_step();
     let error = ModelError::new(ErrorKind::Other, text);
     log.add(ModelCall::new(text, text, []).reply(text).error(Box::new(error.clone())));
-    log.add(SurfaceReplace::new([Edit::Rewrite { seq: 5, content: own() }]));
+    log.add(SurfaceReplace::new([Edit::rewrite(5, own())]));
     log.add(RequestError::new(error)).add(SessionRepair::new(text));
     log.add(TurnCancel::new(text, EndReason::Interrupted).detail(own())).add(StepEnd::new());
     log.add(TurnEnd::new(EndReason::Interrupted).detail(own())).add(InputQueued::new(
@@ -174,12 +168,13 @@ pub(crate) fn tangled(choices: impl IntoIterator<Item = (u8, usize)>) -> Log {
         let (first, last) = (prompts[pick % prompts.len()], entries().next_back().unwrap().0.seq);
         let content = format!("edit {turn}");
         match kind % 6 {
-            0 => log.add(SurfaceReplace::new([Edit::Rewrite { seq: any, content }])),
-            1 => log.add(SurfaceReplace::new([Edit::Collapse {
+            0 => log.add(SurfaceReplace::new([Edit::rewrite(any, content)])),
+            1 => log.add(SurfaceReplace::new([Edit::collapse(
                 first,
                 last,
-                content: (pick % 2 == 0).then_some(content),
-            }])),
+                (pick % 2 == 0).then_some(content),
+            )])),
+            3 if pick % 3 == 0 => log.add(SurfaceReplace::new([Edit::strip(any)])),
             2 => log.add(SessionRewind::new(log.seq() - pick as u64 % log.seq())),
             _ => &mut log,
         };

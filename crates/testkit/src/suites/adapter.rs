@@ -67,8 +67,7 @@ pub async fn adapter<A: LlmAdapter>(
 
 /// What a session can come to hold: blanks, broken calls, repeated ids, and another model's reasoning.
 fn awkward_request() -> Request {
-    let reasoning =
-        Block::Reasoning { text: "Hmm.".into(), data: json!({"signature": "not yours"}) };
+    let reasoning = Block::reasoning("Hmm.", json!({"signature": "not yours"}));
     let mut history = History::from_iter([
         Message::user("Look around."),
         Message::assistant(""),
