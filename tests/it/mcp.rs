@@ -91,7 +91,8 @@ fn http_server(on_call: Answer) -> Provider {
             Some(_) => return Answer { status: Some(202), ..Answer::default() },
             None => return Answer { status: Some(404), ..Answer::default() },
         };
-        let mut answer = Answer::error(200, json!({"jsonrpc": "2.0", "id": asked.body["id"], "result": result}));
+        let mut answer =
+            Answer::error(200, json!({"jsonrpc": "2.0", "id": asked.body["id"], "result": result}));
         answer.headers += "mcp-session-id: 1\r\n";
         answer
     })
@@ -104,14 +105,23 @@ async fn a_call_that_an_http_server_lost_is_unknown_and_no_error_shows_the_url()
     forgotten.headers = "content-type: text/event-stream\r\n".into();
     for on_call in [not_http.clone(), forgotten] {
         let server = http_server(on_call);
-        let (ctx, _) = connect(json!({"s": {"url": format!("{}?key=secret", server.url), "timeout_s": 20}})).await;
+        let (ctx, _) =
+            connect(json!({"s": {"url": format!("{}?key=secret", server.url), "timeout_s": 20}}))
+                .await;
         let output = use_tool(&ctx, "s__pay", json!({})).await;
         assert_eq!(output.outcome, ToolOutcome::Unknown, "{}", output.text);
-        assert!(output.text.contains("failed during the call") && !output.text.contains("secret"), "{}", output.text);
+        assert!(
+            output.text.contains("failed during the call") && !output.text.contains("secret"),
+            "{}",
+            output.text
+        );
     }
     let broken = Provider::answering([not_http]);
     let (_, problems) = connect(json!({"s": {"url": format!("{}?key=secret", broken.url)}})).await;
-    assert!(problems.contains("error sending request") && !problems.contains("secret"), "{problems}");
+    assert!(
+        problems.contains("error sending request") && !problems.contains("secret"),
+        "{problems}"
+    );
 }
 
 #[tokio::test]

@@ -40,7 +40,8 @@ pub(crate) fn check(protocol: &str, body: &Value) {
         open.push(id.to_string());
     };
     let answered = |open: &mut Vec<String>, id: &Value| {
-        assert!(open.extract_if(.., |call| *call == id.to_string()).count() == 1, "{id} in {body}")
+        let id = id.to_string();
+        assert!(open.extract_if(.., |call| *call == id).count() == 1, "{id} in {body}")
     };
     let parsed = |arguments: &Value| serde_json::from_str(text(arguments)).unwrap_or_default();
     let items = list(if protocol == "responses" { &body["input"] } else { &body["messages"] });

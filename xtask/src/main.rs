@@ -22,7 +22,7 @@ fn main() -> Result<()> {
         ["demo"] => example("dev", "demo", &[]),
         ["demo", "ladder"] => example("dev", "ladder", &[]),
         ["sweep", ref rest @ ..] => example("release", "sweep", rest),
-        ["bench", ref rest @ ..] => example("release", "bench", rest),
+        ["bench", ref rest @ ..] => bench(rest),
         ["fleet"] => fleet::fleet(),
         ["fuzz", parser] => fuzz::fuzz(parser, "600"),
         ["fuzz", parser, seconds] => fuzz::fuzz(parser, seconds),
@@ -36,6 +36,16 @@ fn example(profile: &str, name: &str, args: &[&str]) -> Result<()> {
         .args(["run", "--package", "minidsh-tests", "--no-default-features"])
         .args(["--profile", profile, "--example", name, "--"])
         .args(args))
+}
+
+/// Builds the command too, which one row runs.
+fn bench(args: &[&str]) -> Result<()> {
+    run(cargo()
+        .args(["build", "--release", "--package", "minidsh-cli", "--package", "minidsh-tests"])
+        .args(["--no-default-features", "--features", "minidsh-tests/http"])
+        .args(["--bin", "minidsh", "--example", "bench"]))?;
+    let built = std::env::current_exe()?.with_file_name("../release/examples/bench");
+    run(Command::new(built).args(args))
 }
 
 fn semver(commit: &str) -> Result<()> {
@@ -66,7 +76,6 @@ fn cargo() -> Command {
 
 fn run(command: &mut Command) -> Result<()> {
     let status = command.status()?;
-    let args = Vec::from_iter(command.get_args().map(|arg| arg.to_string_lossy()));
-    ensure!(status.success(), "`cargo {}` ended with {status}", args.join(" "));
+    ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
 }

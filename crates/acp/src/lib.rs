@@ -73,7 +73,8 @@ where
     F: Future<Output = Result<Agent, Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
     let incoming = FramedRead::new(input, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
-    let outgoing = SinkExt::<String>::sink_map_err(FramedWrite::new(output, LinesCodec::new()), io_error);
+    let outgoing =
+        SinkExt::<String>::sink_map_err(FramedWrite::new(output, LinesCodec::new()), io_error);
     let lines = Lines::new(outgoing, incoming.map_err(io_error));
     server::run(lines, Box::new(move |asked| Box::pin(open(asked)))).await
 }

@@ -96,29 +96,32 @@ async fn work(
         AgentError::Model(error) => anyhow::anyhow!("{error}\n`minidsh resume {id}` tries again"),
         other => other.into(),
     })?;
-    let has_answer = matches!(
+    if let Some(answer) = answer(&outcome).filter(|_| !json && !io::stdout().is_terminal()) {
+        text::print(answer)?;
+    }
+    let decide = format!("`minidsh approve {id}` or `minidsh deny {id}`");
+    Ok(status(id, &outcome, &decide, &format!("`minidsh resume {id}`")))
+}
+
+/// The answer with its line end, also if it was cut off or is a refusal.
+pub(crate) fn answer(outcome: &Outcome) -> Option<String> {
+    let answered = matches!(
         outcome,
         Outcome::Done(_)
             | Outcome::Stopped { reason: EndReason::OutputLimit | EndReason::Refused, .. }
     );
-    if has_answer && !json && !io::stdout().is_terminal() {
-        text::print(format!("{}\n", outcome.text()))?;
-    }
-    Ok(status(id, &outcome))
+    answered.then(|| format!("{}\n", outcome.text()))
 }
 
-/// Says why there is no answer, if there is none.
-fn status(id: &SessionId, outcome: &Outcome) -> u8 {
+/// The exit status. If the turn is not done, says why, and which of the two commands goes on.
+pub(crate) fn status(id: &SessionId, outcome: &Outcome, decide: &str, resume: &str) -> u8 {
     let (code, next) = match outcome {
         Outcome::Done(_) => return 0,
-        Outcome::Suspended(_) => {
-            (3, format!("\n`minidsh approve {id}` or `minidsh deny {id}` goes on"))
-        }
+        Outcome::Suspended(_) => (3, format!("\n{decide} goes on")),
         Outcome::Stopped { reason: EndReason::Refused, .. } => (1, String::new()),
-        Outcome::Stopped { reason, .. } => (
-            if *reason == EndReason::Interrupted { 130 } else { 4 },
-            format!("; `minidsh resume {id}` goes on"),
-        ),
+        Outcome::Stopped { reason, .. } => {
+            (if *reason == EndReason::Interrupted { 130 } else { 4 }, format!("; {resume} goes on"))
+        }
         _ => (0, String::new()),
     };
     text::warn(format_args!("session {id}: {outcome}{next}"));

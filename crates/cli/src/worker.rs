@@ -1,7 +1,7 @@
 //! `minidsh worker` and `minidsh submit`: sessions on Temporal.
 
 use crate::assemble::{App, Opening};
-use crate::{Usage, config, json, model::Choice, text};
+use crate::{Usage, config, json, model::Choice, run, text};
 use anyhow::{Context as _, Result};
 use clap::{ArgGroup, Args, Subcommand, value_parser};
 use futures_util::{StreamExt, TryStreamExt};
@@ -170,7 +170,7 @@ impl Submit {
         text::warn(format_args!("sent to session {id}"));
         let rest = tokio::select! {
             rest = wait(&ticket) => rest?,
-            () = crate::run::signalled() => {
+            () = run::signalled() => {
                 text::warn(format_args!("it goes on; `minidsh submit --session {id} --cancel` stops it"));
                 return Ok(130);
             }
@@ -264,25 +264,9 @@ async fn outcome(
 fn conclude(id: &SessionId, outcome: Result<Outcome, AgentError>, json: bool) -> Result<u8> {
     let again = format!("minidsh submit --session {id}");
     let outcome = outcome.map_err(|e| anyhow::anyhow!("{e}\n`{again} --resume` tries again"))?;
-    let (code, has_answer) = match &outcome {
-        Outcome::Done(_) => (0, true),
-        Outcome::Suspended(_) => (3, false),
-        Outcome::Stopped { reason: EndReason::Refused, .. } => (1, true),
-        Outcome::Stopped { reason: EndReason::Interrupted, .. } => (130, false),
-        Outcome::Stopped { reason, .. } => (4, *reason == EndReason::OutputLimit),
-        _ => (0, false),
-    };
-    if has_answer && !json {
-        let answer = format!("{}\n", outcome.text());
+    if let Some(answer) = run::answer(&outcome).filter(|_| !json) {
         text::print(if io::stdout().is_terminal() { text::plain(&answer) } else { answer })?;
     }
-    let next = match code {
-        3 => format!("\n`{again}` with `--approve CALL` or `--deny-call CALL` goes on"),
-        4 | 130 => format!("; `{again} --resume` goes on"),
-        _ => String::new(),
-    };
-    if !matches!(outcome, Outcome::Done(_)) {
-        text::warn(format_args!("session {id}: {outcome}{next}"));
-    }
-    Ok(code)
+    let decide = format!("`{again}` with `--approve CALL` or `--deny-call CALL`");
+    Ok(run::status(id, &outcome, &decide, &format!("`{again} --resume`")))
 }

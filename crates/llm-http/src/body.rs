@@ -1,6 +1,6 @@
 //! A request's body, in which each message is written once and then sent from where it lies.
 
-use bytes::{Bytes, BytesMut};
+use bytes::{BufMut, Bytes, BytesMut};
 use minidsh_llm_api::{Header, Request};
 use minidsh_message::{Message, Role};
 use serde_json::{Map, Value};
@@ -110,5 +110,5 @@ pub fn write_item(out: &mut BytesMut, item: &Value) {
     if out.last().is_some_and(|last| *last != b'[') {
         out.extend_from_slice(b",");
     }
-    out.extend_from_slice(&serde_json::to_vec(item).expect("a `Value` is always JSON"));
+    serde_json::to_writer(out.writer(), item).expect("a `Value` is always JSON");
 }

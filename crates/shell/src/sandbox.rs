@@ -105,8 +105,7 @@ fn usual_places() -> Vec<PathBuf> {
             .map(|device| Path::new("/dev").join(device)),
     );
     places.extend(
-        ["registry", "git", ".package-cache", ".package-cache-mutate"]
-            .map(|part| cargo.join(part)),
+        ["registry", "git", ".package-cache", ".package-cache-mutate"].map(|part| cargo.join(part)),
     );
     places.extend(["pip", "uv", "go-build"].map(|tool| cache.join(tool)));
     places

@@ -3,7 +3,7 @@
 use minidsh_session_api::{Event, Projection, Record};
 use minidsh_tools_api::{BoxError, Call, ToolOutput};
 use sha2::{Digest, Sha256};
-use std::{collections::HashMap, fmt::Write, path::Path};
+use std::{collections::HashMap, path::Path};
 
 #[derive(Default)]
 struct Seen {
@@ -44,8 +44,5 @@ pub(crate) async fn is_stale(call: &Call, path: &Path, bytes: &[u8]) -> Result<b
 }
 
 fn hash(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
-        _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    hex::encode(Sha256::digest(bytes))
 }

@@ -1,7 +1,8 @@
 //! Offers the tools of MCP servers, over stdio or streamable HTTP, as `SERVER__TOOL`.
 //!
 //! A server that is dead, silent or noisy, or a tool that providers would refuse, is reported as an
-//! [`McpProblem`] and harms no other. A server that crashed is started again for the next call.
+//! [`McpProblem`] and harms no other. A list of tools that is not valid MCP is refused whole. A server
+//! that crashed is started again for the next call.
 //!
 //! ```
 //! use minidsh_context::Scope;

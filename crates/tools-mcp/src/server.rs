@@ -76,7 +76,10 @@ impl Server {
     ) -> Result<T, BoxError> {
         let seconds = self.config.startup_timeout_s.unwrap_or(30);
         let late = format!("it did not answer within {seconds} s (startup_timeout_s)");
-        timeout(Duration::from_secs(seconds.into()), work).await.map_err(|_| late)?.map_err(|error| without_url(error).into())
+        timeout(Duration::from_secs(seconds.into()), work)
+            .await
+            .map_err(|_| late)?
+            .map_err(|error| without_url(error).into())
     }
 
     async fn list(self: &Arc<Self>) -> Option<Vec<rmcp::model::Tool>> {

@@ -14,7 +14,8 @@ use std::{sync::Arc, time::Duration};
 const MAX_SPEC_BYTES: usize = 64 << 10;
 const MAX_SCHEMA_DEPTH: usize = 32;
 /// rmcp words these as errors from the server, but makes them itself, after the call was sent.
-const SESSION_LOST: [&str; 2] = ["Session expired (HTTP 404)", "streamable HTTP session was re-initialized"];
+const SESSION_LOST: [&str; 2] =
+    ["Session expired (HTTP 404)", "streamable HTTP session was re-initialized"];
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 pub(crate) struct McpTool {
@@ -156,13 +157,18 @@ impl Tool for McpTool {
             request.arguments = call.args().as_object().cloned();
             match peer.call_tool(request).await {
                 Ok(result) => Ok(output(&serde_json::to_value(result)?)),
-                Err(ServiceError::McpError(error)) if !SESSION_LOST.iter().any(|lost| error.message.contains(lost)) => Err(error.message.into()),
+                Err(ServiceError::McpError(error))
+                    if !SESSION_LOST.iter().any(|lost| error.message.contains(lost)) =>
+                {
+                    Err(error.message.into())
+                }
                 Err(lost) if self.effect != Effect::Once => {
                     Err(format!("The MCP server {server} failed: {}", without_url(lost)).into())
                 }
                 Err(lost) => {
                     let text = format!(
-                        "Outcome unknown: the MCP server {server} failed during the call: {}", without_url(lost)
+                        "Outcome unknown: the MCP server {server} failed during the call: {}",
+                        without_url(lost)
                     );
                     Ok(ToolOutput::new(ToolOutcome::Unknown, text))
                 }

@@ -65,11 +65,14 @@ pub(crate) async fn with_store() -> Result<String, BoxError> {
 }
 
 pub(crate) async fn with_compaction() -> Result<String, BoxError> {
-    let ctx =
-        logged([say("On and on. ".repeat(300)), say("We spoke of the weather."), say("In Lima.")])?;
+    let ctx = logged([
+        say("On and on. ".repeat(3000)),
+        say("We spoke of the weather."),
+        say("In Lima."),
+    ])?;
     ctx.mount(Compaction::default())?;
     let agent = Agent::open(ctx, SessionSpec::default()).await?;
-    agent.configure(|config| config.context_window = Some(1000)).await?;
+    agent.configure(|config| config.context_window = Some(8000)).await?;
     agent.run("Tell me all about the weather.").await?;
     agent.run(QUESTION).await?;
     let seen = agent.session().derive_messages()[0].content.replace("\n\n", " ");

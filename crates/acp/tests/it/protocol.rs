@@ -293,3 +293,11 @@ async fn a_bad_request_is_explained_and_harms_nothing() {
     editor.send(json!({"method": "session/cancel", "params": {"sessionId": "t"}})).await;
     stops(&editor.prompt("Hi").await, "end_turn");
 }
+
+#[tokio::test]
+async fn a_message_without_end_is_refused_by_its_size() {
+    let (endless, nowhere) = (tokio::io::repeat(b'x'), tokio::io::sink());
+    let served = minidsh_acp::serve_on(endless, nowhere, async |_| Err("never asked".into()));
+    let error = served.await.unwrap_err().to_string();
+    assert!(error.contains("larger than 64 MiB"), "{error}");
+}

@@ -106,3 +106,19 @@ async fn commits_are_durable_whatever_the_servers_default() {
     store.open(&id("s")).await.unwrap().append(1, &batch(&["a"]), true).await.unwrap();
     assert_eq!(db.count("minidsh_records where mode = 'on'").await, 1);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn durability_is_the_connections_own_setting_which_no_reload_changes() {
+    let db = Scratch::new().await;
+    let store = db.store().await;
+    db.run(
+        "create function origin() returns text language sql
+            as $$ select source from pg_settings where name = 'synchronous_commit' $$;
+        alter table minidsh_records add origin text default origin()",
+    )
+    .await;
+
+    store.open(&id("s")).await.unwrap().append(1, &batch(&["a"]), true).await.unwrap();
+    assert_eq!(db.count("minidsh_records where origin = 'session'").await, 1);
+}
