@@ -117,6 +117,7 @@ async fn what_runs_is_what_was_shown_and_conflicting_calls_wait_behind_it() {
         (Outcome::Suspended(asks[1..].into()), 1, 2)
     );
     assert_eq!(agent.deny_all("too dear").await.unwrap().text(), "done");
+    assert_eq!(agent.approve_all().await.unwrap(), Outcome::Idle);
     let results = results(&agent).await;
     assert!(
         results[0].result == r#"{"on":1,"fee":5}"# && results[3].result.ends_with("too dear"),

@@ -146,3 +146,29 @@ fn the_short_programs_are_short() {
         assert!((1..=most).contains(&lines), "{example} has {lines} lines");
     }
 }
+
+#[tokio::test]
+async fn a_tool_takes_a_struct_or_nothing() {
+    let now = tool("now", "", async |(): ()| Ok("noon"));
+    let agent = scripted([call("now", json!({})), say("done")]).tool(now).build().await.unwrap();
+    agent.run("go").await.unwrap();
+    assert!(transcript(agent.session()).contains("tool: noon"));
+
+    let double = tool("double", "", async |count: u32| Ok(2 * count));
+    let refused = scripted([]).tool(double).build().await.unwrap_err();
+    assert!(format!("{refused:?}").ends_with("must be an object: use a struct with named fields"));
+}
+
+#[tokio::test]
+async fn an_agent_with_no_model_says_so() {
+    let failed = Agent::builder().build().await.unwrap().run("go").await.unwrap_err();
+    assert!(failed.to_string().contains("has no model"), "{failed}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_transcript_shows_a_call_that_was_cut_off() {
+    let hang = tool("hang", "", async |(): ()| std::future::pending::<Result<(), _>>().await);
+    let agent = scripted([call("hang", json!({}))]).tool(hang).build().await.unwrap();
+    tokio::time::timeout(std::time::Duration::from_secs(1), agent.run("go")).await.unwrap_err();
+    assert_eq!(transcript(agent.session()), "user: go\nstarted, with no result: hang {}\n");
+}

@@ -2,6 +2,9 @@ use crate::{counted, scripted};
 use minidsh::prelude::*;
 use minidsh_testkit::*;
 use minidsh_tests::scenario;
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 fn shop(script: impl IntoIterator<Item = Scripted>) -> Builder {
     let parallel = |name| counted(name).0.with_footprint(|_| Default::default());
@@ -72,4 +75,32 @@ async fn a_tool_that_calls_itself_read_only_and_is_not_fails_the_sweep() {
             .around(AfterTool, move |_, _| std::future::ready(ToolOutput::ok(runs().to_string())))
     };
     Sweep::new(agent).prompt("go").run().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_run_ends_with_the_users_own_check() {
+    let (ship, shipped) = counted("ship");
+    let (before, counts) = (AtomicUsize::new(0), Mutex::new(BTreeSet::new()));
+    let agent = || scripted([call("ship", json!({})), say("done")]).tool(ship.clone());
+    let check = || _ = counts.lock().unwrap().insert(shipped() - before.swap(shipped(), Relaxed));
+    Sweep::new(agent).prompt("go").after_each(check).run().await;
+    assert_eq!(counts.into_inner().unwrap(), [0, 1].into());
+}
+
+#[tokio::test(start_paused = true)]
+#[should_panic = "expected steps"]
+async fn a_script_that_runs_out_fails_the_sweep() {
+    Sweep::new(|| shop([all_three()])).prompt("go").run().await;
+}
+
+#[tokio::test(start_paused = true)]
+#[should_panic = "could not start"]
+async fn a_misspelt_call_fails_the_sweep() {
+    Sweep::new(|| shop([call("shp", json!({})), say("done")])).prompt("go").run().await;
+}
+
+#[tokio::test(start_paused = true)]
+#[should_panic = "no such tool"]
+async fn a_misspelt_denial_fails_the_sweep() {
+    Sweep::new(|| shop([all_three(), say("done")])).prompt("go").deny("py").run().await;
 }

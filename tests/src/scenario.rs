@@ -73,7 +73,7 @@ pub fn agent(seed: u64) -> Builder {
 pub fn sweep(seed: u64) -> Sweep<'static> {
     let (mut rng, sweep) = (
         Rng::with_seed(!seed),
-        Sweep::new(move || agent(seed)).prompt("First request").deny("wipe"),
+        Sweep::new(move || agent(seed)).prompt("First request").deny("wipe").allowing_bad_calls(),
     );
     let sweep = if rng.bool() { sweep.prompt("Second request") } else { sweep };
     let sweep =

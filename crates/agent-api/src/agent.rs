@@ -51,7 +51,11 @@ impl Agent {
         .await
     }
 
-    /// Runs one turn, and any follow-ups. A turn that was left open is first closed as interrupted.
+    /// Runs one turn, and any follow-ups.
+    ///
+    /// A turn that was left open is first closed as interrupted, so its calls that wait for an
+    /// approval, or have one and have not started, never run. To keep them, use
+    /// [`follow_up`](Self::follow_up) and [`advance`](Self::advance).
     ///
     /// Repeating an input that has an [id](Input::with_id) only goes on with what is owed.
     pub async fn run(&self, input: impl Into<Input>) -> Result<Outcome, AgentError> {
@@ -126,12 +130,12 @@ impl Agent {
         }
     }
 
-    /// Approves all that waits, and goes on.
+    /// Approves all that waits, and goes on. With no open turn, the outcome is [`Outcome::Idle`].
     pub async fn approve_all(&self) -> Result<Outcome, AgentError> {
         self.decide_all(true, None).await
     }
 
-    /// Denies all that waits, with a reason that the model sees, and goes on.
+    /// Like [`approve_all`](Self::approve_all), but denies, with a reason that the model sees.
     pub async fn deny_all(&self, reason: impl Into<String>) -> Result<Outcome, AgentError> {
         self.decide_all(false, Some(reason.into())).await
     }
@@ -152,8 +156,13 @@ impl Agent {
     ) -> Result<Outcome, AgentError> {
         let answer =
             |ask: ApprovalRequest| ApprovalDecision::new(ask.id, approved).reason(reason.clone());
-        self.append(|state| state.waiting().into_iter().map(answer)).await?;
-        self.advance().await
+        let mut open = false;
+        self.append(|state| {
+            open = state.turn().is_some();
+            state.waiting().into_iter().map(answer)
+        })
+        .await?;
+        if open { self.advance().await } else { Ok(Outcome::Idle) }
     }
 
     async fn queue(&self, input: Input, delivery: Delivery) -> Result<(), AgentError> {

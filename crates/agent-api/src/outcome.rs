@@ -64,7 +64,7 @@ impl fmt::Display for Outcome {
 }
 
 /// Why an agent could not go on. Whatever it is, the log stays valid.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum AgentError {
     /// A model call failed for good. The turn can be resumed.
@@ -88,6 +88,13 @@ pub enum AgentError {
     /// A plugin failed.
     #[error(transparent)]
     Plugin(Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// As [`Display`](fmt::Display), since this is what `unwrap` and a `?` in `main` print.
+impl fmt::Debug for AgentError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
 }
 
 impl From<ModelError> for AgentError {

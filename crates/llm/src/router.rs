@@ -34,12 +34,13 @@ fn adapter(ctx: &Context, provider: &str) -> Result<Arc<dyn LlmAdapter>, ModelEr
         return Ok(known.swap_remove(found).1);
     }
     let names: Vec<&str> = known.iter().map(|(name, _)| &**name).collect();
-    let advice = match names.is_empty() {
-        true => "none is registered; add one with `add_adapter`".into(),
-        false => format!("the known ones are {}", names.join(", ")),
-    };
+    if names.is_empty() {
+        return Err(ModelError::new(ErrorKind::Other, "the agent has no model").with_advice(
+            "use the builder's `model` or `provider`, or the context's `add_adapter`",
+        ));
+    }
     Err(ModelError::new(ErrorKind::Other, format!("there is no provider {provider:?}"))
-        .with_advice(advice))
+        .with_advice(format!("the known ones are {}", names.join(", "))))
 }
 
 /// One attempt, in a span with OpenTelemetry's GenAI attribute names.

@@ -122,9 +122,11 @@ impl Model for ScriptedModel {
         tools: &[ToolSpec],
     ) -> Result<ModelResponse, ModelError> {
         let Some(line) = self.script.get(self.recorder.record(messages, tools)) else {
-            let steps = self.script.len();
-            let why =
-                format!("the agent did not finish in the expected steps: the script has {steps}");
+            let why = format!(
+                "the agent did not finish in the expected steps: it asks for more than the \
+                scripted model's {} replies",
+                self.script.len()
+            );
             return Err(ModelError::new(ErrorKind::Other, why));
         };
         if !line.pause.is_zero() {

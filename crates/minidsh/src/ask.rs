@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 const RETRIES: usize = 2;
 
 /// Why [`Agent::ask`] has no value.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum AskError {
     /// The agent failed.
@@ -31,9 +31,18 @@ pub enum AskError {
     },
 }
 
+impl std::fmt::Debug for AskError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
 impl Agent {
     /// Runs a turn whose answer must be a `T`. The provider is given the schema, and an answer that
     /// does not parse is sent back with the error, twice at most.
+    ///
+    /// If the turn may wait for an approval, give the input an [id](Input::with_id). After
+    /// [`decide`](crate::agent_api::Agent::decide), the same `ask` then goes on with that turn.
     pub async fn ask<T: DeserializeOwned + JsonSchema>(
         &self,
         input: impl Into<Input>,

@@ -85,8 +85,16 @@ impl Builder {
         self
     }
 
-    /// Offers a tool.
+    /// Offers a tool, in place of any earlier one of its name.
     pub fn tool(self, tool: impl Tool) -> Self {
+        let spec = tool.spec();
+        if spec.parameters.get("type").is_some_and(|kind| kind != "object") {
+            let why = format!(
+                "the arguments of the tool {:?} must be an object: use a struct with named fields",
+                spec.name
+            );
+            return self.fail(AgentError::Plugin(why.into()));
+        }
         self.scope.add_tool(tool);
         self
     }

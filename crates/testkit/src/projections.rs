@@ -7,14 +7,19 @@ use minidsh::session_api::{Event, Record, Session, State};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-/// The conversation as people read it, and what an open step waits for.
+/// The conversation as people read it, and what an open step has started or waits for.
 pub fn transcript(session: &Arc<dyn Session>) -> String {
     let state = session.state();
+    let open = state.step().into_iter().flat_map(|step| step.open_calls());
+    let started =
+        open.filter(|call| call.started.is_some() && call.waits_for.is_none()).map(|call| {
+            format!("started, with no result: {} {}\n", call.called.name, call.called.args)
+        });
     let waiting = state
         .waiting()
         .into_iter()
         .map(|ask| format!("waiting for approval: {} {}\n", ask.name, ask.args));
-    steady(&state, state.derive_messages().iter().map(show).chain(waiting).collect())
+    steady(&state, state.derive_messages().iter().map(show).chain(started).chain(waiting).collect())
 }
 
 /// The messages that the model sees, one JSON object a line.

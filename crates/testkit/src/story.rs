@@ -81,9 +81,15 @@ impl Story {
         for agent in self.0.keys().chain(undisturbed.0.keys()) {
             let [ours, theirs] =
                 [self, undisturbed].map(|story| story.0.get(agent).cloned().unwrap_or_default());
-            if ours.len() != theirs.len() || !ours.iter().zip(&theirs).all(same) {
+            let alike = ours.iter().zip(&theirs).take_while(|pair| same(*pair)).count();
+            if alike < ours.len().max(theirs.len()) {
+                let who = if agent.is_empty() { "the run" } else { agent };
+                let before = ours[..alike].join("\n  ");
+                let [ours, theirs] =
+                    [&ours, &theirs].map(|lines| lines.get(alike).map_or("(the end)", |line| line));
                 return Err(format!(
-                    "the run of the agent {agent:?} ends differently:\n{ours:#?}\nundisturbed, it was:\n{theirs:#?}"
+                    "{who} ends differently (-undisturbed, +crashed):\n  {before}\n- {theirs}\n+ {ours}\n\
+                    If a tool's answer may vary, use `without_comparing_results`."
                 ));
             }
         }

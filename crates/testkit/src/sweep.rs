@@ -3,9 +3,10 @@
 use crate::disk::{CRASHES, Crash};
 use crate::world::{Interruptions, Replies, World};
 use crate::{lock, story::Story};
+use minidsh::llm_api::ErrorKind;
 use minidsh::prelude::*;
-use minidsh::session_api::SessionId;
-use std::sync::Arc;
+use minidsh::session_api::{SessionId, ToolOutcome};
+use std::{collections::HashSet, sync::Arc};
 
 /// How many of a recovery's appends are crashed at in turn. After those it is an ordinary run.
 const RECOVERY_POINTS: usize = 4;
@@ -38,13 +39,23 @@ pub struct Sweep<'a> {
     denied: Vec<String>,
     interruptions: Interruptions,
     with_results: bool,
+    with_bad_calls: bool,
+    after_each: Box<dyn Fn() + Send + Sync + 'a>,
 }
 
 impl<'a> Sweep<'a> {
     /// A sweep of the agent that `agent` begins. Its store is replaced.
     pub fn new(agent: impl Fn() -> Builder + Send + Sync + 'a) -> Self {
         let (prompts, denied, interruptions) = Default::default();
-        Sweep { agent: Box::new(agent), prompts, denied, interruptions, with_results: true }
+        Sweep {
+            agent: Box::new(agent),
+            prompts,
+            denied,
+            interruptions,
+            with_results: true,
+            with_bad_calls: false,
+            after_each: Box::new(|| {}),
+        }
     }
 
     /// Adds a turn.
@@ -82,10 +93,21 @@ impl<'a> Sweep<'a> {
         Sweep { with_results: false, ..self }
     }
 
+    /// Lets the model call unknown tools or give bad arguments, which is otherwise taken for a slip.
+    pub fn allowing_bad_calls(self) -> Self {
+        Sweep { with_bad_calls: true, ..self }
+    }
+
+    /// Calls `check` when each run has finished, to assert on your fakes and reset them.
+    pub fn after_each(self, check: impl Fn() + Send + Sync + 'a) -> Self {
+        Sweep { after_each: Box::new(check), ..self }
+    }
+
     /// Runs it, and returns at how many points it crashed.
     ///
     /// # Panics
-    /// At the first broken promise, naming the crash that led to it.
+    /// At the first broken promise, naming the crash that led to it. Also if the scenario itself is
+    /// broken, as when its script runs out or names a tool that the agent does not have.
     pub async fn run(self) -> usize {
         assert!(!self.prompts.is_empty(), "a sweep needs a prompt");
         let replies = Arc::<Replies>::default();
@@ -127,6 +149,10 @@ impl<'a> Sweep<'a> {
             lock(&world.faults).pop().map_or(Ok(()), Err)?;
             if !world.disk.is_down() {
                 ended.map_err(|error| format!("the agent failed: {error}"))?;
+                if undisturbed {
+                    self.check_scenario(&world)?;
+                }
+                (self.after_each)();
                 return Ok((
                     Story::of(&world, self.with_results)?,
                     if undisturbed { world.disk.operations() } else { crashed },
@@ -145,9 +171,39 @@ impl<'a> Sweep<'a> {
         }
     }
 
+    /// Refuses a scenario that would pass only because it does less than its author meant.
+    fn check_scenario(&self, world: &World) -> Result<(), String> {
+        for records in world.disk.logs().values() {
+            let mut started = HashSet::new();
+            for record in records {
+                match &record.event {
+                    Event::RequestError(failed) if failed.error.kind == ErrorKind::Other => {
+                        return Err(failed.error.to_string());
+                    }
+                    Event::ToolStart(start) => _ = started.insert(&start.id),
+                    Event::ToolResult(bad)
+                        if bad.outcome == ToolOutcome::Error
+                            && !started.contains(&bad.id)
+                            && !self.with_bad_calls =>
+                    {
+                        let advice = "if that is meant, use `allowing_bad_calls`";
+                        return Err(format!("a call could not start ({advice}): {}", bad.result));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// One life of the process. It repeats every prompt, as a client with no answer would.
     async fn process(&self, world: &Arc<World>) -> Result<(), AgentError> {
         let (parts, config) = (self.agent)().into_parts()?;
+        if let Some(name) = self.denied.iter().find(|name| parts.named::<dyn Tool>(name).is_none())
+        {
+            let why = format!("`deny` names {name:?}, and there is no such tool");
+            return Err(AgentError::Plugin(why.into()));
+        }
         let scope = parts.child();
         world.surround(&scope)?;
         let agent = minidsh::agent_api::Agent::open(scope, "sweep".parse::<SessionId>()?).await?;

@@ -21,7 +21,8 @@ pub struct FnTool {
     timeout: Option<Duration>,
 }
 
-/// Makes a tool of `run`. The model sees a returned string as it is, and anything else as JSON.
+/// Makes a tool of `run`, whose argument is a struct, or `()` for none. The model sees a returned
+/// string as it is, and anything else as JSON.
 ///
 /// ```
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -56,8 +57,11 @@ where
     R: Serialize,
     F: Future<Output = Result<R, BoxError>> + Send + 'static,
 {
+    let schema = schema_of::<A>();
+    let takes_none = schema["type"] == "null";
     let run = move |call: Call| -> Result<Running, BoxError> {
-        let running = run(state.clone(), call.parse()?, call);
+        let args = if takes_none { A::deserialize(Value::Null)? } else { call.parse()? };
+        let running = run(state.clone(), args, call);
         Ok(Box::pin(async move {
             Ok(ToolOutput::ok(match serde_json::to_value(running.await?)? {
                 Value::String(text) => text,
@@ -66,7 +70,8 @@ where
             }))
         }))
     };
-    let spec = Arc::new(ToolSpec::new(name, description, schema_of::<A>()));
+    let schema = if takes_none { json!({"type": "object", "properties": {}}) } else { schema };
+    let spec = Arc::new(ToolSpec::new(name, description, schema));
     FnTool { spec, run: Arc::new(run), footprint: None, effect: Effect::Once, timeout: None }
 }
 
