@@ -279,3 +279,15 @@ async fn a_quiet_connection_and_an_endless_event_end_in_errors() {
     let endless = Answer { pieces: vec![vec![b'x'; 1 << 20]; 40], ..Answer::default() };
     assert!(read("chat", endless).await.unwrap_err().message.contains("limit of 32 MiB"));
 }
+
+#[tokio::test]
+async fn a_kept_connection_that_the_server_closed_is_replaced_once() {
+    let (says, gone) = (streams::chat_says("hi"), Answer { hang_up: true, ..Answer::default() });
+    let provider = Provider::answering([says.clone().into(), gone.clone(), says.into(), gone]);
+    let chat = adapter("chat", Endpoint::new(&provider.url).unwrap());
+    let header = Header::new(ModelConfig::new("chat", "m"), "", Vec::new());
+    let request = Request::new(header, [Message::user("go")].into_iter().collect());
+    for expected in [(true, 1), (true, 3), (false, 5), (false, 6)] {
+        assert_eq!((chat.reply(request.clone()).await.is_ok(), provider.seen().len()), expected);
+    }
+}

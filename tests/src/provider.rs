@@ -31,6 +31,8 @@ pub struct Answer {
     pub pause: Duration,
     /// Whether the connection drops instead of the body ending.
     pub cut: bool,
+    /// Whether it drops before any answer.
+    pub hang_up: bool,
 }
 
 impl From<String> for Answer {
@@ -127,6 +129,9 @@ impl Provider {
             let count = seen.len() - 1;
             drop(seen);
             let answer = script(count, &request);
+            if answer.hang_up {
+                return Ok(());
+            }
             let status = answer.status.unwrap_or(200);
             stream.write_all(
                 format!(

@@ -6,7 +6,8 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use minidsh_llm_api::{ChunkStream, ErrorKind, ModelError};
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, RequestBuilder, Response, Url};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::{convert::Infallible, fmt, net::IpAddr, time::Duration};
 
@@ -23,6 +24,8 @@ pub struct Endpoint {
     idle_timeout: Duration,
     /// Made on first use.
     client: Arc<OnceLock<Result<Client, ModelError>>>,
+    /// Whether the last request was answered, so that the next may find its connection.
+    answered: Arc<AtomicBool>,
 }
 
 impl Endpoint {
@@ -40,8 +43,8 @@ impl Endpoint {
         }
         // A model on this machine can take many minutes over a long prompt.
         let idle_timeout = Duration::from_secs(if is_loopback(&base_url) { 1800 } else { 300 });
-        let (key, key_variable, headers, client) = Default::default();
-        Ok(Endpoint { base_url, key, key_variable, headers, idle_timeout, client })
+        let (key, key_variable, headers, client, answered) = Default::default();
+        Ok(Endpoint { base_url, key, key_variable, headers, idle_timeout, client, answered })
     }
 
     /// Sets the key. Space around it is ignored, and a blank one is none.
@@ -83,9 +86,9 @@ impl Endpoint {
         body: Body,
         decoder: impl Decoder,
     ) -> ChunkStream {
-        let (this, request) = (self.clone(), self.request(route, headers, body.0));
+        let (this, request) = (self.clone(), self.request(route, headers, &body));
         let answer = async move {
-            let response = async { request?.send().await.map_err(|e| this.lost(e)) }.await?;
+            let response = this.send(request?, body).await.map_err(|e| this.lost(e))?;
             let (status, headers) = (response.status(), response.headers());
             let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
             let request_id =
@@ -117,8 +120,8 @@ impl Endpoint {
         &self,
         route: &str,
         own: &[(&str, &str)],
-        body: Vec<Bytes>,
-    ) -> Result<reqwest::RequestBuilder, ModelError> {
+        body: &Body,
+    ) -> Result<RequestBuilder, ModelError> {
         let client = self.client.get_or_init(|| self.connect()).clone()?;
         let mut url = self.base_url.clone();
         url.set_path(&format!("{}/{route}", self.base_url.path().trim_end_matches('/')));
@@ -129,9 +132,24 @@ impl Endpoint {
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
         headers.extend(self.headers.clone());
-        headers.insert(CONTENT_LENGTH, body.iter().map(Bytes::len).sum::<usize>().into());
-        let body = reqwest::Body::wrap_stream(stream::iter(body).map(Ok::<_, Infallible>));
-        Ok(client.post(url).headers(headers).body(body))
+        headers.insert(CONTENT_LENGTH, body.0.iter().map(Bytes::len).sum::<usize>().into());
+        Ok(client.post(url).headers(headers))
+    }
+
+    /// A server may close a kept connection just as it is used, as llama.cpp does after every
+    /// stream. That is no failure of the provider, so the request goes again at once.
+    async fn send(&self, request: RequestBuilder, body: Body) -> reqwest::Result<Response> {
+        let send = |request: RequestBuilder| {
+            let pieces = stream::iter(body.0.clone()).map(Ok::<_, Infallible>);
+            request.body(reqwest::Body::wrap_stream(pieces)).send()
+        };
+        let spare = self.answered.load(Relaxed).then(|| request.try_clone()).flatten();
+        let sent = match (send(request).await, spare) {
+            (Err(e), Some(spare)) if !e.is_timeout() && !e.is_connect() => send(spare).await,
+            (sent, _) => sent,
+        };
+        self.answered.store(sent.is_ok(), Relaxed);
+        sent
     }
 
     fn connect(&self) -> Result<Client, ModelError> {
