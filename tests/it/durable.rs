@@ -345,3 +345,13 @@ async fn a_closed_agent_lets_go_of_its_log_and_a_fork_repeats_none_of_its_open_c
     let fork = open(fork.as_str(), say("done")).await.unwrap();
     assert_eq!((fork.resume().await.unwrap().text(), &*outcomes(&fork).await), ("done", "unknown"));
 }
+
+#[tokio::test]
+async fn only_so_many_inputs_may_wait() {
+    let agent = scripted([]).build().await.unwrap();
+    for _ in 0..10_000 {
+        agent.follow_up("more").await.unwrap();
+    }
+    let refused = agent.follow_up("more").await.unwrap_err().to_string();
+    assert!(refused.contains("cannot be record"), "{refused}");
+}

@@ -238,3 +238,29 @@ async fn no_link_leads_outside_and_a_pipe_does_not_hang() {
             && fs::read(at("secret")).unwrap() == b"private"
     );
 }
+
+#[tokio::test]
+async fn work_that_would_be_out_of_all_proportion_is_refused() {
+    let ctx = tools(MemoryFs::new().with_file("f", "a".repeat(10_000)));
+    let path = |bytes: usize| json!({"path": "a/".repeat(bytes / 2)});
+    for (tool, args, words) in [
+        ("read_file", path(4000), "no such file"),
+        ("read_file", path(400_000), "longer than 4096 bytes"),
+        ("glob", json!({"pattern": "*a".repeat(2048)}), "No file matches"),
+        ("glob", json!({"pattern": "*a".repeat(100_000)}), "longer than 4096 bytes"),
+        (
+            "edit_file",
+            json!({"path": "f", "old": "a", "new": "b".repeat(500_000), "all": true}),
+            "larger than 256 MiB",
+        ),
+    ] {
+        let said = use_tool(&ctx, tool, args).await.text;
+        assert!(said.contains(words), "{said:.200}");
+    }
+}
+
+#[tokio::test]
+async fn utf_32_is_not_taken_for_utf_16() {
+    let saved = Vec::from_iter("\u{feff}a".chars().flat_map(|c| u32::from(c).to_le_bytes()));
+    assert!(edit(&saved, "a", "xy").await.unwrap_err().contains("binary"));
+}

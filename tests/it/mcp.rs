@@ -144,3 +144,10 @@ async fn hints_count_only_from_a_trusted_server() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_endless_list_of_tools_is_cut() {
+    let (ctx, problems) = connect(json!({"s": {"command": STAND_IN, "args": ["endless"]}})).await;
+    assert!(problems.contains("more than 1000 tools"), "{problems}");
+    assert_eq!(ctx.tools().unwrap().specs(&ctx).len(), 1000);
+}

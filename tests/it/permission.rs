@@ -214,3 +214,12 @@ fn a_rule_that_cannot_be_read_is_refused() {
         assert!(bad.parse::<Rule>().unwrap_err().to_string().contains("is no rule"), "{bad}");
     }
 }
+
+#[tokio::test]
+async fn a_path_rule_holds_however_an_accent_is_spelt() {
+    for (rule, file) in [("e\u{301}", "é"), ("é", "e\u{301}")] {
+        let (rule, read) =
+            (format!("!read({rule})"), Intent::Read(format!("/workspace/{file}").into()));
+        assert_eq!(verdict(Mode::All, &[&rule], "read_file", read).await, "deny");
+    }
+}

@@ -17,6 +17,10 @@ fn main() -> io::Result<()> {
             ("initialize", _) => {
                 json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}})
             }
+            ("tools/list", _) if std::env::args().any(|arg| arg == "endless") => {
+                let page = Vec::from_iter((0..300).map(|n| tool(&format!("t{}_{n}", ask["id"]))));
+                json!({"tools": page, "nextCursor": ask["id"].to_string()})
+            }
             ("tools/list", _) if ask["params"]["cursor"].is_null() => {
                 json!({"tools": (["a.b", "a_b", "about", "crash", "fail", "hang", "rich"].map(tool)), "nextCursor": "2"})
             }

@@ -203,12 +203,16 @@ impl Shown {
         );
         let notice = result.meta.get("notice").and_then(Value::as_str);
         if result.outcome != ToolOutcome::Ok && notice.is_none() {
-            let last = result.result.lines().next_back().unwrap_or_default();
+            // A command's failure is at its end, and why a call was cut short at its start.
+            let mut said = result.result.lines();
+            let cause =
+                if result.outcome == ToolOutcome::Unknown { said.next() } else { said.next_back() };
+            let cause = cause.unwrap_or_default();
             lines += &format!(
                 "\n    {}",
                 screen.paint(
                     Style::Red,
-                    &text::brief(&format!("{}: {last}", result.outcome), width * 2)
+                    &text::brief(&format!("{}: {cause}", result.outcome), width * 2)
                 )
             );
         }

@@ -2,14 +2,16 @@
 
 use crate::registry::{Kind, Table};
 use std::{fmt, iter, ops::Deref, sync::Arc};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 /// A scope or a mounted plugin.
 #[derive(Default)]
 pub(crate) struct Owner {
     parent: Option<Arc<Owner>>,
     ended: CancellationToken,
-    tasks: TaskTracker,
+    /// Each task holds a receiver while it runs.
+    tasks: watch::Sender<()>,
 }
 
 impl Owner {
@@ -35,7 +37,7 @@ impl Context {
 
     /// Runs `work` on the current tokio runtime until it finishes or the scope ends.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        let tracked: Vec<_> = self.owner.lineage().map(|owner| owner.tasks.token()).collect();
+        let tracked: Vec<_> = self.owner.lineage().map(|owner| owner.tasks.subscribe()).collect();
         let ended = self.owner.ended.clone();
         tokio::spawn(async move {
             ended.run_until_cancelled(work).await;
@@ -65,12 +67,11 @@ impl Context {
 
     pub(crate) fn with_new_owner(&self, table: Arc<Table>) -> Context {
         let (parent, ended) = (Some(self.owner.clone()), self.owner.ended.child_token());
-        Context { table, owner: Arc::new(Owner { parent, ended, tasks: TaskTracker::new() }) }
+        Context { table, owner: Arc::new(Owner { parent, ended, tasks: Default::default() }) }
     }
 
     pub(crate) fn end(&self) {
         self.owner.ended.cancel();
-        self.owner.tasks.close();
         self.table.remove(|owner| owner.lineage().any(|above| std::ptr::eq(above, &*self.owner)));
     }
 }
@@ -108,7 +109,7 @@ impl Scope {
     /// Ends the scope, and waits until its work and its children's has stopped.
     pub async fn dispose(self) {
         self.0.end();
-        self.0.owner.tasks.wait().await;
+        self.0.owner.tasks.closed().await;
     }
 }
 

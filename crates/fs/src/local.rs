@@ -10,11 +10,14 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use tokio::sync::Semaphore;
 
 /// The largest file that is read.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 /// Reading this much takes less time than a trip to another thread.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
+/// The bytes that may be under way at once, so that parallel reads of large files take turns.
+static READING: Semaphore = Semaphore::const_new(MAX_FILE_BYTES as usize);
 
 #[derive(Debug, Clone)]
 struct Root {
@@ -127,7 +130,11 @@ impl FileSystem for LocalFs {
             let mut bytes = Vec::with_capacity(len as usize + 1);
             file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
         };
-        if len <= SMALL_FILE_BYTES { read() } else { tokio::task::spawn_blocking(read).await? }
+        if len <= SMALL_FILE_BYTES {
+            return read();
+        }
+        let _room = READING.acquire_many(len as u32).await;
+        tokio::task::spawn_blocking(read).await?
     }
 
     async fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 /// As many links as Linux follows.
 const MAX_LINKS: usize = 40;
+/// Linux's `PATH_MAX`.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// Walks `path` from the resolved folder `from`. Unlike `canonicalize` it takes paths that do not
 /// exist yet, and links to them.
@@ -13,6 +15,9 @@ pub(crate) fn resolve(
     path: &Path,
     link: impl Fn(&Path) -> Option<PathBuf>,
 ) -> io::Result<PathBuf> {
+    if path.as_os_str().len() > MAX_PATH_BYTES {
+        return Err(io::Error::other(format!("it is longer than {MAX_PATH_BYTES} bytes")));
+    }
     let (mut at, mut rest, mut links) = (from.to_owned(), path.to_owned(), 0);
     'again: loop {
         let mut components = rest.components();

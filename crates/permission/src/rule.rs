@@ -2,6 +2,7 @@
 
 use globset::{GlobBuilder, GlobMatcher};
 use std::{fmt, path::Path, str::FromStr};
+use unicode_normalization::UnicodeNormalization;
 use wildmatch::WildMatch;
 
 const MAX_RULE_BYTES: usize = 4096;
@@ -129,7 +130,7 @@ fn path_glob(glob: &str) -> Result<GlobMatcher, String> {
         _ if glob.contains('/') => glob.into(),
         _ => format!("**/{glob}"),
     };
-    let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+    let glob = GlobBuilder::new(&String::from_iter(glob.nfc())).literal_separator(true).build();
     Ok(glob.map_err(|e| e.kind().to_string())?.compile_matcher())
 }
 
@@ -178,7 +179,10 @@ impl Rule {
             Ok(inside) => Some(inside),
             Err(_) => (!confined).then_some(path),
         };
-        *write == to_write
-            && path.is_some_and(|path| path.ancestors().any(|part| glob.is_match(part)))
+        // Editors and file systems differ in how they spell accents.
+        let composed = |path: &Path| String::from_iter(path.to_string_lossy().nfc());
+        path.filter(|_| *write == to_write).is_some_and(|path| {
+            Path::new(&composed(path)).ancestors().any(|part| glob.is_match(part))
+        })
     }
 }

@@ -59,7 +59,7 @@ pub enum SessionError {
     )]
     UnknownEvent(String),
     /// An event breaks the log's grammar or its limits.
-    #[error("a {kind} cannot be record {seq}: {rule}")]
+    #[error("{kind} cannot be record {seq}: {rule}")]
     #[non_exhaustive]
     Rejected {
         /// The place that it would have had.

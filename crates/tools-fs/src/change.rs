@@ -1,7 +1,7 @@
 //! `write_file` and `edit_file`.
 
 use crate::replace::{replace, with_line_ends_of};
-use crate::{Target, seen, spec, text::Text};
+use crate::{Target, clipped, seen, spec, text::Text};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
 use minidsh_tools_api::{BoxError, Call, ExecutionMode, Intent, Tool, ToolOutput};
@@ -12,12 +12,14 @@ use std::{io::ErrorKind, time::Duration};
 
 /// The most of a diff that a result keeps.
 const DIFF_BYTES: usize = 256 << 10;
+/// A larger file gets no diff, which would take twenty times its size to work out.
+const DIFFED_FILE_BYTES: usize = 16 << 20;
 
 /// A change that is worked out but not made, so that it can be shown first.
 struct Change {
     target: Target,
     bytes: Vec<u8>,
-    diff: String,
+    diff: Option<String>,
     summary: String,
 }
 
@@ -50,18 +52,24 @@ impl Change {
     async fn apply(self) -> Result<ToolOutput, BoxError> {
         let Change { target, bytes, diff, summary } = self;
         target.fs.write(&target.path, &bytes).await.map_err(|e| target.failed("write", &e))?;
-        let output = ToolOutput::ok(summary).with_meta("diff", crate::clipped(&diff, DIFF_BYTES));
+        let output = match diff {
+            Some(diff) => ToolOutput::ok(summary).with_meta("diff", clipped(&diff, DIFF_BYTES)),
+            None => ToolOutput::ok(summary),
+        };
         Ok(seen::mark(output, &target.path, &bytes))
     }
 }
 
-fn diff(name: &str, before: &[u8], after: &[u8]) -> String {
+fn diff(name: &str, before: &[u8], after: &[u8]) -> Option<String> {
+    if before.len().max(after.len()) > DIFFED_FILE_BYTES {
+        return None;
+    }
     let text = |bytes| Text::decode(bytes).map_or("(binary)\n".into(), |file| file.text);
     let (before, after) = (text(before), text(after));
     let diff = similar::TextDiff::configure()
         .timeout(Duration::from_millis(200))
         .diff_lines(&*before, &*after);
-    diff.unified_diff().header(name, name).to_string()
+    Some(diff.unified_diff().header(name, name).to_string())
 }
 
 /// `write_file {path, content}`. A file that exists keeps its encoding, BOM and line ends.
@@ -108,7 +116,7 @@ impl Tool for WriteFileTool {
     }
 
     async fn preview(&self, call: &Call) -> Option<String> {
-        Some(plan_write(call).await.ok()?.diff)
+        plan_write(call).await.ok()?.diff
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
@@ -169,7 +177,7 @@ impl Tool for EditFileTool {
     }
 
     async fn preview(&self, call: &Call) -> Option<String> {
-        Some(plan_edit(call).await.ok()?.diff)
+        plan_edit(call).await.ok()?.diff
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {

@@ -68,8 +68,8 @@ struct Target {
 impl Target {
     async fn of(call: &Call) -> Result<Self, BoxError> {
         let (fs, given) = (call.context().fs()?, call.args()["path"].as_str().unwrap_or("."));
-        let path =
-            fs.resolve(Path::new(given)).await.map_err(|e| format!("Cannot use {given}: {e}."))?;
+        let refused = |why| format!("Cannot use {}: {why}.", clipped(given, 1000));
+        let path = fs.resolve(Path::new(given)).await.map_err(refused)?;
         Ok(Target { fs, path })
     }
 

@@ -2,6 +2,9 @@
 
 use crate::text::Text;
 
+/// The most text that an edit may leave, which is as much as can be read again.
+const MAX_TEXT_BYTES: usize = 256 << 20;
+
 /// `text` with LF for every line end, and the places in that where a CR was dropped.
 fn unified(text: &str, line_end: char) -> (String, Vec<usize>) {
     if line_end == '\r' {
@@ -33,12 +36,18 @@ pub(crate) fn replace(
     let tail: usize = tails.take_while(same).map(|(c, _)| c.len_utf8()).sum();
     let inserted = &new[head..new.len() - tail];
 
-    let ends: Vec<usize> = flat.match_indices('\n').map(|(at, _)| at).collect();
+    let kept = text.len() - found.len() * (old.len() - head - tail);
+    if found.len().saturating_mul(inserted.len()).saturating_add(kept) > MAX_TEXT_BYTES {
+        return Err(format!("it would be larger than {} MiB", MAX_TEXT_BYTES >> 20));
+    }
+
+    let (mut ends, mut passed) = (flat.match_indices('\n').map(|(at, _)| at).peekable(), None);
     let in_file = |at: usize| at + dropped.partition_point(|cr| *cr < at);
     let (mut edited, mut done) = (String::with_capacity(text.len() + new.len()), 0);
     for at in &found {
         // New lines end as the line that they are put in does, or else the one before.
-        let nearest = ends.get(ends.partition_point(|end| *end < at + head)).or(ends.last());
+        passed = std::iter::from_fn(|| ends.next_if(|end| *end < at + head)).last().or(passed);
+        let nearest = ends.peek().or(passed.as_ref());
         let crlf = nearest.is_some_and(|end| dropped.binary_search(end).is_ok());
         edited += &text[done..in_file(at + head)];
         edited += &inserted.replace('\n', &if crlf { "\r\n".into() } else { line_end.to_string() });

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 use std::sync::{Arc, LazyLock};
 
+const GLOB_BYTES: usize = 4096;
 const MAX_FILES: usize = 1000;
 const MAX_MATCHES: usize = 200;
 const LINE_BYTES: usize = 250;
@@ -56,6 +57,9 @@ impl Tool for GlobTool {
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let (Args { pattern }, target) = (call.parse()?, Target::of(&call).await?);
+        if pattern.len() > GLOB_BYTES {
+            return Err(format!("The pattern is longer than {GLOB_BYTES} bytes.").into());
+        }
         let pattern = match pattern.strip_prefix("./") {
             Some(anchored) => anchored.into(),
             None if pattern.contains('/') => pattern.into(),

@@ -30,7 +30,8 @@ impl<'a> Text<'a> {
             lossless.then_some(text)
         };
         if marked != UTF_8 {
-            return read(marked);
+            // The BOM of UTF-32 begins like that of UTF-16.
+            return read(marked).filter(|file| !file.text.contains('\0'));
         }
         let guess = || {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);

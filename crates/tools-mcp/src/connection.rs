@@ -65,9 +65,13 @@ fn defaults(form: &Value) -> Option<Value> {
     (!answers.is_empty() && required.all(|name| answers.contains_key(name))).then(|| answers.into())
 }
 
-/// An error's words up to the URL that reqwest adds, which may hold a token.
-pub(crate) fn without_url(error: impl ToString) -> String {
-    error.to_string().split(" for url (").next().unwrap_or_default().into()
+/// An error's words, without the URL that reqwest adds, which may hold a token, and without the
+/// type names and advice that rmcp adds for programmers.
+pub(crate) fn plainly(error: impl ToString) -> String {
+    let said = error.to_string();
+    let words = said.split_once("] error: ").map_or(&*said, |(_, cause)| cause);
+    let end = [" for url (", "; raise it with"].iter().filter_map(|tail| words.find(tail)).min();
+    words[..end.unwrap_or(words.len())].into()
 }
 
 /// Dropping it closes the connection, and ends a local server with its children.

@@ -1,12 +1,12 @@
 //! A configured server: its connection, made again when it is lost, and its list of tools.
 
 use crate::config::{McpConfig, ServerConfig};
-use crate::connection::{Client, Connection, without_url};
+use crate::connection::{Client, Connection, plainly};
 use crate::{McpProblem, tool::McpTool};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_tools_api::{BoxError, Tool, ToolsContext};
-use rmcp::{Peer, RoleClient};
+use rmcp::{Peer, RoleClient, model::PaginatedRequestParams};
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::timeout;
@@ -51,6 +51,21 @@ pub(crate) async fn connect_all(ctx: &Context, config: McpConfig) {
     }
 }
 
+/// Reads a server's list of tools until it ends, or has more than are offered.
+async fn pages(peer: &Peer<RoleClient>) -> Result<Vec<rmcp::model::Tool>, BoxError> {
+    let (mut tools, mut cursor) = (Vec::new(), None);
+    for _ in 0..MAX_PAGES {
+        let page =
+            peer.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await?;
+        tools.extend(page.tools);
+        cursor = page.next_cursor;
+        if cursor.is_none() || tools.len() > MAX_TOOLS {
+            return Ok(tools);
+        }
+    }
+    Err(format!("its list of tools has more than {MAX_PAGES} pages").into())
+}
+
 impl Server {
     /// The connection, made now if there is none or the server has gone.
     pub(crate) async fn peer(&self) -> Result<Peer<RoleClient>, BoxError> {
@@ -79,7 +94,7 @@ impl Server {
         timeout(Duration::from_secs(seconds.into()), work)
             .await
             .map_err(|_| late)?
-            .map_err(|error| without_url(error).into())
+            .map_err(|error| plainly(error).into())
     }
 
     async fn list(self: &Arc<Self>) -> Option<Vec<rmcp::model::Tool>> {
@@ -88,8 +103,7 @@ impl Server {
             if peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
                 return Ok(Vec::new());
             }
-            self.in_time(async { Ok(peer.list_all_tools_with_max_pages(MAX_PAGES).await?.items) })
-                .await
+            self.in_time(pages(&peer)).await
         };
         list.await.inspect_err(|error| self.report(error.to_string())).ok()
     }
@@ -101,10 +115,7 @@ impl Server {
         before: &BTreeSet<String>,
     ) -> BTreeSet<String> {
         if list.len() > MAX_TOOLS {
-            self.report(format!(
-                "it has {} tools, and only the first {MAX_TOOLS} are offered",
-                list.len()
-            ));
+            self.report(format!("it has more than {MAX_TOOLS} tools, and the rest are left out"));
             list.truncate(MAX_TOOLS);
         }
         list.sort_by(|a, b| a.name.cmp(&b.name));

@@ -1,6 +1,6 @@
 //! One tool of a server, as a tool of ours.
 
-use crate::{connection::without_url, server::Server};
+use crate::{connection::plainly, server::Server};
 use async_trait::async_trait;
 use minidsh_message::{Block, ToolSpec};
 use minidsh_tools_api::{
@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};
 
 const MAX_SPEC_BYTES: usize = 64 << 10;
+/// In base64. It is the lowest limit among the providers.
+const MAX_IMAGE_BYTES: usize = 5 << 20;
 const MAX_SCHEMA_DEPTH: usize = 32;
 /// rmcp words these as errors from the server, but makes them itself, after the call was sent.
 const SESSION_LOST: [&str; 2] =
@@ -163,12 +165,12 @@ impl Tool for McpTool {
                     Err(error.message.into())
                 }
                 Err(lost) if self.effect != Effect::Once => {
-                    Err(format!("The MCP server {server} failed: {}", without_url(lost)).into())
+                    Err(format!("The MCP server {server} failed: {}", plainly(lost)).into())
                 }
                 Err(lost) => {
                     let text = format!(
                         "Outcome unknown: the MCP server {server} failed during the call: {}",
-                        without_url(lost)
+                        plainly(lost)
                     );
                     Ok(ToolOutput::new(ToolOutcome::Unknown, text))
                 }
@@ -189,6 +191,9 @@ fn output(result: &Value) -> ToolOutput {
             part[name].as_str().or(part["resource"][name].as_str()).unwrap_or_default()
         };
         match field("type") {
+            "image" if field("data").len() > MAX_IMAGE_BYTES => {
+                texts.push("[An image is left out: it is too large for providers.]".into())
+            }
             "image" if IMAGE_TYPES.contains(&field("mimeType")) => {
                 output.attachments.push(Block::image(field("mimeType"), field("data")))
             }

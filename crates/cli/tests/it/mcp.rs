@@ -71,9 +71,12 @@ fn the_client_scenarios_pass() {
     }));
     let client = r#"printf '{"mcpServers": {"s": {"url": "%s", "accept_defaults": true}}}' "$2" > mcp.json; exec "$1" run go --no-stdin --permissions all --mcp-config mcp.json"#;
     desk.write("client.sh", client);
-    // The suite would listen on every interface.
+    // The suite would listen on every interface. Given a host, Node binds a moment later than the
+    // suite reads the port, unless the look-up answers at once.
     desk.write("loopback.cjs", "const { Server } = require('net'); const listen = Server.prototype.listen;\n\
-        Server.prototype.listen = function (port, ...rest) { return listen.call(this, Number(port), 'localhost', ...rest.filter((x) => typeof x === 'function')); };");
+        const dns = require('dns'); const lookup = dns.lookup; const here = { address: '127.0.0.1', family: 4 };\n\
+        dns.lookup = (host, ...rest) => host !== here.address ? lookup(host, ...rest) : rest[0].all ? rest.at(-1)(null, [here]) : rest.at(-1)(null, host, 4);\n\
+        Server.prototype.listen = function (port, ...rest) { return listen.call(this, Number(port), here.address, ...rest.filter((x) => typeof x === 'function')); };");
     for scenario in ["initialize", "tools_call", "sse-retry", "elicitation-sep1034-client-defaults"]
     {
         let client = format!("sh ../client.sh {}", crate::BINARY);

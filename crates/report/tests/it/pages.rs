@@ -109,7 +109,7 @@ fn a_broken_log_is_an_error_that_names_the_record() {
     for render in [html, markdown] {
         assert_eq!(
             render(&log.records).unwrap_err().to_string(),
-            "a step/end cannot be record 2: no step is open"
+            "step/end cannot be record 2: no step is open"
         );
     }
 }
