@@ -38,7 +38,7 @@ fn reply(rng: &mut Rng, seq: u64) -> Vec<Event> {
         vec![Block::reasoning(secret, data), Block::text(content), Block::call(Value::Null)];
     blocks.extend(
         (provider == "anthropic" && rng.bool())
-            .then(|| Block::Unknown(json!({"type": "blob", "hash": "00"}))),
+            .then(|| serde_json::from_value(json!({"type": "blob", "hash": "00"})).unwrap()),
     );
     rng.shuffle(&mut blocks);
     let stop = pick(

@@ -1,7 +1,8 @@
 //! Text, and the parts of a message that are more than text.
 
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// One part of a message.
 ///
@@ -47,8 +48,32 @@ pub enum Block {
         data: Value,
     },
     /// A block written by a later release. It is kept whole, and sent to no model.
-    #[serde(untagged)]
+    #[non_exhaustive]
+    #[serde(untagged, deserialize_with = "unambiguous")]
     Unknown(Value),
+}
+
+/// Refuses a block that repeats a field, which would be unknown now and known once written again.
+fn unambiguous<'de, D: Deserializer<'de>>(block: D) -> Result<Value, D::Error> {
+    struct Fields;
+    impl<'de> Visitor<'de> for Fields {
+        type Value = Value;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut given: A) -> Result<Value, A::Error> {
+            let mut fields = Map::new();
+            while let Some((name, value)) = given.next_entry()? {
+                if fields.insert(name, value).is_some() {
+                    return Err(A::Error::custom("a block repeats a field"));
+                }
+            }
+            Ok(fields.into())
+        }
+    }
+    block.deserialize_map(Fields)
 }
 
 impl Block {

@@ -35,7 +35,7 @@ pub(crate) async fn open(folder: &Path) -> Result<String, BoxError> {
         }
         let (ours, plain) = (median(ours), median(plain));
         said.push(format!(
-            "{records} records: {ours:.0?}, against {plain:.0?} into `Value`, ratio {:.2}",
+            "{records} records: {ours:.2?}, against {plain:.2?} into `Value`, ratio {:.2}",
             ours.div_duration_f64(plain)
         ));
     }

@@ -34,6 +34,17 @@ pub(crate) async fn step() -> Result<String, BoxError> {
 }
 
 pub(crate) async fn agents() -> Result<String, BoxError> {
+    let (took, each, left) = crowd().await?;
+    // The runtime's queues keep their size, so only a second crowd shows a leak.
+    let (.., leaked) = crowd().await?;
+    Ok(format!(
+        "10,000 agents of 10 steps in {took:.1?}; idle, with its log: {each:.1} KB each; \
+        still allocated once all are dropped: {left} KB, and {leaked} KB more after 10,000 more"
+    ))
+}
+
+/// The time that 10,000 agents take, the kilobytes of each when idle, and those that they leave.
+async fn crowd() -> Result<(Duration, f64, usize), BoxError> {
     let (resident, heap) = (kilobytes("VmRSS")?, heap_bytes()?);
     let shared = Agent::builder().plugin(MemoryStore::new()).into_scope()?;
     let open = |_| with_steps(Agent::builder_in(&shared), 9, 100).build();
@@ -45,11 +56,7 @@ pub(crate) async fn agents() -> Result<String, BoxError> {
     }
     let (took, each) = (began.elapsed(), (kilobytes("VmRSS")? - resident) / 10_000.0);
     drop((agents, shared));
-    let left = heap_bytes()?.saturating_sub(heap) / 1000;
-    Ok(format!(
-        "10,000 agents of 10 steps in {took:.1?}; idle, with its log: {each:.1} KB each; \
-        still allocated once all are dropped: {left} KB"
-    ))
+    Ok((took, each, heap_bytes()?.saturating_sub(heap) / 1000))
 }
 
 pub(crate) async fn parallel() -> Result<String, BoxError> {

@@ -35,7 +35,7 @@ async fn compare(
         let [small, large] = SIZES.map(serve);
         let (small, large) = (run(&small.url).await?, run(&large.url).await?);
         let ratio = large.div_duration_f64(small);
-        said.push(format!("{kind} of 1 MB: {small:.0?}; of 10 MB: {large:.0?}; ratio {ratio:.1}"));
+        said.push(format!("{kind} of 1 MB: {small:.0?}; of 10 MB: {large:.2?}; ratio {ratio:.1}"));
     }
     Ok(said.join("; "))
 }
