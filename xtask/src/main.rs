@@ -53,8 +53,10 @@ fn semver(commit: &str) -> Result<()> {
         cargo().args(["semver-checks", "--version"]).output()?.status.success(),
         "this needs cargo-semver-checks: run `cargo install cargo-semver-checks --locked`"
     );
+    // It resolves dependencies afresh, and would take versions that need a newer compiler.
+    let resolver = ("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback");
     // Judged as a minor release whatever the version numbers say, since no release may break.
-    run(cargo().args([
+    run(cargo().envs([resolver]).args([
         "semver-checks",
         "--workspace",
         "--release-type",
