@@ -173,6 +173,11 @@ impl<'a> Sweep<'a> {
 
     /// Refuses a scenario that would pass only because it does less than its author meant.
     fn check_scenario(&self, world: &World) -> Result<(), String> {
+        let agent = (self.agent)();
+        let is_missing = |name: &&String| agent.context().named::<dyn Tool>(name).is_none();
+        if let Some(name) = self.denied.iter().find(is_missing) {
+            return Err(format!("`deny` names {name:?}, and there is no such tool"));
+        }
         for records in world.disk.logs().values() {
             let mut started = HashSet::new();
             for record in records {
@@ -199,11 +204,6 @@ impl<'a> Sweep<'a> {
     /// One life of the process. It repeats every prompt, as a client with no answer would.
     async fn process(&self, world: &Arc<World>) -> Result<(), AgentError> {
         let (parts, config) = (self.agent)().into_parts()?;
-        if let Some(name) = self.denied.iter().find(|name| parts.named::<dyn Tool>(name).is_none())
-        {
-            let why = format!("`deny` names {name:?}, and there is no such tool");
-            return Err(AgentError::Plugin(why.into()));
-        }
         let scope = parts.child();
         world.surround(&scope)?;
         let agent = minidsh::agent_api::Agent::open(scope, "sweep".parse::<SessionId>()?).await?;
