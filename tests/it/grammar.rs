@@ -2,8 +2,8 @@ use minidsh::agent_loop::{Action, next};
 use minidsh::message::History;
 use minidsh::prelude::*;
 use minidsh::session_api::*;
+use minidsh_test_support::logs;
 use minidsh_testkit::{check_history, json};
-use minidsh_tests::logs;
 
 #[tokio::test]
 async fn any_accepted_log_projects_to_a_valid_history_that_equals_a_fresh_fold() {

@@ -25,21 +25,11 @@ use minidsh::message::ToolCall;
 use minidsh::prelude::*;
 use minidsh::session_api::ToolResult;
 use minidsh::tools_api::FnTool;
+use minidsh_test_support::{is_running, seeded, until};
 use minidsh_testkit::{Map, Scripted, ScriptedModel};
 use serde_json::Value;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-
-/// A seeded configuration, so that a property test is the same on every run.
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config {
-        cases,
-        rng_seed,
-        failure_persistence: None,
-        ..Default::default()
-    }
-}
 
 fn scripted(lines: impl IntoIterator<Item = Scripted>) -> Builder {
     Agent::builder().model(ScriptedModel::new(lines))
@@ -83,25 +73,6 @@ async fn outcomes(agent: &Agent) -> String {
 fn logged(agent: &Agent, kind: &'static str) -> impl Future<Output = ()> + use<> {
     let mut records = agent.context().subscribe::<Record>();
     async move { while records.recv().await.unwrap().unwrap().event.kind() != kind {} }
-}
-
-async fn until(what: &str, holds: impl Fn() -> bool) {
-    for _ in 0..2000 {
-        if holds() {
-            return;
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
-    }
-    panic!("timed out waiting for {what}");
-}
-
-fn is_running(pid: &str) -> bool {
-    let state = std::process::Command::new("ps")
-        .args(["-o", "stat=", "-p", pid.trim()])
-        .output()
-        .unwrap()
-        .stdout;
-    !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
 }
 
 fn stopped(outcome: Outcome) -> EndReason {

@@ -4,8 +4,8 @@ use crate::{is_running, until, use_tool};
 use minidsh::prelude::*;
 use minidsh::tools_api::ToolOutcome;
 use minidsh::tools_mcp::{McpConfig, McpProblem};
+use minidsh_test_support::provider::{Answer, Provider};
 use minidsh_testkit::json;
-use minidsh_tests::provider::{Answer, Provider};
 use serde_json::Value;
 use std::sync::{Arc, Mutex};
 

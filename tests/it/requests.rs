@@ -5,9 +5,9 @@ use minidsh::llm_api::{Header, LlmAdapter, ModelConfig, Request, ToolChoice};
 use minidsh::llm_openai::{ChatCompletions, Endpoint, Preset};
 use minidsh::message::{History, ToolSpec};
 use minidsh::prelude::*;
+use minidsh_test_support::streams::{chunk, sse};
+use minidsh_test_support::{logs, provider::Provider};
 use minidsh_testkit::json;
-use minidsh_tests::streams::{chunk, sse};
-use minidsh_tests::{logs, provider::Provider};
 use serde_json::Value;
 use std::{collections::HashSet, sync::Arc};
 

@@ -6,9 +6,9 @@ use minidsh::llm_api::{
 };
 use minidsh::llm_openai::{ChatCompletions, Endpoint, Responses};
 use minidsh::prelude::*;
+use minidsh_test_support::provider::{Answer, Provider};
+use minidsh_test_support::streams::{self, chunk, sse};
 use minidsh_testkit::{json, suites};
-use minidsh_tests::provider::{Answer, Provider};
-use minidsh_tests::streams::{self, chunk, sse};
 use serde_json::Value;
 use std::time::Duration;
 

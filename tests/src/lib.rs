@@ -1,11 +1,8 @@
-//! What the tests, the long sweep and the command's tests share.
+//! What the tests that cross crates share with the demo, the long sweep and the fuzzer.
 
-pub mod logs;
 #[cfg(feature = "http")]
 pub mod parsers;
-pub mod provider;
 pub mod scenario;
-pub mod streams;
 pub mod two_models;
 
 /// The programs in the README and the library guide compile, and the guide's runs.

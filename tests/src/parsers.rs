@@ -1,7 +1,6 @@
 //! What must hold of each parser for any input. `cargo xtask fuzz` looks for an input that breaks
 //! it, and the tests run the inputs in `tests/fuzz`.
 
-use crate::provider::{Answer, Provider};
 use futures_util::TryStreamExt;
 use minidsh::llm::EchoModel;
 use minidsh::llm_anthropic::Anthropic;
@@ -11,6 +10,7 @@ use minidsh::prelude::*;
 use minidsh::session::{MemoryStore, decode, load};
 use minidsh::session_api::Store;
 use minidsh::{fs::MemoryFs, session_jsonl::JsonlStore, tools_api::Intent};
+use minidsh_test_support::provider::{Answer, Provider};
 use std::sync::{Arc, Mutex};
 use tempfile::NamedTempFile;
 

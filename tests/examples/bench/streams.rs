@@ -3,9 +3,9 @@
 use crate::measure::timed;
 use minidsh::llm_openai::{ChatCompletions, Endpoint};
 use minidsh::prelude::*;
+use minidsh_test_support::provider::Provider;
+use minidsh_test_support::streams::{chat_says, chunk, sse};
 use minidsh_testkit::json;
-use minidsh_tests::provider::Provider;
-use minidsh_tests::streams::{chat_says, chunk, sse};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs::File, iter::repeat_n, path::Path};

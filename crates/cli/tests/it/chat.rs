@@ -1,8 +1,8 @@
 //! The chat in a real terminal: tmux gives the pseudo-terminal, and reads the screen.
 
 use crate::{BINARY, Desk, finish, until};
-use minidsh_tests::provider::Answer;
-use minidsh_tests::streams::{chat_calls, chat_says};
+use minidsh_test_support::provider::Answer;
+use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::json;
 use std::time::Duration;
 

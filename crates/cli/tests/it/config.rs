@@ -1,5 +1,5 @@
 use crate::{BINARY, Desk, finish};
-use minidsh_tests::streams::{chat_calls, chat_says};
+use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::json;
 
 fn setting(shown: &str, key: &str) -> String {

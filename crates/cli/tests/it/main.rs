@@ -7,7 +7,7 @@ mod mcp;
 mod run;
 mod sessions;
 
-use minidsh_tests::provider::{Answer, Provider};
+use minidsh_test_support::provider::{Answer, Provider};
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};

@@ -2,8 +2,8 @@
 //! names their folder in `MINIDSH_TEST_NPM`.
 
 use crate::{Desk, finish};
-use minidsh_tests::provider::Provider;
-use minidsh_tests::streams::{chat_calls, chat_says};
+use minidsh_test_support::provider::Provider;
+use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::json;
 
 fn installed(program: &str) -> String {

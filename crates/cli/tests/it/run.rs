@@ -1,6 +1,6 @@
 use crate::{BINARY, Desk, finish, until};
-use minidsh_tests::provider::Answer;
-use minidsh_tests::streams::{chat_calls, chat_says};
+use minidsh_test_support::provider::Answer;
+use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::{Value, json};
 use std::process::Stdio;
 

@@ -1,5 +1,5 @@
 use crate::Desk;
-use minidsh_tests::streams::{chat_calls, chat_says};
+use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::json;
 
 fn write(path: &str, content: &str) -> String {

@@ -1,7 +1,7 @@
 //! Replies written out as each protocol streams them.
 
-use minidsh::llm_api::{ModelResponse, StopReason};
-use minidsh::message::{Message, ToolCall};
+use minidsh_llm_api::{ModelResponse, StopReason};
+use minidsh_message::{Message, ToolCall};
 use serde_json::{Value, json};
 
 /// Server-sent events.

@@ -1,9 +1,9 @@
 //! Arbitrary logs that the grammar accepts: random events are offered, and it keeps those that fit.
 
 use fastrand::Rng;
-use minidsh::llm_api::{ErrorKind, ModelError, StopReason, Usage};
-use minidsh::message::Block;
-use minidsh::session_api::*;
+use minidsh_llm_api::{ErrorKind, ModelError, StopReason, Usage};
+use minidsh_message::Block;
+use minidsh_session_api::*;
 use serde_json::{Value, json};
 
 fn pick<T: Clone>(rng: &mut Rng, options: &[T]) -> T {
