@@ -22,7 +22,9 @@
 //! ```
 
 mod call;
+mod description;
 mod guard;
+pub mod meta;
 mod output;
 mod runtime;
 mod schedule;
@@ -32,11 +34,13 @@ mod typed;
 
 pub use async_trait::async_trait;
 pub use call::{Call, ToolProgress};
+pub use description::{ApprovalScope, CallDescription, CallKind, PreviewForm};
 pub use guard::{Approver, Guard, Intent, Verdict};
 pub use minidsh_session_api::{Effect, ToolOutcome};
 pub use output::ToolOutput;
 pub use runtime::{AfterTool, BeforeTool, ExecuteTool, Tools, ToolsContext};
 pub use schedule::{ExecutionMode, Footprint, Job, JobEnd, Scheduler};
+pub use serde_json;
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{BoxError, Tool};
 #[cfg(feature = "typed")]

@@ -1,11 +1,12 @@
 //! How consumers run tools, and the hooks on the way.
 
-use crate::{Call, CancellationToken, Guard, Tool, ToolOutput};
+use crate::{Call, CallDescription, CancellationToken, Guard, Tool, ToolOutput};
 use async_trait::async_trait;
 use minidsh_context::{Context, MissingService};
 use minidsh_eventbus::Hook;
 use minidsh_message::{ToolCall, ToolSpec};
 use minidsh_session_api::{Session, SessionError};
+use serde_json::Value;
 use std::sync::Arc;
 
 /// The service that runs calls through the pipeline.
@@ -71,6 +72,15 @@ pub trait ToolsContext: AsRef<Context> {
     /// Offers a tool, in place of any other of its name.
     fn add_tool(&self, tool: impl Tool) {
         self.as_ref().add_named::<dyn Tool>(&tool.spec().name, Arc::new(tool));
+    }
+
+    /// How the tool called `name` [describes](Tool::describe) a call with these arguments, or the
+    /// [guess](CallDescription::guess) if there is no such tool here.
+    fn describe_call(&self, name: &str, args: &Value) -> CallDescription {
+        match self.as_ref().named::<dyn Tool>(name) {
+            Some(tool) => tool.describe(args),
+            None => CallDescription::guess(args),
+        }
     }
 
     /// Adds a guard, which no scope below this one can shed.

@@ -1,8 +1,9 @@
 //! What a tool is.
 
-use crate::{Call, Effect, ExecutionMode, Footprint, Intent, ToolOutput};
+use crate::{Call, CallDescription, Effect, ExecutionMode, Footprint, Intent, ToolOutput};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
+use serde_json::Value;
 use std::{sync::Arc, time::Duration};
 
 /// Any error, or a string. When a tool returns one, the model sees its text.
@@ -44,6 +45,15 @@ pub trait Tool: Send + Sync + 'static {
             Ok(Intent::Write(path)) => Footprint::new().writes(path),
             _ => Footprint::new(),
         }
+    }
+
+    /// How to show people a call with these arguments. By default, a
+    /// [guess](CallDescription::guess).
+    ///
+    /// It must be cheap and depend on `args` alone, since it is also asked about calls that are
+    /// read from a log. The arguments have passed no check, and may be any JSON value.
+    fn describe(&self, args: &Value) -> CallDescription {
+        CallDescription::guess(args)
     }
 
     /// What to show a person who is asked to approve the call, such as a diff.

@@ -1,6 +1,6 @@
 //! A tool from a closure, with its schema from the type of the closure's argument.
 
-use crate::{BoxError, Call, Effect, ExecutionMode, Footprint, Tool, ToolOutput};
+use crate::{BoxError, Call, CallDescription, Effect, ExecutionMode, Footprint, Tool, ToolOutput};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
 use schemars::{JsonSchema, generate::SchemaSettings};
@@ -10,6 +10,7 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 type Running = Pin<Box<dyn Future<Output = Result<ToolOutput, BoxError>> + Send>>;
 type Touches = dyn Fn(&Call) -> Footprint + Send + Sync;
+type DescribeFn = dyn Fn(&Value) -> CallDescription + Send + Sync;
 
 /// A tool made by [`tool`] or [`tool_with`]. It is exclusive and `once` until told otherwise.
 #[derive(Clone)]
@@ -17,6 +18,7 @@ pub struct FnTool {
     spec: Arc<ToolSpec>,
     run: Arc<dyn Fn(Call) -> Result<Running, BoxError> + Send + Sync>,
     footprint: Option<Arc<Touches>>,
+    describe: Arc<DescribeFn>,
     effect: Effect,
     timeout: Option<Duration>,
 }
@@ -72,7 +74,14 @@ where
     };
     let schema = if takes_none { json!({"type": "object", "properties": {}}) } else { schema };
     let spec = Arc::new(ToolSpec::new(name, description, schema));
-    FnTool { spec, run: Arc::new(run), footprint: None, effect: Effect::Once, timeout: None }
+    FnTool {
+        spec,
+        run: Arc::new(run),
+        footprint: None,
+        describe: Arc::new(CallDescription::guess),
+        effect: Effect::Once,
+        timeout: None,
+    }
 }
 
 /// The JSON Schema of `T` as providers like it: no title, and no reference unless `T` is recursive.
@@ -109,6 +118,15 @@ impl FnTool {
         FnTool { footprint: Some(Arc::new(footprint)), ..self }
     }
 
+    /// Says how to show people a call, given its arguments. See [`Tool::describe`].
+    #[must_use]
+    pub fn with_call_description(
+        self,
+        describe: impl Fn(&Value) -> CallDescription + Send + Sync + 'static,
+    ) -> Self {
+        FnTool { describe: Arc::new(describe), ..self }
+    }
+
     /// Says how long a call may take.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
@@ -136,6 +154,10 @@ impl Tool for FnTool {
 
     fn timeout(&self) -> Option<Duration> {
         self.timeout
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        (self.describe)(args)
     }
 
     async fn footprint(&self, call: &Call) -> Footprint {

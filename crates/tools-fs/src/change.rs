@@ -4,9 +4,12 @@ use crate::replace::{replace, with_line_ends_of};
 use crate::{Target, clipped, seen, spec, text::Text};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
-use minidsh_tools_api::{BoxError, Call, ExecutionMode, Intent, Tool, ToolOutput};
+use minidsh_tools_api::{
+    BoxError, Call, CallDescription, CallKind, ExecutionMode, Intent, PreviewForm, Tool,
+    ToolOutput, meta,
+};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
 use std::{io::ErrorKind, time::Duration};
 
@@ -53,11 +56,18 @@ impl Change {
         let Change { target, bytes, diff, summary } = self;
         target.fs.write(&target.path, &bytes).await.map_err(|e| target.failed("write", &e))?;
         let output = match diff {
-            Some(diff) => ToolOutput::ok(summary).with_meta("diff", clipped(&diff, DIFF_BYTES)),
+            Some(diff) => ToolOutput::ok(summary).with_meta(meta::DIFF, clipped(&diff, DIFF_BYTES)),
             None => ToolOutput::ok(summary),
         };
         Ok(seen::mark(output, &target.path, &bytes))
     }
+}
+
+fn describe_change(args: &Value) -> CallDescription {
+    CallDescription::guess(args)
+        .with_kind(CallKind::Edit)
+        .with_subject(args["path"].as_str())
+        .with_preview_form(PreviewForm::Diff)
 }
 
 fn diff(name: &str, before: &[u8], after: &[u8]) -> Option<String> {
@@ -109,6 +119,10 @@ impl Tool for WriteFileTool {
 
     fn execution_mode(&self) -> ExecutionMode {
         ExecutionMode::Parallel
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        describe_change(args)
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
@@ -170,6 +184,10 @@ impl Tool for EditFileTool {
 
     fn execution_mode(&self) -> ExecutionMode {
         ExecutionMode::Parallel
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        describe_change(args)
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {

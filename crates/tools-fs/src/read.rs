@@ -4,9 +4,11 @@ use crate::{Target, clipped, seen, spec, text::Text};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minidsh_message::{Block, ToolSpec};
-use minidsh_tools_api::{BoxError, Call, Effect, ExecutionMode, Intent, Tool, ToolOutput};
+use minidsh_tools_api::{
+    BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
+};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
@@ -51,6 +53,10 @@ impl Tool for ReadFileTool {
 
     fn effect(&self) -> Effect {
         Effect::Read
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        CallDescription::guess(args).with_kind(CallKind::Read).with_subject(args["path"].as_str())
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {

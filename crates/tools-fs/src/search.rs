@@ -5,9 +5,11 @@ use async_trait::async_trait;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, sinks::UTF8};
 use minidsh_message::ToolSpec;
-use minidsh_tools_api::{BoxError, Call, Effect, ExecutionMode, Intent, Tool, ToolOutput};
+use minidsh_tools_api::{
+    BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
+};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
 
 const GLOB_BYTES: usize = 4096;
@@ -49,6 +51,12 @@ impl Tool for GlobTool {
 
     fn effect(&self) -> Effect {
         Effect::Read
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        CallDescription::guess(args)
+            .with_kind(CallKind::Search)
+            .with_subject(args["pattern"].as_str())
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
@@ -108,6 +116,12 @@ impl Tool for GrepTool {
 
     fn effect(&self) -> Effect {
         Effect::Read
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        CallDescription::guess(args)
+            .with_kind(CallKind::Search)
+            .with_subject(args["pattern"].as_str())
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {

@@ -1,7 +1,7 @@
 //! Which version of each file the model has seen. It is a fold of the log, so it survives a restart.
 
 use minidsh_session_api::{Event, Projection, Record};
-use minidsh_tools_api::{BoxError, Call, ToolOutput};
+use minidsh_tools_api::{BoxError, Call, ToolOutput, meta};
 use sha2::{Digest, Sha256};
 use std::{collections::HashMap, path::Path};
 
@@ -16,7 +16,7 @@ impl Projection for Seen {
         match &record.event {
             Event::ToolResult(result) => {
                 let field = |name| Some(result.meta.get(name)?.as_str()?.to_owned());
-                if let Some((path, hash)) = field("path").zip(field("sha256")) {
+                if let Some((path, hash)) = field(meta::PATH).zip(field("sha256")) {
                     let versions = self.files.entry(path).or_default();
                     if versions.last().is_none_or(|(_, last)| *last != hash) {
                         versions.push((record.seq, hash));
@@ -33,7 +33,7 @@ impl Projection for Seen {
 
 /// Notes in `output` that the model now knows the file at `path` as `bytes`.
 pub(crate) fn mark(output: ToolOutput, path: &Path, bytes: &[u8]) -> ToolOutput {
-    output.with_meta("path", path.to_string_lossy()).with_meta("sha256", hash(bytes))
+    output.with_meta(meta::PATH, path.to_string_lossy()).with_meta("sha256", hash(bytes))
 }
 
 /// Whether the model last saw the file at `path` as something other than `bytes`.

@@ -20,9 +20,12 @@ use capture::Capture;
 use minidsh_context::{Context, Need, Plugin};
 use minidsh_message::ToolSpec;
 use minidsh_shell_api::{Shell, ShellContext};
-use minidsh_tools_api::{BoxError, Call, Intent, Tool, ToolOutcome, ToolOutput, ToolsContext};
+use minidsh_tools_api::{
+    ApprovalScope, BoxError, Call, CallDescription, CallKind, Intent, PreviewForm, Tool,
+    ToolOutcome, ToolOutput, ToolsContext, meta,
+};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 const DEFAULT_TIMEOUT_S: u64 = 120;
@@ -88,6 +91,17 @@ impl Tool for ShellTool {
         self.spec.clone()
     }
 
+    fn describe(&self, args: &Value) -> CallDescription {
+        let command = args["command"].as_str();
+        // To approve one command for good must not approve every other.
+        let scope = ApprovalScope::Command(command.unwrap_or_default().to_owned());
+        CallDescription::guess(args)
+            .with_kind(CallKind::Execute)
+            .with_subject(command)
+            .with_preview_form(PreviewForm::Command)
+            .with_approval_scope(scope)
+    }
+
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Command(call.parse::<Args>()?.command.into()))
     }
@@ -126,7 +140,7 @@ impl Tool for ShellTool {
             .with_meta("exit_status", exit.code);
         Ok(exit.confinement.filter(|_| refused).into_iter().fold(output, |mut output, note| {
             output.text += &format!("\n[{note}]");
-            output.with_meta("notice", note)
+            output.with_meta(meta::NOTICE, note)
         }))
     }
 }
