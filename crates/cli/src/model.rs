@@ -3,10 +3,9 @@
 use crate::{Usage, config, options::Options};
 use anyhow::Result;
 use minidsh::llm::Fallback;
-use minidsh::llm_anthropic::Anthropic;
 use minidsh::llm_api::ModelConfig;
-use minidsh::llm_openai::{ChatCompletions, Endpoint, Preset, Responses};
 use minidsh::prelude::*;
+use minidsh::providers::{self, Endpoint};
 use minidsh::session_api::{Prices, SessionConfig};
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -32,33 +31,25 @@ const WINDOWS: [(&str, u64); 6] = [
     ("gemini-", 1_000_000),
 ];
 
-#[derive(Clone, Copy)]
-pub(crate) enum Provider {
-    Chat(Preset),
-    Responses,
-    Anthropic,
-}
+#[derive(Clone)]
+pub(crate) struct Provider(providers::Provider);
 
 impl FromStr for Provider {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let mut all = [Provider::Anthropic, Provider::Responses]
-            .into_iter()
-            .chain(Preset::all().iter().copied().map(Provider::Chat));
-        let names = Vec::from_iter(all.clone().map(|provider| provider.to_string())).join(", ");
-        all.find(|provider| provider.to_string().eq_ignore_ascii_case(name))
-            .ok_or(format!("the providers are {names}"))
+        let table = providers::Provider::built_in();
+        if let Some(found) = table.iter().find(|row| row.name().eq_ignore_ascii_case(name)) {
+            return Ok(Provider(found.clone()));
+        }
+        let names: Vec<&str> = table.iter().map(|row| row.name()).collect();
+        Err(format!("the providers are {}", names.join(", ")))
     }
 }
 
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Provider::Chat(preset) => preset.name(),
-            Provider::Responses => "openai-responses",
-            Provider::Anthropic => "anthropic",
-        })
+        f.write_str(self.0.name())
     }
 }
 
@@ -104,14 +95,12 @@ impl Choice {
     pub(crate) fn of(options: &Options, config_file: &std::path::Path) -> Result<Choice> {
         let name = options.model.as_deref().map(str::trim).filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| Usage(format!("{FIRST_RUN} {}", config_file.display())))?;
-        let openai = Preset::all()[0];
-        let provider =
-            options.provider.as_ref().map_or(Provider::Chat(openai), |provider| provider.0);
-        let (usual_url, variable) = match provider {
-            Provider::Chat(preset) => (preset.base_url(), preset.key_variable()),
-            Provider::Responses => (openai.base_url(), openai.key_variable()),
-            Provider::Anthropic => (Anthropic::BASE_URL, Anthropic::KEY_VARIABLE),
+        let provider = match &options.provider {
+            Some(provider) => provider.0.clone(),
+            None => "openai".parse().map_err(Usage)?,
         };
+        let usual_url = provider.0.base_url();
+        let variable = provider.0.key_variable();
         let wrong = |error: minidsh::llm_api::ModelError| Usage(error.message);
         let mut endpoint = Endpoint::new(options.base_url.as_deref().unwrap_or(usual_url))
             .map_err(wrong)?
@@ -139,13 +128,7 @@ impl Choice {
     /// Registers the adapter, and what stands between it and the loop.
     pub(crate) fn mount(&self, ctx: &Context) {
         let (name, endpoint) = (&self.config.model.provider, self.endpoint.clone());
-        match self.provider {
-            Provider::Chat(preset) => {
-                ctx.add_adapter(name, ChatCompletions::new(endpoint).with_preset(preset))
-            }
-            Provider::Responses => ctx.add_adapter(name, Responses::new(endpoint)),
-            Provider::Anthropic => ctx.add_adapter(name, Anthropic::new(endpoint)),
-        }
+        ctx.add_named(name, self.provider.0.adapter(endpoint));
         if let Some(model) = &self.fallback {
             Fallback::new(ModelConfig::new(name, model)).mount(ctx);
         }

@@ -8,9 +8,12 @@ use crate::llm_api::{AsAdapter, Llm, LlmAdapter, LlmContext, Model};
 use crate::prompt_api::{Prompt, PromptContext, Section};
 use crate::session_api::{SessionConfig, SessionSpec, Sessions};
 use crate::tools_api::{Call, Guard, Scheduler, Tool, Tools, ToolsContext, Verdict};
+use std::pin::Pin;
 use std::sync::Arc;
 
 type Change = Box<dyn FnOnce(&mut SessionConfig) + Send + Sync>;
+type OpenStep = Box<dyn FnOnce(Agent) -> OpenWork + Send + Sync>;
+type OpenWork = Pin<Box<dyn Future<Output = Result<(), AgentError>> + Send>>;
 
 /// Marks a scope in which the default plugins are mounted, or are not wanted.
 struct Defaults;
@@ -24,12 +27,19 @@ pub struct Builder {
     scope: Scope,
     spec: SessionSpec,
     changes: Vec<Change>,
+    open_steps: Vec<OpenStep>,
     error: Option<AgentError>,
 }
 
 impl Builder {
     pub(crate) fn new(scope: Scope) -> Self {
-        Builder { scope, spec: SessionSpec::default(), changes: Vec::new(), error: None }
+        Builder {
+            scope,
+            spec: SessionSpec::default(),
+            changes: Vec::new(),
+            open_steps: Vec::new(),
+            error: None,
+        }
     }
 
     /// The agent's context, for anything that has no method here.
@@ -53,22 +63,11 @@ impl Builder {
     /// context has already.
     pub fn provider(self, provider: &str, model: &str) -> Self {
         let known = || self.scope.named::<dyn LlmAdapter>(provider).is_some();
-        #[cfg(feature = "llm-anthropic")]
-        if !known() && provider == "anthropic" {
-            self.scope.add_adapter(provider, crate::llm_anthropic::Anthropic::from_env());
-        }
-        #[cfg(feature = "llm-openai")]
-        match crate::llm_openai::Preset::named(
-            provider.strip_suffix("-responses").unwrap_or(provider),
-        ) {
-            Some(preset) if !known() && provider.ends_with("-responses") => {
-                self.scope
-                    .add_adapter(provider, crate::llm_openai::Responses::new(preset.endpoint()));
-            }
-            Some(preset) if !known() => {
-                self.scope.add_adapter(provider, crate::llm_openai::ChatCompletions::from(preset))
-            }
-            _ => {}
+        #[cfg(any(feature = "llm-anthropic", feature = "llm-openai"))]
+        if !known()
+            && let Some(adapter) = crate::providers::usual_adapter(provider)
+        {
+            self.scope.add_named(provider, adapter);
         }
         if known() {
             return self.choose(provider, model);
@@ -167,6 +166,20 @@ impl Builder {
         self
     }
 
+    /// Leaves `step` for [`build`](Self::build) to run once the session is open, for parts that
+    /// depend on what the session has logged.
+    ///
+    /// Steps run in the order given, and before the changes of [`configure`](Self::configure). The
+    /// first that fails ends the build with its error. A builder that has a step cannot become a
+    /// scope without a session, since the step's parts would be missing from it.
+    pub fn on_open<F>(mut self, step: impl FnOnce(Agent) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), AgentError>> + Send + 'static,
+    {
+        self.open_steps.push(Box::new(|agent| Box::pin(step(agent))));
+        self
+    }
+
     /// Leaves out retries, compaction and the watch for repeats, so that you can mount your own.
     pub fn without_defaults(self) -> Self {
         self.scope.provide(Arc::new(Defaults));
@@ -176,9 +189,13 @@ impl Builder {
     /// Opens the session. Nothing runs yet.
     pub async fn build(mut self) -> Result<Agent, AgentError> {
         let (spec, changes) = (std::mem::take(&mut self.spec), std::mem::take(&mut self.changes));
-        let agent = crate::agent_api::Agent::open(self.into_scope()?, spec).await?;
+        let open_steps = std::mem::take(&mut self.open_steps);
+        let agent = Agent::from(crate::agent_api::Agent::open(self.into_scope()?, spec).await?);
+        for step in open_steps {
+            step(agent.clone()).await?;
+        }
         agent.configure(|config| changes.into_iter().for_each(|change| change(config))).await?;
-        Ok(agent.into())
+        Ok(agent)
     }
 
     /// Replays the log at `path` against this agent's prompt, tools and plugins. No model is called
@@ -195,8 +212,12 @@ impl Builder {
     /// The scope with all its parts but no session, for many agents to share through
     /// [`Agent::builder_in`]. Settings belong to a session, so each of them names its own model.
     pub fn into_scope(self) -> Result<Scope, AgentError> {
-        let Builder { scope, error, .. } = self;
+        let Builder { scope, error, open_steps, .. } = self;
         error.map_or(Ok(()), Err)?;
+        if !open_steps.is_empty() {
+            let why = "this builder has an `on_open` step, which needs a session; use `build`";
+            return Err(AgentError::Plugin(why.into()));
+        }
         if let Some(guarded) =
             scope.all::<Guarded>().iter().find(|name| scope.named::<dyn Tool>(&name.0).is_none())
         {

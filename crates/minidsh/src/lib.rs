@@ -28,6 +28,8 @@
 mod agent;
 mod ask;
 mod builder;
+#[cfg(any(feature = "llm-anthropic", feature = "llm-openai"))]
+pub mod providers;
 
 pub use agent::{Agent, AgentEvent};
 pub use ask::AskError;
