@@ -13,6 +13,7 @@
 
 mod call;
 mod content;
+pub mod escape;
 mod history;
 mod message;
 
