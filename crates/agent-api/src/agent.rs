@@ -1,6 +1,6 @@
 //! The handle on an agent.
 
-use crate::{AgentError, AgentLoop, Input, Outcome};
+use crate::{AgentError, AgentLoop, Input, Outcome, resume_batch};
 use minidsh_context::{Context, Scope};
 use minidsh_session_api::*;
 use std::{fmt, sync::Arc};
@@ -79,15 +79,9 @@ impl Agent {
         let _driving = self.0.driving.lock().await;
         let mut owed = true;
         self.append(|state| {
-            let last = state.last_turn();
-            match last.map(|turn| (turn.number, turn.end.as_ref().map(|end| end.reason))) {
-                Some((_, None)) => return wake_suspended_tools(state),
-                Some((number, Some(end))) if end.is_resumable() => {
-                    return vec![TurnStart::new().resumes(number).into()];
-                }
-                _ => owed = state.queue().len() > 0,
-            }
-            Vec::from_iter(owed.then(|| TurnStart::new().into()))
+            let batch = resume_batch(state);
+            owed = state.turn().is_some() || !batch.is_empty();
+            batch
         })
         .await?;
         if owed { self.drive().await } else { Ok(Outcome::Idle) }
@@ -195,14 +189,6 @@ impl Agent {
             outcome = work => outcome,
         }
     }
-}
-
-/// Starting a tool that waits for something outside makes it ready to be asked again.
-fn wake_suspended_tools(state: &State) -> Vec<Event> {
-    let calls =
-        state.step().filter(|_| state.cancel().is_none()).into_iter().flat_map(Step::open_calls);
-    let suspended = calls.filter(|call| matches!(call.waits_for, Some(Wait::External(_))));
-    suspended.filter_map(|call| Some(call.started.as_deref()?.clone().into())).collect()
 }
 
 impl fmt::Debug for Agent {

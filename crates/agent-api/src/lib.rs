@@ -25,9 +25,11 @@ mod agent;
 mod hooks;
 mod input;
 mod outcome;
+mod resume;
 
 pub use agent::Agent;
 pub use async_trait::async_trait;
 pub use hooks::{AgentLoop, BeforeRequest, RequestFailed};
 pub use input::Input;
 pub use outcome::{AgentError, Outcome};
+pub use resume::resume_batch;
