@@ -1,127 +1,143 @@
 //! Choosing what to shorten and what to summarise.
+//!
+//! The surface is split in two. The *recent* steps are kept. In the *old* part before them, results
+//! are cut to their ends, and if that is not enough the whole part gives way to a summary. All
+//! figures here are estimated tokens.
 
-use crate::size::{self, ends};
-use crate::summary;
+use crate::entry::Entry;
+use crate::{size, summary};
 use minidsh_agent_api::AgentError;
 use minidsh_context::Context;
 use minidsh_llm_api::Header;
-use minidsh_message::{Message, Role};
 use minidsh_session_api::{Edit, SessionContext, SurfaceReplace};
 
-/// What is left of an old result.
-const SHORT_BYTES: usize = 240;
+/// How much is left of an old result.
+const OLD_RESULT_BYTES: usize = 240;
 
-pub(crate) struct Entry<'a> {
-    pub(crate) seq: u64,
-    pub(crate) message: &'a Message,
-    /// Whether it is part of the user's current request.
-    pinned: bool,
-    tokens: u64,
-    shortened: Option<String>,
+/// What a recent result may keep for each token of its share. It is less than a token's four bytes,
+/// which leaves room for the calls and the notes.
+const KEPT_BYTES_PER_TOKEN: u64 = 3;
+
+/// How much of the conversation to compact.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// Keep the recent steps, and summarise only if shortening is not enough.
+    AsNeeded,
+    /// Summarise all that is not pinned.
+    Everything,
 }
 
-impl Entry<'_> {
-    fn shorten(&mut self, bytes: usize) {
-        let message = self.message;
-        let imageless = || {
-            message
-                .has_images()
-                .then(|| format!("{}\n[An image was left out to save room.]", message.content))
-        };
-        if let Some(short) =
-            ends(&message.content, bytes).or_else(imageless).filter(|_| message.role == Role::Tool)
-        {
-            (self.tokens, self.shortened) = (size::of_text(&short), Some(short));
-        }
-    }
-
-    fn rewrite(&self) -> Option<Edit> {
-        Some(Edit::rewrite(self.seq, self.shortened.as_ref()?))
-    }
-}
-
-fn total<'a>(entries: impl IntoIterator<Item = &'a Entry<'a>>) -> u64 {
-    entries.into_iter().map(|entry| entry.tokens).sum()
-}
-
-/// Brings the request down to about `target` estimated tokens, or summarises `everything`.
-///
-/// Returns whether it did. Gaining less than a tenth counts as failing, so it cannot loop.
+/// Brings the request down to about `target` tokens, and returns whether it edited the surface.
 pub(crate) async fn compact(
     ctx: &Context,
     header: &Header,
     target: u64,
-    everything: bool,
+    extent: Extent,
 ) -> Result<bool, AgentError> {
     let session = ctx.session()?;
     let state = session.state();
-    let (surface, began) = (state.surface(), state.turn().map_or(u64::MAX, |turn| turn.began));
-    let mut entries = Vec::from_iter(surface.messages().iter().zip(surface.places().iter()).map(
-        |(message, place)| {
-            let pinned = place.from_user && place.seq > began;
-            Entry {
-                seq: place.seq,
-                message,
-                pinned,
-                tokens: size::of_message(message),
-                shortened: None,
-            }
-        },
-    ));
-    let before = total(&entries);
-    let fixed = total(entries.iter().filter(|entry| entry.pinned));
-    // With a large header or request there is still some room to aim for.
-    let room = target.saturating_sub(size::of_header(header) + fixed).max(target / 4);
-    let recent_from = if everything { entries.len() } else { recent(&mut entries, room) };
-    let (old, recent) = entries.split_at_mut(recent_from);
-    old.iter_mut().for_each(|entry| entry.shorten(SHORT_BYTES));
+    let mut entries = Entry::all_of(&state);
+    let before = tokens(&entries);
+    let pinned = before - unpinned_tokens(&entries);
 
-    let (mut edits, mut after) =
-        (Vec::from_iter(old.iter().filter_map(Entry::rewrite)), total(&*old) + total(&*recent));
-    let loose = Vec::from_iter(old.iter().filter(|entry| !entry.pinned));
-    let gain = total(loose.iter().copied());
-    let worthwhile = |after: u64| after < before - before / 10;
-    if gain > 0 && (everything || after > fixed + room * 3 / 2 && worthwhile(after - gain)) {
-        let text = summary::write(ctx, header, &loose, target).await?;
-        after = after - gain + size::of_text(&text);
-        edits = collapse(old, text);
+    // The room for what is not pinned. A large header or request still leaves some to aim for.
+    let room = target.saturating_sub(size::of_header(header) + pinned).max(target / 4);
+    let recent_start = match extent {
+        Extent::AsNeeded => fit_recent_steps(&mut entries, room),
+        Extent::Everything => entries.len(),
+    };
+    let (old, recent) = entries.split_at_mut(recent_start);
+
+    for entry in old.iter_mut() {
+        entry.shorten(OLD_RESULT_BYTES);
     }
+    let mut after = tokens(old) + tokens(recent);
+
+    // A summary costs requests and loses detail, so being a little over is not reason enough.
+    let summarisable = unpinned_tokens(old);
+    let far_over = after > pinned + room * 3 / 2;
+    let summary_helps = far_over && is_worthwhile(before, after - summarisable);
+    let summarise = summarisable > 0 && (extent == Extent::Everything || summary_helps);
+
+    let mut edits = if summarise {
+        let summary = summary::write(ctx, header, old, target).await?;
+        after = after - summarisable + size::of_text(&summary);
+        collapse(old, summary)
+    } else {
+        old.iter().filter_map(Entry::rewrite).collect()
+    };
     edits.extend(recent.iter().filter_map(Entry::rewrite));
-    if worthwhile(after) {
-        session.append(SurfaceReplace::new(edits)).await?;
+
+    if !is_worthwhile(before, after) {
+        return Ok(false);
     }
-    Ok(worthwhile(after))
+    session.append(SurfaceReplace::new(edits)).await?;
+    Ok(true)
 }
 
-/// Where the recent steps begin, which are kept: as many as fit half the room, or else the last
-/// one, with its results cut to fit.
-fn recent(entries: &mut [Entry], room: u64) -> usize {
-    let (mut from, mut tokens) = (entries.len(), 0);
-    for (at, entry) in entries.iter().enumerate().rev() {
-        tokens += if entry.pinned { 0 } else { entry.tokens };
-        if entry.message.role != Role::Tool {
-            if tokens > room / 2 && from < entries.len() {
-                break;
-            }
-            from = at;
+/// A compaction must save a tenth. Otherwise a request that cannot fit would be compacted and tried
+/// again without end.
+fn is_worthwhile(before: u64, after: u64) -> bool {
+    after < before - before / 10
+}
+
+/// Chooses the steps to keep, and returns the index at which they begin.
+///
+/// They are as many as fit half of `room`, or else the last one, with its results cut to fit.
+fn fit_recent_steps(entries: &mut [Entry], room: u64) -> usize {
+    let start = start_of_last_steps(entries, room / 2);
+    let recent = &mut entries[start..];
+    if unpinned_tokens(recent) > room {
+        let share = (room * KEPT_BYTES_PER_TOKEN) as usize / recent.len();
+        for entry in recent.iter_mut() {
+            entry.shorten(share.max(OLD_RESULT_BYTES));
         }
     }
-    let loose = |entries: &[Entry]| total(entries.iter().filter(|entry| !entry.pinned));
-    if loose(&entries[from..]) > room {
-        let share = (room * 3) as usize / (entries.len() - from);
-        entries[from..].iter_mut().for_each(|entry| entry.shorten(share.max(SHORT_BYTES)));
+    // A step whose own words are far too long can only be summarised.
+    if unpinned_tokens(recent) > 2 * room {
+        return entries.len();
     }
-    // A step whose own words are too long can only be summarised.
-    if loose(&entries[from..]) > 2 * room { entries.len() } else { from }
+    start
 }
 
-/// Takes out every run of entries that is not pinned. The summary stands in place of the last.
+/// Where the last steps begin that fit `limit` together. The very last counts even if it does not.
+fn start_of_last_steps(entries: &[Entry], limit: u64) -> usize {
+    let mut start = None;
+    let mut total = 0;
+    for (index, entry) in entries.iter().enumerate().rev() {
+        if !entry.pinned {
+            total += entry.tokens;
+        }
+        // Beginning at a result would part it from its call.
+        if entry.is_result() {
+            continue;
+        }
+        if total > limit && start.is_some() {
+            break;
+        }
+        start = Some(index);
+    }
+    start.unwrap_or(entries.len())
+}
+
+/// Takes out every run of entries that are not pinned. The summary stands in place of the last run.
 fn collapse(old: &[Entry], summary: String) -> Vec<Edit> {
-    let runs =
-        old.split(|entry| entry.pinned).filter_map(|run| Some((run.first()?.seq, run.last()?.seq)));
-    let mut edits = Vec::from_iter(runs.map(|(first, last)| Edit::collapse(first, last, None)));
+    let mut edits = Vec::new();
+    for run in old.split(|entry| entry.pinned) {
+        if let (Some(first), Some(last)) = (run.first(), run.last()) {
+            edits.push(Edit::collapse(first.seq, last.seq, None));
+        }
+    }
     if let Some(Edit::Collapse { content, .. }) = edits.last_mut() {
         *content = Some(summary);
     }
     edits
+}
+
+fn tokens(entries: &[Entry]) -> u64 {
+    entries.iter().map(|entry| entry.tokens).sum()
+}
+
+fn unpinned_tokens(entries: &[Entry]) -> u64 {
+    entries.iter().filter(|entry| !entry.pinned).map(|entry| entry.tokens).sum()
 }

@@ -1,95 +1,178 @@
 //! Having the model summarise, in as many requests as it takes for each to fit.
 
-use crate::plan::Entry;
-use crate::size::{ends, of_text};
+use crate::clip::clip;
+use crate::entry::Entry;
+use crate::size;
 use minidsh_agent_api::AgentError;
 use minidsh_context::Context;
-use minidsh_llm_api::{ErrorKind, Header, LlmContext, ModelError, Request, StopReason};
-use minidsh_message::{History, Message, Role};
+use minidsh_llm_api::{
+    ErrorKind, Header, LlmContext, ModelError, ModelResponse, Request, StopReason,
+};
+use minidsh_message::{Message, Role};
 use minidsh_session_api::{ModelCall, SessionContext};
 
+/// Begins every summary. A later compaction knows a summary by it.
 const HEADING: &str = "Summary of the earlier part of this conversation:";
-const INSTRUCTION: &str = "Summarise the transcript above for an assistant who will go on with the work and will \
-    see nothing else of it. Keep what the user wants, the decisions made, what is done, what failed, what is left, \
-    and exact names, paths and figures. Keep all of that from any earlier summary too. Write only the summary.";
+const INSTRUCTION: &str = "Summarise the transcript above for an assistant who will go on with \
+    the work and will see nothing else of it. Keep what the user wants, the decisions made, what \
+    is done, what failed, what is left, and exact names, paths and figures. Keep all of that from \
+    any earlier summary too. Write only the summary.";
 
-/// One summary of `entries`, from requests of about `most` tokens each.
+/// How much the transcript shows of a message, with its calls.
+const MESSAGE_BYTES: usize = 6000;
+/// How much it shows of a result.
+const RESULT_BYTES: usize = 1500;
+/// How much it shows of a call's arguments.
+const ARGUMENTS_BYTES: usize = 500;
+
+/// One message in the transcript.
+struct Paragraph {
+    seq: u64,
+    text: String,
+}
+
+/// Writes one summary of the entries that are not pinned.
+///
+/// Each request shows the summary so far, and about `part_tokens` more of the transcript.
 pub(crate) async fn write(
     ctx: &Context,
     header: &Header,
-    entries: &[&Entry<'_>],
-    mut most: u64,
+    entries: &[Entry<'_>],
+    mut part_tokens: u64,
 ) -> Result<String, AgentError> {
-    let lines = Vec::from_iter(entries.iter().map(|entry| (entry.seq, transcribe(entry.message))));
-    let (mut rest, mut so_far) = (&lines[..], String::new());
-    while !rest.is_empty() {
-        let mut tokens = 0;
-        let fitting = rest.iter().take_while(|(_, line)| {
-            tokens += of_text(line);
-            tokens <= most
-        });
-        let (part, later) = rest.split_at(fitting.count().max(1));
-        match ask(ctx, header, &so_far, part).await {
-            Ok(summary) => (so_far, rest) = (format!("{HEADING}\n\n{summary}"), later),
-            Err(AgentError::Model(error))
-                if error.kind == ErrorKind::ContextOverflow && part.len() > 1 =>
-            {
-                most /= 2
+    let transcript: Vec<Paragraph> = entries
+        .iter()
+        .filter(|entry| !entry.pinned)
+        .map(|entry| Paragraph { seq: entry.seq, text: transcribe(entry.message) })
+        .collect();
+
+    let mut summary = String::new();
+    let mut remaining = transcript.as_slice();
+    while !remaining.is_empty() {
+        let (part, later) = remaining.split_at(count_fitting(remaining, part_tokens));
+        match summarise_part(ctx, header, &summary, part).await {
+            Ok(text) => {
+                summary = format!("{HEADING}\n\n{text}");
+                remaining = later;
             }
+            // The window is smaller than the settings say. Try again with less.
+            Err(error) if is_overflow(&error) && part.len() > 1 => part_tokens /= 2,
             Err(error) => return Err(error),
         }
     }
-    Ok(so_far)
+    Ok(summary)
 }
 
-async fn ask(
+/// How many of the first paragraphs fit `limit`. It is at least one, so that the work goes on.
+fn count_fitting(paragraphs: &[Paragraph], limit: u64) -> usize {
+    let mut tokens = 0;
+    for (index, paragraph) in paragraphs.iter().enumerate() {
+        tokens += size::of_text(&paragraph.text);
+        if tokens > limit {
+            return index.max(1);
+        }
+    }
+    paragraphs.len()
+}
+
+fn is_overflow(error: &AgentError) -> bool {
+    matches!(error, AgentError::Model(error) if error.kind == ErrorKind::ContextOverflow)
+}
+
+async fn summarise_part(
     ctx: &Context,
     header: &Header,
-    so_far: &str,
-    part: &[(u64, String)],
+    summary_so_far: &str,
+    part: &[Paragraph],
 ) -> Result<String, AgentError> {
-    let mut model = header.model.clone();
-    (model.tool_choice, model.output_schema) = (None, None);
-    let transcript = part.iter().fold(so_far.to_owned(), |all, (_, line)| all + "\n\n" + line);
-    let messages =
-        History::from_iter([Message::user(transcript.trim()), Message::user(INSTRUCTION)]);
-    let reply =
-        ctx.llm()?.call(ctx, Request::new(Header::new(model, "", Vec::new()), messages)).await;
+    let request = request(header, summary_so_far, part);
+    let reply = ctx.llm()?.call(ctx, request).await;
+    // Logged whatever came of it, so that its cost is counted and a replay can give the same answer.
+    ctx.session()?.append(record(part, &reply)).await?;
 
-    let call =
-        ModelCall::new("summary", INSTRUCTION, Vec::from_iter(part.iter().map(|(seq, _)| *seq)));
-    let logged = match &reply {
+    let reply = reply?;
+    let summary = reply.message.content.trim();
+    if summary.is_empty() || reply.stop_reason != StopReason::EndTurn {
+        let why = "the summary that would make room came back empty or cut off";
+        return Err(ModelError::new(ErrorKind::Other, why).into());
+    }
+    Ok(summary.to_owned())
+}
+
+fn request(header: &Header, summary_so_far: &str, part: &[Paragraph]) -> Request {
+    // A summary is free text, whatever form the agent's own answers must have.
+    let mut model = header.model.clone();
+    model.tool_choice = None;
+    model.output_schema = None;
+
+    let mut transcript = summary_so_far.to_owned();
+    for paragraph in part {
+        transcript.push_str("\n\n");
+        transcript.push_str(&paragraph.text);
+    }
+    let messages = [Message::user(transcript.trim()), Message::user(INSTRUCTION)];
+    Request::new(Header::new(model, "", Vec::new()), messages.into_iter().collect())
+}
+
+fn record(part: &[Paragraph], reply: &Result<ModelResponse, ModelError>) -> ModelCall {
+    let shown: Vec<u64> = part.iter().map(|paragraph| paragraph.seq).collect();
+    let call = ModelCall::new("summary", INSTRUCTION, shown);
+    match reply {
         Ok(reply) => {
             call.reply(&reply.message.content).stop_reason(reply.stop_reason).usage(reply.usage)
         }
         Err(error) => call.error(Box::new(error.clone())),
-    };
-    ctx.session()?.append(logged).await?;
-    let reply = reply?;
-    match reply.message.content.trim() {
-        summary if !summary.is_empty() && reply.stop_reason == StopReason::EndTurn => {
-            Ok(summary.into())
-        }
-        _ => Err(ModelError::new(
-            ErrorKind::Other,
-            "the summary that would make room came back empty or cut off",
-        )
-        .into()),
     }
 }
 
-/// An entry as plain text, so that the request needs no tools. An earlier summary stays whole.
+/// A message as plain text, so that the request needs no tools.
 fn transcribe(message: &Message) -> String {
-    let clip = |text: &str, bytes| ends(text, bytes).unwrap_or_else(|| text.into());
-    let said = match message.role {
-        Role::User if message.content.starts_with(HEADING) => return message.content.clone(),
-        Role::Tool => return format!("[result] {}", clip(&message.content, 1500)),
-        Role::Assistant => format!("[assistant] {}", message.content),
-        _ => format!("[user] {}", message.content),
+    let content = &message.content;
+    let mut text = match message.role {
+        // An earlier summary stays whole, since it is all that is left of what it stands for.
+        Role::User if content.starts_with(HEADING) => return content.clone(),
+        Role::Tool => return format!("[result] {}", clip(content, RESULT_BYTES)),
+        Role::Assistant => format!("[assistant] {content}"),
+        Role::User | Role::System => format!("[user] {content}"),
     };
-    let calls = message
-        .tool_calls
-        .iter()
-        .map(|call| format!("\n[call] {} {}", call.name, clip(&call.arguments.to_string(), 500)));
-    clip(&(said + &calls.collect::<String>()), 6000)
+    for call in &message.tool_calls {
+        let arguments = clip(&call.arguments.to_string(), ARGUMENTS_BYTES);
+        text.push_str(&format!("\n[call] {} {arguments}", call.name));
+    }
+    clip(&text, MESSAGE_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use minidsh_message::ToolCall;
+    use minidsh_testkit::json;
+
+    #[test]
+    fn a_message_is_transcribed_under_its_role() {
+        let call = ToolCall::new("c", "look", json!({"at": 1}));
+        let reply = Message::assistant("Looking.").with_call(call);
+        assert_eq!(transcribe(&Message::user("Look.")), "[user] Look.");
+        assert_eq!(transcribe(&reply), "[assistant] Looking.\n[call] look {\"at\":1}");
+        assert_eq!(transcribe(&Message::tool("c", "A cat.")), "[result] A cat.");
+    }
+
+    #[test]
+    fn long_texts_are_clipped_but_an_earlier_summary_is_not() {
+        let long = "#".repeat(10_000);
+        let kept = |message: Message| transcribe(&message).matches('#').count();
+        let call = ToolCall::new("c", "look", json!({"at": long}));
+        assert_eq!(kept(Message::user(&long)), 6000 - "[user] ".len());
+        assert_eq!(kept(Message::tool("c", &long)), 1500);
+        assert_eq!(kept(Message::assistant("").with_call(call)), 500 - r#"{"at":""}"#.len());
+        assert_eq!(kept(Message::user(format!("{HEADING}\n\n{long}"))), 10_000);
+    }
+
+    #[test]
+    fn a_part_has_what_fits_and_at_least_one_paragraph() {
+        let ten_tokens_each = [1, 2, 3].map(|seq| Paragraph { seq, text: "x".repeat(8) });
+        for (limit, expected) in [(0, 1), (19, 1), (20, 2), (1000, 3)] {
+            assert_eq!(count_fitting(&ten_tokens_each, limit), expected, "within {limit}");
+        }
+    }
 }

@@ -1,0 +1,119 @@
+//! When to compact, and what size to aim for.
+
+use crate::plan::{self, Extent};
+use crate::refused;
+use crate::size::Size;
+use minidsh_agent_api::{AgentError, BeforeRequest, RequestFailed};
+use minidsh_context::{Context, Plugin};
+use minidsh_eventbus::EventBus;
+use minidsh_llm_api::{ErrorKind, Header, ModelError};
+use minidsh_session_api::{SessionContext, State};
+
+const CANNOT_HELP: &str = "compaction cannot make it fit; send a shorter request, offer fewer \
+    tools, or use a model with a larger window";
+
+/// The plugin that keeps a conversation within the model's window.
+///
+/// It reads the window from the session's settings, and assumes 128,000 tokens if they name none.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Compaction;
+
+impl Compaction {
+    /// Summarises the whole conversation of `ctx`, which is an agent's context, between turns.
+    ///
+    /// Returns whether the conversation was replaced. It stays as it is if the summary would save
+    /// less than a tenth of it.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `ctx` has no session or no model, if the log cannot be appended to, or if the summary
+    /// fails or comes back empty or cut off. The conversation is then unchanged.
+    pub async fn compact_now(ctx: &Context) -> Result<bool, AgentError> {
+        let state = ctx.session()?.state();
+        let header = current_header(&state);
+        let size = Size::of(&state, &header);
+        let target = size.in_estimated_tokens(size.budget / 2);
+        plan::compact(ctx, &header, target, Extent::Everything).await
+    }
+}
+
+impl Plugin for Compaction {
+    fn mount(self, ctx: &Context) {
+        ctx.around(BeforeRequest, |header, next| async move {
+            // The other handlers go first, since they may add to the request.
+            let header = next.run(header).await?;
+            make_room(next.context(), &header).await?;
+            Ok(header)
+        });
+        ctx.around(RequestFailed, |mut error, next| async move {
+            let mended = mend(next.context(), &error).await?;
+            if mended {
+                return Ok(());
+            }
+            if error.kind == ErrorKind::ContextOverflow {
+                error = error.with_advice(CANNOT_HELP);
+            }
+            next.run(error).await
+        });
+    }
+}
+
+/// Compacts if the request that is about to be sent is over its budget.
+async fn make_room(ctx: &Context, header: &Header) -> Result<(), AgentError> {
+    let session = ctx.session()?;
+    let before = Size::of(&session.state(), header);
+    if before.tokens <= before.budget {
+        return Ok(());
+    }
+
+    // Half, so that many steps can follow before the next compaction.
+    let target = before.in_estimated_tokens(before.budget / 2);
+    let compacted = plan::compact(ctx, header, target, Extent::AsNeeded).await;
+
+    let after = Size::of(&session.state(), header);
+    let fits = after.tokens <= after.window;
+    match compacted {
+        Ok(_) if fits => Ok(()),
+        Ok(_) => Err(too_large(&after).into()),
+        // A summary that failed changed nothing, and a request over its budget may still fit.
+        Err(AgentError::Model(_)) if fits => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
+fn too_large(size: &Size) -> ModelError {
+    let Size { tokens, window, .. } = size;
+    let why = format!("the request has about {tokens} tokens, and the window is {window}");
+    ModelError::new(ErrorKind::ContextOverflow, why).with_advice(CANNOT_HELP)
+}
+
+/// Removes the cause of a failed request from the surface. Returns whether it changed anything.
+async fn mend(ctx: &Context, error: &ModelError) -> Result<bool, AgentError> {
+    match error.kind {
+        ErrorKind::ContextOverflow => shrink_after_overflow(ctx).await,
+        ErrorKind::ImageRefused => refused::drop_images(ctx).await,
+        ErrorKind::ReasoningRefused => refused::drop_reasoning(ctx).await,
+        ErrorKind::BadRequest if refused::may_be_about_an_image(error) => {
+            refused::drop_new_images(ctx).await
+        }
+        _ => Ok(false),
+    }
+}
+
+/// The window is smaller than the settings say, so this aims at half of what was sent.
+async fn shrink_after_overflow(ctx: &Context) -> Result<bool, AgentError> {
+    let state = ctx.session()?.state();
+    let header = current_header(&state);
+    let size = Size::of(&state, &header);
+    let sent = size.tokens.min(size.budget);
+    let target = size.in_estimated_tokens(sent / 2);
+    plan::compact(ctx, &header, target, Extent::AsNeeded).await
+}
+
+/// The last request's prompt and tools, with the model that the session's settings name.
+fn current_header(state: &State) -> Header {
+    let mut header = Header::clone(state.header());
+    header.model = state.config().model.clone();
+    header
+}
