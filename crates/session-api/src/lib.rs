@@ -32,6 +32,7 @@ mod session;
 mod state;
 mod step;
 mod store;
+mod subagent_link;
 mod surface;
 mod values;
 
@@ -43,5 +44,13 @@ pub use session::{Clock, Decide, Projection, Session, SessionContext, SessionSpe
 pub use state::{Spent, State, Turn};
 pub use step::{CallState, CallStatus, Step};
 pub use store::{Listing, SessionId, Store, StoreStream, Writer};
+pub use subagent_link::SubagentLink;
 pub use surface::{Place, Surface};
 pub use values::{Delivery, Edit, Effect, EndReason, Limits, Prices, ToolOutcome, Wait};
+
+// The crates whose types appear in this one's signatures.
+pub use futures_util;
+pub use minidsh_context as context;
+pub use minidsh_llm_api as llm_api;
+pub use minidsh_message as message;
+pub use serde_json;
