@@ -24,8 +24,15 @@ mod copy;
 mod log;
 mod memory;
 mod reading;
+pub mod snapshot;
 
 pub use copy::{copy, fork};
 pub use log::SessionLog;
 pub use memory::MemoryStore;
 pub use reading::{decode, load, verify};
+
+// The crates that a user of this one needs. Records are emitted on the event bus.
+pub use minidsh_context as context;
+pub use minidsh_eventbus as eventbus;
+pub use minidsh_session_api as session_api;
+pub use minidsh_session_api::{async_trait, futures_util, llm_api, message, serde_json};
