@@ -1,0 +1,106 @@
+//! Running a child that is open, and turning where it left off into the output of its call.
+//!
+//! A call can be made many times: again after each approval, and again after a crash. So everything
+//! here is safe to repeat.
+
+use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
+use minidsh_session_api::{ApprovalDecision, Session, State, SubagentLink, Wait};
+use minidsh_tools_api::{Call, ToolOutput};
+use std::pin::pin;
+use std::sync::Arc;
+
+/// The id of the child's one input. A session ignores an id that it has seen, so the prompt is taken
+/// only once.
+const PROMPT_ID: &str = "task";
+
+/// Takes `child` as far as it can go, for the `call` of the session `parent`.
+pub(crate) async fn run(
+    child: &Agent,
+    parent: &Arc<dyn Session>,
+    call: &Call,
+    prompt: &str,
+) -> ToolOutput {
+    let mut output = match drive(child, parent, call, prompt).await {
+        Ok(outcome) => output_of(outcome, call),
+        Err(error) => ToolOutput::error(format!("The subagent failed: {error}")),
+    };
+    // A child that failed has spent tokens too.
+    output.usage = child.session().state().spent().usage;
+    output.with_meta(SubagentLink::META_KEY, child.session().id().as_str())
+}
+
+async fn drive(
+    child: &Agent,
+    parent: &Arc<dyn Session>,
+    call: &Call,
+    prompt: &str,
+) -> Result<Outcome, AgentError> {
+    child.follow_up(Input::new(prompt).with_id(PROMPT_ID)).await?;
+    forward_decisions(child, &parent.state(), call).await?;
+
+    let mut running = pin!(go_on(child));
+    // The child is polled while the cancel is appended, since it may be in an append of its own.
+    tokio::select! {
+        biased;
+        outcome = &mut running => return outcome,
+        forwarded = forward_cancel(child, call) => forwarded?,
+    }
+    // The child sees the cancel in its log, and ends its turn.
+    running.await
+}
+
+/// Gives the child the decisions that the parent's log holds for the approvals it waits for.
+async fn forward_decisions(child: &Agent, parent: &State, call: &Call) -> Result<(), AgentError> {
+    let Some(logged_call) = parent.step().and_then(|step| step.call(call.id())) else {
+        return Ok(());
+    };
+    for decision in &logged_call.decisions {
+        // A decision with no inner id is about the call itself.
+        let Some(id) = SubagentLink::inner_id(&decision.id) else {
+            continue;
+        };
+        // The child has it already if a crash came after it was forwarded.
+        if child.waiting().iter().any(|request| request.id == id) {
+            let reason = decision.reason.clone();
+            child.decide(ApprovalDecision::new(id, decision.approved).reason(reason)).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Waits until `call` is cancelled, and then cancels the child.
+async fn forward_cancel(child: &Agent, call: &Call) -> Result<(), AgentError> {
+    call.cancelled().await;
+    child.cancel().await
+}
+
+/// Goes on with the child's turn, or begins it. A turn that has ended stays as it is.
+async fn go_on(child: &Agent) -> Result<Outcome, AgentError> {
+    let has_open_turn = child.session().state().turn().is_some();
+    if has_open_turn {
+        // Unlike `advance`, this also asks again the tools that wait for something outside.
+        child.resume().await
+    } else {
+        child.advance().await
+    }
+}
+
+fn output_of(outcome: Outcome, call: &Call) -> ToolOutput {
+    match outcome {
+        Outcome::Done(answer) => ToolOutput::ok(answer),
+        Outcome::Suspended(requests) if requests.is_empty() => {
+            ToolOutput::suspended(Wait::External("a subagent's tool".into()))
+        }
+        Outcome::Suspended(mut requests) => {
+            // The child's ids mean nothing in the parent's log, so each is put under the call's.
+            for request in &mut requests {
+                request.id = SubagentLink::nested_id(call.id(), &request.id);
+            }
+            ToolOutput::suspended(Wait::Approvals(requests))
+        }
+        unfinished => {
+            let last_reply = unfinished.text();
+            ToolOutput::error(format!("The subagent {unfinished}. It last said: {last_reply}"))
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! The tool: its settings, and how a call finds or creates its child.
+
+use crate::child;
+use crate::limits::{Depth, StartedCalls, inherited_config, is_exhausted};
+use async_trait::async_trait;
+use minidsh_agent_api::Agent;
+use minidsh_context::{Context, Scope};
+use minidsh_message::ToolSpec;
+use minidsh_session_api::{Effect, Session, SessionId, SessionSpec, SubagentLink};
+use minidsh_tools_api::{
+    BoxError, Call, CallDescription, CallKind, ExecutionMode, Intent, Tool, ToolOutput,
+};
+use serde_json::{Value, json};
+use std::fmt;
+use std::sync::Arc;
+
+const DEFAULT_MAX_DEPTH: usize = 2;
+const DEFAULT_MAX_PER_TURN: usize = 32;
+
+type Setup = dyn Fn(&Context) + Send + Sync;
+
+/// The tool that hands a prompt to a subagent, and returns its answer.
+///
+/// The [default](Self::default) is named `task`. Unless [limits](Self::with_limits) say otherwise,
+/// children may have children but those may not, and one turn may start 32.
+///
+/// Parent and child share a model, so in this script their replies take turns:
+///
+/// ```
+/// use minidsh::prelude::*;
+/// use minidsh_subagent::SubagentTool;
+/// use minidsh_testkit::{ScriptedModel, call, json, say, transcript};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
+/// let model = ScriptedModel::new([
+///     call("task", json!({"prompt": "Find the capital of Peru."})), // the parent
+///     say("Lima"),                                                  // the child
+///     say("Go to Lima."),                                           // the parent
+/// ]);
+/// let agent = Agent::builder().model(model).tool(SubagentTool::default()).build().await?;
+/// agent.run("Plan my trip.").await?;
+///
+/// assert!(transcript(agent.session()).ends_with("tool: Lima\nassistant: Go to Lima.\n"));
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct SubagentTool {
+    spec: Arc<ToolSpec>,
+    setup: Arc<Setup>,
+    mode: ExecutionMode,
+    max_depth: usize,
+    max_per_turn: usize,
+}
+
+impl SubagentTool {
+    /// A tool of this name and description, whose one argument is `prompt`.
+    pub fn new(name: &str, description: &str) -> Self {
+        let parameters = json!({
+            "type": "object",
+            "properties": {"prompt": {"type": "string"}},
+            "required": ["prompt"],
+        });
+        SubagentTool {
+            spec: Arc::new(ToolSpec::new(name, description, parameters)),
+            setup: Arc::new(|_| {}),
+            mode: ExecutionMode::Exclusive,
+            max_depth: DEFAULT_MAX_DEPTH,
+            max_per_turn: DEFAULT_MAX_PER_TURN,
+        }
+    }
+
+    /// Has `setup` prepare each child's scope, as by adding a prompt section or hiding a tool.
+    ///
+    /// It runs each time that a child is opened, so again after an approval or a crash.
+    #[must_use]
+    pub fn with_setup(self, setup: impl Fn(&Context) + Send + Sync + 'static) -> Self {
+        SubagentTool { setup: Arc::new(setup), ..self }
+    }
+
+    /// Lets the children of one reply run side by side.
+    ///
+    /// Nothing then keeps one child's calls from conflicting with another's, and each child may
+    /// spend all that the parent has left.
+    #[must_use]
+    pub fn in_parallel(self) -> Self {
+        SubagentTool { mode: ExecutionMode::Parallel, ..self }
+    }
+
+    /// Sets how many levels of children there may be, and how many children one turn may start.
+    ///
+    /// A child on the last level is not offered this tool. A call beyond either limit gets an error
+    /// that tells the model to do the task itself.
+    #[must_use]
+    pub fn with_limits(self, max_depth: usize, max_per_turn: usize) -> Self {
+        SubagentTool { max_depth, max_per_turn, ..self }
+    }
+
+    /// Creates the child of `call`, if the limits allow one.
+    async fn start_child(&self, call: &Call, parent: &Arc<dyn Session>) -> Result<Agent, BoxError> {
+        let siblings = parent.project(StartedCalls::count).await?;
+        if child_depth(call) > self.max_depth || siblings >= self.max_per_turn {
+            return Err("The limit on subagents is reached; do this task yourself.".into());
+        }
+        let config = inherited_config(&parent.state());
+        if is_exhausted(&config) {
+            return Err("Not run: this turn has nothing left to spend.".into());
+        }
+
+        let child = self.open_child(call, parent).await?;
+        child.configure(|settings| *settings = config).await?;
+
+        // Synced first, so that a child that is linked and has no log can only have been lost.
+        child.session().sync().await?;
+        let link = SubagentLink::new(call.id(), child.session().id().as_str());
+        call.note(SubagentLink::NAME, link.data()).await?;
+        Ok(child)
+    }
+
+    /// Opens the child that an earlier attempt at `call` started. The limits are not checked again.
+    async fn reopen_child(
+        &self,
+        call: &Call,
+        parent: &Arc<dyn Session>,
+    ) -> Result<Agent, BoxError> {
+        let config = inherited_config(&parent.state());
+        let child = self.open_child(call, parent).await?;
+
+        // A log that holds only its first record was created just now. Running the child from the
+        // start could repeat what it had done.
+        if child.session().state().seq() == 1 {
+            let why = "Its outcome is unknown: the subagent had started, and its log is missing.";
+            return Err(why.into());
+        }
+        child.configure(|settings| *settings = config).await?;
+        Ok(child)
+    }
+
+    async fn open_child(&self, call: &Call, parent: &Arc<dyn Session>) -> Result<Agent, BoxError> {
+        // The id is made from the call, so that a second attempt finds the first one's log.
+        let id: SessionId = call.idempotency_key().parse()?;
+        let mut spec = SessionSpec::from(id);
+        spec.parent = Some(parent.id().clone());
+        spec.workspace = parent.state().start().and_then(|start| start.workspace.clone());
+        Ok(Agent::open(self.child_scope(call), spec).await?)
+    }
+
+    fn child_scope(&self, call: &Call) -> Scope {
+        let depth = child_depth(call);
+        let scope = call.context().child();
+        scope.provide(Arc::new(Depth(depth)));
+        if depth >= self.max_depth {
+            scope.mask::<dyn Tool>(call.name());
+        }
+        (self.setup)(&scope);
+        scope
+    }
+}
+
+fn child_depth(call: &Call) -> usize {
+    Depth::of(call.context()) + 1
+}
+
+impl Default for SubagentTool {
+    fn default() -> Self {
+        let description = "Hands a self-contained task to a subagent with your tools, and returns its answer. \
+            It sees nothing of this conversation.";
+        Self::new("task", description)
+    }
+}
+
+impl fmt::Debug for SubagentTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SubagentTool")
+            .field("name", &self.spec.name)
+            .field("mode", &self.mode)
+            .field("max_depth", &self.max_depth)
+            .field("max_per_turn", &self.max_per_turn)
+            .finish_non_exhaustive()
+    }
+}
+
+#[async_trait]
+impl Tool for SubagentTool {
+    fn spec(&self) -> Arc<ToolSpec> {
+        self.spec.clone()
+    }
+
+    fn execution_mode(&self) -> ExecutionMode {
+        self.mode
+    }
+
+    fn effect(&self) -> Effect {
+        // The child's log holds its progress, so calling again goes on and repeats nothing.
+        Effect::Resumable
+    }
+
+    async fn intent(&self, _: &Call) -> Result<Intent, BoxError> {
+        Ok(Intent::Delegate)
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        CallDescription::guess(args)
+            .with_kind(CallKind::Delegate)
+            .with_subject(args["prompt"].as_str())
+    }
+
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
+        let parent = call.session().ok_or("A subagent needs a parent with a session.")?;
+        let prompt = call.args()["prompt"].as_str().ok_or("`prompt` must be a string.")?;
+
+        let has_started = parent.project(|calls: &StartedCalls| calls.contains(call.id())).await?;
+        let child = if has_started {
+            self.reopen_child(&call, parent).await?
+        } else {
+            self.start_child(&call, parent).await?
+        };
+
+        let output = child::run(&child, parent, &call, prompt).await;
+        // Closed even if it only waits, since the next attempt must be able to open its log.
+        child.close().await;
+        Ok(output)
+    }
+}
