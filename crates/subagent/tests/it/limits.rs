@@ -1,0 +1,142 @@
+//! How many children there may be, and what they may spend.
+
+use crate::{Payments, delegating, first_child, results, stop_reason, task};
+use minidsh::llm_api::{ModelResponse, StopReason, Usage};
+use minidsh::message::ToolCall;
+use minidsh::prelude::*;
+use minidsh::session_api::{Prices, ToolOutcome};
+use minidsh_subagent::SubagentTool;
+use minidsh_testkit::{Scripted, ScriptedModel, call, json, say};
+
+const LIMIT_REACHED: &str = "The limit on subagents is reached; do this task yourself.";
+const NOTHING_LEFT: &str = "Not run: this turn has nothing left to spend.";
+
+/// A million tokens cost a million, so a cost can be read as a number of tokens.
+fn one_a_token() -> Prices {
+    Prices::new(1e6, 1e6)
+}
+
+fn task_that_uses(tokens: u64) -> Scripted {
+    let call = ToolCall::new("", "task", json!({"prompt": "Do your part."}));
+    let reply = Message::assistant("").with_call(call);
+    ModelResponse::new(reply, StopReason::ToolUse, Usage::new(tokens, 0)).into()
+}
+
+/// Runs `script` with `subagent`, and returns how many tools each request offered.
+async fn tools_offered(subagent: SubagentTool, script: Vec<Scripted>) -> Vec<usize> {
+    let model = ScriptedModel::new(script);
+    let agent = Agent::builder().model(model.clone()).tool(subagent).build().await.unwrap();
+    agent.run("go").await.unwrap();
+    model.calls().iter().map(|request| request.tools.len()).collect()
+}
+
+#[tokio::test]
+async fn by_default_a_grandchild_is_not_offered_the_tool() {
+    let script = vec![task(), task(), say("grandchild"), say("child"), say("parent")];
+    assert_eq!(tools_offered(SubagentTool::default(), script).await, [1, 1, 0, 1, 1]);
+}
+
+#[tokio::test]
+async fn with_one_level_a_child_is_not_offered_the_tool() {
+    let subagent = SubagentTool::default().with_limits(1, 1);
+    let script = vec![task(), say("child"), say("parent")];
+    assert_eq!(tools_offered(subagent, script).await, [1, 0, 1]);
+}
+
+#[tokio::test]
+async fn with_no_levels_a_call_is_refused() {
+    let subagent = SubagentTool::default().with_limits(0, 1);
+    let agent = delegating([task(), say("done")]).tool(subagent).build().await.unwrap();
+
+    agent.run("go").await.unwrap();
+
+    assert_eq!(results(&agent).await[0].result, LIMIT_REACHED);
+}
+
+#[tokio::test]
+async fn the_number_of_children_is_limited_in_each_turn() {
+    let first_turn = [task(), say("first"), task(), say("done")];
+    let second_turn = [task(), say("second"), say("done")];
+    let builder = delegating(first_turn.into_iter().chain(second_turn));
+    let agent = builder.tool(SubagentTool::default().with_limits(1, 1)).build().await.unwrap();
+
+    agent.run("go").await.unwrap();
+    agent.run("again").await.unwrap();
+
+    let results = results(&agent).await;
+    let texts: Vec<_> = results.iter().map(|result| &result.result).collect();
+    let outcomes: Vec<_> = results.iter().map(|result| result.outcome).collect();
+    assert_eq!(texts, ["first", LIMIT_REACHED, "second"]);
+    assert_eq!(outcomes, [ToolOutcome::Ok, ToolOutcome::Error, ToolOutcome::Ok]);
+}
+
+#[tokio::test]
+async fn a_child_that_goes_on_is_not_counted_twice() {
+    let agent = delegating([task(), call("pay", json!({})), say("paid"), say("done")])
+        .tool(SubagentTool::default().with_limits(1, 1))
+        .tool(Payments::default().tool())
+        .ask_before("pay")
+        .build()
+        .await
+        .unwrap();
+
+    agent.run("go").await.unwrap();
+    agent.approve_all().await.unwrap();
+
+    assert_eq!(results(&agent).await[0].result, "paid");
+}
+
+#[tokio::test]
+async fn what_a_child_spends_counts_against_its_parent() {
+    let answer = Message::assistant("That was dear.");
+    let dear = ModelResponse::new(answer, StopReason::EndTurn, Usage::new(900, 200));
+    let builder = delegating([task(), dear.into()]);
+    let agent =
+        builder.configure(|config| config.limits.tokens = Some(1000)).build().await.unwrap();
+
+    let outcome = agent.run("go").await.unwrap();
+
+    assert_eq!(stop_reason(outcome), EndReason::TokenLimit);
+    assert_eq!(results(&agent).await[0].usage, Usage::new(900, 200));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_may_spend_what_its_parent_has_left() {
+    let builder = delegating([task_that_uses(300), say("mine"), say("done")]).configure(|config| {
+        config.prices = Some(one_a_token());
+        config.limits.tokens = Some(1000);
+        config.limits.cost = Some(500.0);
+        config.limits.time_ms = Some(60_000);
+    });
+    let agent = builder.build().await.unwrap();
+
+    agent.run("go").await.unwrap();
+
+    let limits = first_child(&agent).await.config().limits;
+    assert_eq!(limits.tokens, Some(700));
+    assert_eq!(limits.cost, Some(200.0));
+    assert_eq!(limits.time_ms, None);
+}
+
+#[tokio::test]
+async fn no_child_starts_when_the_tokens_are_spent() {
+    let builder = delegating([task_that_uses(300)]);
+    let agent = builder.configure(|config| config.limits.tokens = Some(100)).build().await.unwrap();
+
+    agent.run("go").await.unwrap();
+
+    assert_eq!(results(&agent).await[0].result, NOTHING_LEFT);
+}
+
+#[tokio::test]
+async fn no_child_starts_when_the_money_is_spent() {
+    let builder = delegating([task_that_uses(300)]).configure(|config| {
+        config.prices = Some(one_a_token());
+        config.limits.cost = Some(100.0);
+    });
+    let agent = builder.build().await.unwrap();
+
+    agent.run("go").await.unwrap();
+
+    assert_eq!(results(&agent).await[0].result, NOTHING_LEFT);
+}
