@@ -1,45 +1,71 @@
-//! Who may do what, as guards: a [`Mode`], with allow and deny [`Rule`]s on top; or [`DenyIf`], a
-//! predicate of your own.
+//! Decides which tool calls may run, which need a person's approval, and which are refused.
 //!
-//! Rules judge what a call says that it will do. They cannot see inside a program: `shell(make *)`
-//! allows whatever the Makefile does, and `read(.env)` does not stop `cat .env` in an allowed shell.
+//! The crate has two plugins. Each adds a *guard*, which the tool pipeline asks for a verdict just
+//! before a call runs. Where there are several guards, the strictest verdict wins.
+//!
+//! - [`Permissions`] is a [`Mode`], which says what is allowed in general, with allow and deny
+//!   [`Rule`]s on top.
+//! - [`DenyIf`] refuses the calls that a function of your own picks out.
+//!
+//! [`Permissions`] knows no tool by name. Each tool states the [`Intent`](tools_api::Intent) of its
+//! call, such as "write this file" or "run this command", and that is what is judged.
 //!
 //! ```
-//! use minidsh_context::Scope;
-//! use minidsh_permission::{DenyIf, Mode, Permissions};
+//! use minidsh_permission::context::Scope;
+//! use minidsh_permission::tools_api::serde_json::json;
+//! use minidsh_permission::tools_api::{Call, Intent, Verdict};
+//! use minidsh_permission::{Mode, Permissions};
 //!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let permissions = Permissions::new(Mode::Ask)
+//!     .allow("shell(cargo test *)".parse()?)
+//!     .deny("shell(rm *)".parse()?);
 //! let ctx = Scope::new();
-//! ctx.mount(Permissions::new(Mode::Edit).allow("shell(cargo test *)".parse()?).deny("read(.env)".parse()?))?;
-//! ctx.mount(DenyIf::new(|call| call.name() == "drop_table"))?;
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ctx.mount(permissions)?;
+//!
+//! // In an agent, the tool pipeline asks this about every call.
+//! let call = Call::new(&ctx, "call_1", "shell", json!({}));
+//! let judge = async |line: &str| call.verdict(&Intent::Command(line.into())).await;
+//!
+//! assert_eq!(judge("cargo test --doc").await, Verdict::Allow);
+//! assert_eq!(
+//!     judge("cargo test && git push").await,
+//!     Verdict::Ask("no rule allows `git push`".into())
+//! );
+//! assert_eq!(
+//!     judge("cargo test | xargs rm").await,
+//!     Verdict::Deny("the rule shell(rm *) forbids this".into())
+//! );
+//! # Ok(()) }
 //! ```
+//!
+//! # What the model sees
+//!
+//! Nothing is added to the prompt. A refused call gets an error as its result, with the reason that
+//! the verdict gives, so the model can try another way.
+//!
+//! # What it cannot do
+//!
+//! Rules judge what a call says that it will do, and cannot see inside a program. `shell(make *)`
+//! allows whatever the Makefile does, and denying `read(.env)` does not stop `cat .env` where that
+//! command is allowed. To confine what a command does, use the sandbox of `minidsh-shell`.
 
+mod deny_if;
+mod error;
+mod invocation;
+mod mode;
+mod path_glob;
 mod policy;
 mod rule;
 mod script;
+mod word;
 
+pub use deny_if::DenyIf;
+pub use error::RuleError;
+pub use mode::Mode;
 pub use policy::Permissions;
-pub use rule::{Mode, Rule, RuleError};
+pub use rule::Rule;
 
-use minidsh_context::{Context, Plugin};
-use minidsh_tools_api::{Call, ToolsContext, Verdict};
-
-/// Refuses, with "Permission denied", every call that a predicate calls dangerous.
-#[derive(Debug, Clone)]
-pub struct DenyIf<F>(F);
-
-impl<F: Fn(&Call) -> bool + Send + Sync + 'static> DenyIf<F> {
-    /// Refuses the calls for which `dangerous` is true.
-    pub fn new(dangerous: F) -> Self {
-        DenyIf(dangerous)
-    }
-}
-
-impl<F: Fn(&Call) -> bool + Send + Sync + 'static> Plugin for DenyIf<F> {
-    fn mount(self, ctx: &Context) {
-        ctx.add_guard(move |call: &Call| match self.0(call) {
-            true => Verdict::Deny(format!("this call of {} is dangerous", call.name())),
-            false => Verdict::Allow,
-        });
-    }
-}
+pub use minidsh_context as context;
+pub use minidsh_tools_api as tools_api;

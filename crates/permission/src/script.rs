@@ -1,15 +1,25 @@
 //! What a command line would run and redirect, as far as that can be told before it runs.
+//!
+//! The line is parsed with tree-sitter's grammar for bash. Only syntax that is listed here is
+//! trusted. Anything else marks the line as *unclear*, and no `shell(…)` rule allows such a line.
 
-use tree_sitter::{Node, Parser};
+use crate::rule::Access;
+use crate::word::Word;
+use tree_sitter::{Node, Parser, Tree};
 
 /// A longer command line is not parsed, and counts as unclear.
 const MAX_BYTES: usize = 128 << 10;
-/// Likewise one with more commands, whose words could each hold all the others.
+
+/// A line with more commands is unclear too. Nested commands each hold the text of all those inside
+/// them, so without a bound their words could fill the memory.
 const MAX_COMMANDS: usize = 256;
+
+/// Redirecting to these changes no file.
+const HARMLESS_TARGETS: &[&str] = &["/dev/null", "/dev/stdout", "/dev/stderr"];
 
 /// Syntax that does nothing but hold other syntax, or stand for text. All else is unclear:
 /// functions, loops that set variables, arithmetic, and expansions that can run commands.
-const PLAIN: &[&str] = &[
+const PLAIN_SYNTAX: &[&str] = &[
     "program",
     "list",
     "pipeline",
@@ -43,110 +53,184 @@ const PLAIN: &[&str] = &[
     "heredoc_end",
 ];
 
-pub(crate) struct Word {
-    /// Without its quotes if it is literal, and otherwise as written.
-    pub(crate) text: String,
-    pub(crate) literal: bool,
-    /// Whether it sets a variable.
-    pub(crate) assigns: bool,
+/// A parsed command line.
+#[derive(Debug, Default)]
+pub(crate) struct Script {
+    /// The words of every simple command, however deep in lists, pipes and substitutions.
+    pub(crate) commands: Vec<Vec<Word>>,
+    pub(crate) redirections: Vec<Redirection>,
+    /// Whether the line may do more than its commands and redirections say.
+    pub(crate) is_unclear: bool,
 }
 
-#[derive(Default)]
-pub(crate) struct Script {
-    /// Every simple command, however deep in lists, pipes and substitutions.
-    pub(crate) commands: Vec<Vec<Word>>,
-    /// The files of redirections, each with whether it is written.
-    pub(crate) files: Vec<(bool, String)>,
-    /// Whether it may do more than that.
-    pub(crate) unclear: bool,
+/// A file that the shell itself opens, as in `> file` or `< file`.
+#[derive(Debug)]
+pub(crate) struct Redirection {
+    pub(crate) access: Access,
+    pub(crate) file: String,
+}
+
+/// A node that is still to be looked at.
+struct Unvisited<'tree> {
+    node: Node<'tree>,
+    parent_is_command: bool,
 }
 
 impl Script {
     pub(crate) fn parse(line: &str) -> Script {
-        let mut parser = Parser::new();
-        let ready = line.len() <= MAX_BYTES
-            && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
-        let Some(tree) = ready.then(|| parser.parse(line, None)).flatten() else {
-            return Script { unclear: true, ..Script::default() };
+        let Some(tree) = syntax_tree(line) else {
+            return Script { is_unclear: true, ..Script::default() };
         };
-        // The parser and bash disagree about a line continued inside a word, about odd spaces, and
-        // about what backquotes hold.
-        let glued = line.match_indices("\\\n").any(|(at, _)| !line[..at].ends_with([' ', '\t']));
-        let odd =
-            line.chars().any(|c| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c));
-        let mut script =
-            Script { unclear: tree.root_node().has_error() || glued || odd, ..Script::default() };
-        let mut pending = vec![(tree.root_node(), false)];
-        while let Some((node, in_command)) =
-            pending.pop().filter(|_| script.commands.len() <= MAX_COMMANDS)
-        {
-            script.take(node, in_command, line);
-            let children = Vec::from_iter(node.named_children(&mut node.walk()));
-            pending
-                .extend(children.into_iter().rev().map(|child| (child, node.kind() == "command")));
+        let mut script = Script::default();
+        script.walk(tree.root_node(), line);
+
+        // The parser and bash disagree about continued words and about odd spaces.
+        let may_be_misread =
+            tree.root_node().has_error() || continues_inside_a_word(line) || has_odd_spaces(line);
+        if may_be_misread || script.has_too_many_commands() || script.may_redirect_elsewhere() {
+            script.is_unclear = true;
         }
-        let moves = |words: &Vec<Word>| {
-            words.iter().any(|word| matches!(word.text.as_str(), "cd" | "pushd" | "popd"))
-        };
-        let relative = script.files.iter().any(|(_, file)| !file.starts_with('/'));
-        script.unclear |=
-            script.commands.len() > MAX_COMMANDS || relative && script.commands.iter().any(moves);
         script
     }
 
-    fn take(&mut self, node: Node, in_command: bool, line: &str) {
-        let (text, children) =
-            (source(node, line), Vec::from_iter(node.named_children(&mut node.walk())));
-        match node.kind() {
-            "command" => {
-                let words = children.iter().filter(|child| !child.kind().ends_with("_redirect"));
-                let words: Vec<Word> = words.map(|child| word(*child, line)).collect();
-                self.unclear |=
-                    words.iter().find(|word| !word.assigns).is_some_and(|name| !name.literal);
-                self.commands.push(words);
+    /// Visits the nodes in the order of the line. It keeps a stack of its own, since a line can be
+    /// nested too deeply for recursion.
+    fn walk(&mut self, root: Node, line: &str) {
+        let mut stack = vec![Unvisited { node: root, parent_is_command: false }];
+        while let Some(Unvisited { node, parent_is_command }) = stack.pop() {
+            if self.has_too_many_commands() {
+                return;
             }
-            "variable_assignment" if in_command => {}
-            // `PATH=.` on its own changes what the next command means, so it must be allowed too.
-            "variable_assignment" => self.commands.push(vec![word(node, line)]),
-            "file_redirect" => self.redirect(node, &children, line),
-            // Words after the marker belong to the command, where the parser does not put them.
-            "heredoc_redirect" => {
-                let quoted = children
-                    .iter()
-                    .any(|c| c.kind() == "heredoc_start" && source(*c, line).contains(['\'', '"']));
-                self.unclear |= node.child_by_field_name("argument").is_some()
-                    || !quoted && text.contains(['`', '$']);
+            match node.kind() {
+                "command" => self.add_command(node, line),
+                // It is one of that command's words already.
+                "variable_assignment" if parent_is_command => {}
+                // `PATH=.` on its own changes what the next command means, so it must be allowed too.
+                "variable_assignment" => self.commands.push(vec![word(node, line)]),
+                "file_redirect" => self.add_redirection(node, line),
+                _ => self.is_unclear |= !is_plain(node, line),
             }
-            "expansion" => {
-                self.unclear |=
-                    !text.chars().skip(2).all(|c| c.is_ascii_alphanumeric() || "_}".contains(c))
+            for child in named_children(node).into_iter().rev() {
+                stack.push(Unvisited { node: child, parent_is_command: node.kind() == "command" });
             }
-            "command_substitution" => self.unclear |= text.starts_with('`') && text.contains('\\'),
-            "compound_statement" => self.unclear |= !text.starts_with('{'),
-            "word" | "string_content" => {
-                self.unclear |= text.replace("\\`", "").contains('`') || text.contains("$[")
-            }
-            kind => self.unclear |= !PLAIN.contains(&kind),
         }
     }
 
-    fn redirect(&mut self, node: Node, children: &[Node], line: &str) {
-        let operator = node
-            .children(&mut node.walk())
-            .find(|child| !child.is_named())
-            .map_or("", |child| child.kind());
-        let targets = Vec::from_iter(
-            children.iter().filter(|c| c.kind() != "file_descriptor").map(|c| word(*c, line)),
-        );
-        match &targets[..] {
+    fn add_command(&mut self, node: Node, line: &str) {
+        let words: Vec<Word> = named_children(node)
+            .into_iter()
+            .filter(|child| !child.kind().ends_with("_redirect"))
+            .map(|child| word(child, line))
+            .collect();
+        let program = words.iter().find(|word| !word.is_assignment);
+        if program.is_some_and(|program| !program.is_literal) {
+            self.is_unclear = true;
+        }
+        self.commands.push(words);
+    }
+
+    fn add_redirection(&mut self, node: Node, line: &str) {
+        let operator = operator(node);
+        let targets: Vec<Word> = named_children(node)
+            .into_iter()
+            .filter(|child| child.kind() != "file_descriptor")
+            .map(|child| word(child, line))
+            .collect();
+        match targets.as_slice() {
+            // `>&-` closes a descriptor.
             [] if operator.ends_with('-') => {}
-            [only] if operator.ends_with('&') && only.text.chars().all(|c| c.is_ascii_digit()) => {}
-            [only] if ["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&only.text.as_str()) => {
+            // `2>&1` copies one.
+            [target] if operator.ends_with('&') && is_digits(&target.text) => {}
+            [target] if HARMLESS_TARGETS.contains(&target.text.as_str()) => {}
+            [target] if target.is_literal => {
+                let access = if operator == "<" { Access::Read } else { Access::Write };
+                self.redirections.push(Redirection { access, file: target.text.clone() });
             }
-            [only] if only.literal => self.files.push((operator != "<", only.text.clone())),
-            _ => self.unclear = true,
+            // The file is not known yet, or the parser took arguments of the command for more files.
+            _ => self.is_unclear = true,
         }
     }
+
+    fn has_too_many_commands(&self) -> bool {
+        self.commands.len() > MAX_COMMANDS
+    }
+
+    /// After a change of folder, a relative path is no longer the file that it seems to be.
+    fn may_redirect_elsewhere(&self) -> bool {
+        let has_relative_path =
+            self.redirections.iter().any(|redirection| !redirection.file.starts_with('/'));
+        let changes_folder = |word: &Word| matches!(word.text.as_str(), "cd" | "pushd" | "popd");
+        has_relative_path && self.commands.iter().flatten().any(changes_folder)
+    }
+}
+
+fn syntax_tree(line: &str) -> Option<Tree> {
+    if line.len() > MAX_BYTES {
+        return None;
+    }
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.parse(line, None)
+}
+
+/// Whether a backslash continues the line with no space before it. Bash then joins the two halves.
+fn continues_inside_a_word(line: &str) -> bool {
+    line.match_indices("\\\n").any(|(at, _)| !line[..at].ends_with([' ', '\t']))
+}
+
+/// Whether it has a control character or white space other than a space, a tab and a newline.
+fn has_odd_spaces(line: &str) -> bool {
+    line.chars().any(|c| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c))
+}
+
+/// Whether a node does nothing beyond what its children do.
+fn is_plain(node: Node, line: &str) -> bool {
+    let text = source(node, line);
+    match node.kind() {
+        "heredoc_redirect" => is_plain_heredoc(node, line),
+        // `${NAME}` is. Other forms, such as `${x@P}` and `${x:=y}`, run or set something.
+        "expansion" => {
+            let mut after_brace = text.chars().skip("${".len());
+            after_brace.all(|c| c.is_ascii_alphanumeric() || "_}".contains(c))
+        }
+        // Between backquotes, a backslash can hide a nested command from the parser.
+        "command_substitution" => !(text.starts_with('`') && text.contains('\\')),
+        // `{ …; }` is a group, but the grammar gives arithmetic, `(( … ))`, the same kind.
+        "compound_statement" => text.starts_with('{'),
+        // The parser sometimes takes backquotes, and the arithmetic `$[…]`, for mere text.
+        "word" | "string_content" => {
+            let has_backquote = text.replace("\\`", "").contains('`');
+            !has_backquote && !text.contains("$[")
+        }
+        kind => PLAIN_SYNTAX.contains(&kind),
+    }
+}
+
+fn is_plain_heredoc(node: Node, line: &str) -> bool {
+    // Words after the marker belong to the command, where the parser does not put them.
+    if node.child_by_field_name("argument").is_some() {
+        return false;
+    }
+    // Bash expands the body unless the marker is quoted, and the parser misses some of that.
+    let marker_is_quoted = named_children(node)
+        .into_iter()
+        .any(|child| child.kind() == "heredoc_start" && source(child, line).contains(['\'', '"']));
+    marker_is_quoted || !source(node, line).contains(['`', '$'])
+}
+
+fn is_digits(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_digit())
+}
+
+/// The operator of a redirection, such as `>>`. The grammar gives punctuation no name.
+fn operator<'tree>(redirection: Node<'tree>) -> &'tree str {
+    let mut cursor = redirection.walk();
+    let punctuation = redirection.children(&mut cursor).find(|child| !child.is_named());
+    punctuation.map_or("", |child| child.kind())
+}
+
+fn named_children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).collect()
 }
 
 fn source<'a>(node: Node, line: &'a str) -> &'a str {
@@ -154,27 +238,53 @@ fn source<'a>(node: Node, line: &'a str) -> &'a str {
 }
 
 fn word(node: Node, line: &str) -> Word {
-    let (written, assigns) = (source(node, line), node.kind() == "variable_assignment");
-    let text = unquote(written);
-    Word { literal: text.is_some(), text: text.unwrap_or_else(|| written.into()), assigns }
+    Word::new(source(node, line), node.kind() == "variable_assignment")
 }
 
-/// The word as the program gets it, unless the shell would expand something in it.
-fn unquote(written: &str) -> Option<String> {
-    let (mut text, mut quote, mut chars) = (String::new(), None, written.chars());
-    while let Some(c) = chars.next() {
-        match (quote, c) {
-            (None, '\'' | '"') => quote = Some(c),
-            (Some(open), _) if c == open => quote = None,
-            (None, '\\') => text.push(chars.next()?),
-            (Some('"'), '\\') if chars.as_str().starts_with(['$', '`', '"', '\\']) => {
-                text.push(chars.next()?)
-            }
-            (None | Some('"'), '$' | '`') | (None, '*' | '?' | '[' | '(') => return None,
-            (None, '{') if !chars.as_str().starts_with('}') => return None,
-            (None, '~') if text.is_empty() => return None,
-            _ => text.push(c),
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::word::join;
+
+    /// The commands and then the redirections of a line that is clear.
+    fn check(line: &str, expected: &[&str]) {
+        let script = Script::parse(line);
+        assert!(!script.is_unclear, "{line}");
+
+        let mut parts: Vec<String> = script.commands.iter().map(|words| join(words)).collect();
+        for Redirection { access, file } in &script.redirections {
+            parts.push(format!("{access:?} {file}"));
         }
+        assert_eq!(parts, expected, "{line}");
     }
-    Some(text)
+
+    #[test]
+    fn every_command_is_found_in_the_order_of_the_line() {
+        check("a 1; b | c && d", &["a 1", "b", "c", "d"]);
+        check("a $(b 'x y') <(c)", &["a $(b 'x y') <(c)", "b x y", "c"]);
+        check("if a; then { b; }; else (c); fi", &["a", "b", "c"]);
+        check("A=1 a; B=2", &["A=1 a", "B=2"]);
+        check("# a", &[]);
+    }
+
+    #[test]
+    fn only_redirections_of_files_are_kept() {
+        check("a < in > out 2>> 'the log'", &["a", "Read in", "Write out", "Write the log"]);
+        check("> out a", &["a", "Write out"]);
+        check("a > 1", &["a", "Write 1"]);
+        check("a 2>&1 >/dev/null 3>&-", &["a"]);
+        check("cd sub; a > /out", &["cd sub", "a", "Write /out"]);
+    }
+
+    #[test]
+    fn a_line_is_unclear_past_256_commands() {
+        assert!(!Script::parse(&"a;".repeat(256)).is_unclear);
+        assert!(Script::parse(&"a;".repeat(257)).is_unclear);
+    }
+
+    #[test]
+    fn a_line_is_unclear_past_128_kib() {
+        assert!(!Script::parse(&"a".repeat(128 * 1024)).is_unclear);
+        assert!(Script::parse(&"a".repeat(128 * 1024 + 1)).is_unclear);
+    }
 }
