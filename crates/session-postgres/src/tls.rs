@@ -3,16 +3,19 @@
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::BuilderVerifierExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
+#[derive(Debug, PartialEq)]
 pub(crate) enum Trust {
-    /// Encrypt, and ask nothing.
+    /// Any server. The connection may be encrypted, but no one knows to whom it leads.
     Anyone,
     /// Any server whose certificate an authority in this file has signed.
     SignedBy(PathBuf),
@@ -20,53 +23,73 @@ pub(crate) enum Trust {
     Named(Option<PathBuf>),
 }
 
-pub(crate) fn config(trust: &Trust) -> Result<ClientConfig, Failure> {
+pub(crate) fn client_config(trust: &Trust) -> Result<ClientConfig, BoxError> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let algorithms = provider.signature_verification_algorithms;
-    let any_name = |roots| Arc::new(AnyName { roots, algorithms });
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+
     let builder = match trust {
-        Trust::Anyone => builder.dangerous().with_custom_certificate_verifier(any_name(None)),
-        Trust::SignedBy(file) => {
-            builder.dangerous().with_custom_certificate_verifier(any_name(Some(roots(file)?)))
+        Trust::Anyone => {
+            let verifier = AnyNameVerifier { roots: None, algorithms };
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
         }
-        Trust::Named(Some(file)) => builder.with_root_certificates(roots(file)?),
+        Trust::SignedBy(file) => {
+            let roots = load_roots(file)?;
+            let verifier = AnyNameVerifier { roots: Some(roots), algorithms };
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+        }
+        Trust::Named(Some(file)) => {
+            let roots = load_roots(file)?;
+            builder.with_root_certificates(roots)
+        }
         Trust::Named(None) => builder.with_platform_verifier()?,
     };
+
     let mut config = builder.with_no_client_auth();
+    // With `sslnegotiation=direct`, the server insists that the protocol be named.
     config.alpn_protocols = vec![b"postgresql".to_vec()];
     Ok(config)
 }
 
-fn roots(file: &Path) -> Result<RootCertStore, Failure> {
-    let read = || -> Result<_, Failure> {
-        let mut roots = RootCertStore::empty();
-        for certificate in CertificateDer::pem_file_iter(file)? {
-            roots.add(certificate?)?;
-        }
-        if roots.is_empty() { Err("it holds no PEM certificate".into()) } else { Ok(roots) }
-    };
-    read().map_err(|cause| format!("sslrootcert {}: {cause}", file.display()).into())
+fn load_roots(file: &Path) -> Result<RootCertStore, String> {
+    read_certificates(file).map_err(|cause| format!("sslrootcert {}: {cause}", file.display()))
 }
 
+fn read_certificates(file: &Path) -> Result<RootCertStore, BoxError> {
+    let mut roots = RootCertStore::empty();
+    for certificate in CertificateDer::pem_file_iter(file)? {
+        let certificate = certificate?;
+        roots.add(certificate)?;
+    }
+    if roots.is_empty() {
+        return Err("it holds no PEM certificate".into());
+    }
+    Ok(roots)
+}
+
+/// Accepts a certificate for any name, which libpq does below `verify-full` and rustls never does.
+///
+/// The server must still prove that it holds the certificate's key.
 #[derive(Debug)]
-struct AnyName {
+struct AnyNameVerifier {
+    /// The authorities of which one must have signed the certificate, if that is checked at all.
     roots: Option<RootCertStore>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl ServerCertVerifier for AnyName {
+impl ServerCertVerifier for AnyNameVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer<'_>,
         chain: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
+        _name: &ServerName<'_>,
+        _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if let Some(roots) = &self.roots {
-            let (parsed, algorithms) = (certificate.try_into()?, self.algorithms.all);
+            let parsed = ParsedCertificate::try_from(certificate)?;
+            let algorithms = self.algorithms.all;
             verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, algorithms)?;
         }
         Ok(ServerCertVerified::assertion())
