@@ -1,6 +1,6 @@
 //! What release 0.1 stored must open for good. `fixtures/v1.sql` is never regenerated.
 
-use crate::server::{Scratch, id, stored};
+use crate::server::{TestDatabase, id, stored};
 use minidsh_agent_api::{Agent, Outcome};
 use minidsh_context::Scope;
 use minidsh_llm::ScriptedModel;
@@ -12,7 +12,8 @@ use minidsh_session_postgres::PostgresStore;
 use minidsh_tools_api::{Call, ToolsContext, Verdict, tool};
 use serde_json::{Map, Value};
 
-async fn open(store: &PostgresStore, model: &ScriptedModel) -> Agent {
+/// The agent whose session is in the fixture. Its one tool needs approval.
+async fn open_shop(store: &PostgresStore, model: &ScriptedModel) -> Agent {
     let ctx = Scope::new();
     ctx.mount(store.clone()).unwrap();
     ctx.mount(minidsh_session::SessionLog).unwrap();
@@ -27,8 +28,8 @@ async fn open(store: &PostgresStore, model: &ScriptedModel) -> Agent {
     Agent::open(ctx, id("shop")).await.unwrap()
 }
 
-async fn loaded() -> PostgresStore {
-    let db = Scratch::new().await;
+async fn store_of_first_release() -> PostgresStore {
+    let db = TestDatabase::new().await;
     db.run(include_str!("../fixtures/v1.sql")).await;
     db.store().await
 }
@@ -36,28 +37,34 @@ async fn loaded() -> PostgresStore {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_session_stored_by_the_first_release_goes_on() {
-    let (store, model) = (loaded().await, ScriptedModel::new([Message::assistant("Refunded.")]));
-    let agent = open(&store, &model).await;
-    let Outcome::Suspended(waiting) = agent.resume().await.unwrap() else { panic!("it waits") };
+    let store = store_of_first_release().await;
+    let model = ScriptedModel::new([Message::assistant("Refunded.")]);
+    let agent = open_shop(&store, &model).await;
+    let outcome = agent.resume().await.unwrap();
+    let Outcome::Suspended(waiting) = outcome else { panic!("it does not wait: {outcome}") };
     assert_eq!(waiting[0].args.to_string(), r#"{"order":7}"#);
 
     assert_eq!(agent.approve_all().await.unwrap().text(), "Refunded.");
     let state = minidsh_session::verify(&store, &id("shop")).await.unwrap();
-    let said: Vec<_> = state.derive_messages().iter().map(|m| m.content.clone()).collect();
-    assert_eq!(said, ["Grüße\0🦀", "Hello.", "Refund order 7", "", "refunded 7", "Refunded."]);
+    let texts: Vec<_> = state.derive_messages().iter().map(|m| m.content.clone()).collect();
+    assert_eq!(texts, ["Grüße\0🦀", "Hello.", "Refund order 7", "", "refunded 7", "Refunded."]);
+
+    // New sessions find room beside the old one.
     store.open(&id("another")).await.unwrap();
 }
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_session_goes_to_a_file_and_back_byte_for_byte() {
-    let (store, folder) = (loaded().await, tempfile::tempdir().unwrap());
-    let (files, before) = (JsonlStore::new(folder.path()), stored(&store, "shop").await);
+    let store = store_of_first_release().await;
+    let before = stored(&store, "shop").await;
+    assert!(before.len() > 10, "the fixture has only {} records", before.len());
+    let folder = tempfile::tempdir().unwrap();
+    let files = JsonlStore::new(folder.path());
 
     minidsh_session::copy(&store, &files, &id("shop")).await.unwrap();
     store.delete(&id("shop")).await.unwrap();
     minidsh_session::copy(&files, &store, &id("shop")).await.unwrap();
 
-    assert!(before.len() > 10);
     assert_eq!(stored(&store, "shop").await, before);
 }

@@ -1,0 +1,35 @@
+//! Commits are synchronous. To see that, each test adds a column whose default records a setting of
+//! the connection that inserts the row.
+
+use crate::server::{TestDatabase, write_session};
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn commits_are_durable_whatever_the_servers_default() {
+    let db = TestDatabase::new().await;
+    db.run(&format!("alter database {} set synchronous_commit = off", db.name)).await;
+    let store = db.store().await;
+    db.run(
+        "alter table minidsh_records add mode text default current_setting('synchronous_commit')",
+    )
+    .await;
+
+    write_session(&store, "s", &["a"]).await;
+    assert_eq!(db.count("minidsh_records where mode = 'on'").await, 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn durability_is_the_connections_own_setting_which_no_reload_changes() {
+    let db = TestDatabase::new().await;
+    let store = db.store().await;
+    db.run(
+        "create function origin() returns text language sql
+            as $$ select source from pg_settings where name = 'synchronous_commit' $$;
+        alter table minidsh_records add origin text default origin()",
+    )
+    .await;
+
+    write_session(&store, "s", &["a"]).await;
+    assert_eq!(db.count("minidsh_records where origin = 'session'").await, 1);
+}
