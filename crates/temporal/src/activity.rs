@@ -1,150 +1,180 @@
 //! The one activity: open a session, log its commands, and advance it.
+//!
+//! Temporal runs an activity again if it fails or its worker falls silent. Each such run is an
+//! *attempt*. Every attempt starts from the log and from the same commands, which is safe because a
+//! command takes effect once.
+//!
+//! This file and `workflow.rs` are the two ends of one conversation, so each names the other.
 
 // The SDK's macros make public items.
 #![allow(unreachable_pub)]
 
-use crate::wire::{End, Listen, Mail, Refusal, Report, Rest, Round, keep_latest};
-use crate::{FleetError, workflow::SessionWorkflow};
+use crate::error::FleetError;
+use crate::pause::Pause;
+use crate::rest::Rest;
+use crate::wire::{ActivityEnd, ActivityInput, ActivityOutput, Mail, MailRequest, Refusals};
+use crate::workflow::SessionWorkflow;
 use futures::future::BoxFuture;
-use minidsh_agent_api::{Agent, AgentError, BeforeRequest};
-use minidsh_eventbus::EventBus;
-use minidsh_session_api::{SessionContext, SessionError, SessionId};
+use minidsh_agent_api::{Agent, AgentError};
+use minidsh_session_api::{SessionError, SessionId};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{convert::Infallible, fmt::Display, future::pending, time::Duration};
+use std::time::Duration;
 use temporalio_client::WorkflowExecuteUpdateOptions;
 use temporalio_macros::activities;
 use temporalio_sdk::ApplicationFailure;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use tokio::time::sleep;
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-/// An activity that is over sooner costs no update. Also the wait after a failed one.
-const LISTEN_AFTER: Duration = Duration::from_millis(200);
+/// The wait before the first request for mail, so that a short activity makes none. It is also the
+/// wait after a request that failed.
+const LISTEN_DELAY: Duration = Duration::from_millis(200);
 
-pub(crate) type Open =
+/// Several heartbeats fit in the timeout, so that one late heartbeat does not lose the session.
+const HEARTBEATS_PER_TIMEOUT: u32 = 4;
+
+/// How much of an error's text goes into Temporal's history.
+const MAX_ERROR_CHARS: usize = 1000;
+
+/// Makes a new agent for a session.
+pub(crate) type OpenAgent =
     dyn Fn(SessionId) -> BoxFuture<'static, Result<Agent, AgentError>> + Send + Sync;
 
-pub struct Sessions {
-    pub(crate) open: Box<Open>,
+/// What all the activities of one worker share.
+pub struct SessionActivities {
+    pub(crate) open: Box<OpenAgent>,
+    /// Cancelled when the worker is told to stop.
     pub(crate) draining: CancellationToken,
 }
 
 #[activities]
-impl Sessions {
+impl SessionActivities {
     #[activity(name = "minidsh.advance")]
     pub async fn advance(
         self: Arc<Self>,
         ctx: ActivityContext,
-        round: Round,
-    ) -> Result<Report, ActivityError> {
+        input: ActivityInput,
+    ) -> Result<ActivityOutput, ActivityError> {
         // A task of its own, so that a tool that blocks its thread does not lose the session.
-        let _heartbeat = AbortOnDropHandle::new(tokio::spawn(heartbeat(ctx.clone())));
-        let session = round.session.clone();
-        self.attempt(&ctx, round).await.map_err(|error| {
-            tracing::warn!(session, attempt = ctx.info().attempt, "{error}");
-            let hopeless = matches!(
-                error,
-                AgentError::Session(SessionError::Damaged { .. } | SessionError::InvalidId(_))
-            );
-            let failure =
-                if hopeless { ApplicationFailure::non_retryable } else { ApplicationFailure::new };
-            ActivityError::application(failure(brief(error)))
-        })
+        let _heartbeats = AbortOnDropHandle::new(tokio::spawn(send_heartbeats(ctx.clone())));
+        let session = input.session.clone();
+        match self.run_attempt(&ctx, input).await {
+            Ok(output) => Ok(output),
+            Err(error) => {
+                tracing::warn!(session, attempt = ctx.info().attempt, "{error}");
+                Err(ActivityError::application(to_failure(&error)))
+            }
+        }
     }
 }
 
-impl Sessions {
-    async fn attempt(&self, ctx: &ActivityContext, round: Round) -> Result<Report, AgentError> {
-        // `cancelled` means that the session went to another worker, or the grace period is over.
-        let agent = tokio::select! {
-            agent = (self.open)(round.session.parse()?) => agent?,
-            () = ctx.cancelled() => return Err(AgentError::Closed),
+impl SessionActivities {
+    async fn run_attempt(
+        &self,
+        ctx: &ActivityContext,
+        input: ActivityInput,
+    ) -> Result<ActivityOutput, AgentError> {
+        let id: SessionId = input.session.parse()?;
+        let agent = unless_cancelled(ctx, (self.open)(id)).await?;
+        let attempt = Attempt {
+            agent,
+            wrap_up: self.draining.child_token(),
+            progress: Mutex::new(Progress::default()),
         };
-        let wrap_up = self.draining.child_token();
-        let attempt = Attempt { agent, wrap_up, progress: Mutex::default() };
-        let end = tokio::select! {
-            end = attempt.work(ctx, round) => end,
-            () = ctx.cancelled() => Err(AgentError::Closed),
-        };
+
+        // The agent is closed however the work ends, so that the log is let go.
+        let worked = unless_cancelled(ctx, attempt.work(ctx, input)).await;
         let Progress { taken, refused } = std::mem::take(&mut *attempt.progress());
         attempt.agent.close().await;
-        Ok(Report { taken, refused, end: end? })
+
+        let end = worked?;
+        Ok(ActivityOutput { taken, refused, end })
     }
 }
 
 struct Attempt {
     agent: Agent,
-    /// Asks it to stop before the next step.
+    /// Asks it to stop before the next step, because the worker drains or the history is long.
     wrap_up: CancellationToken,
     progress: Mutex<Progress>,
 }
 
+/// What has become of the inbox so far.
 #[derive(Default)]
 struct Progress {
+    /// How many commands were logged or refused.
     taken: usize,
-    refused: Vec<Refusal>,
+    refused: Refusals,
 }
 
 impl Attempt {
-    async fn work(&self, ctx: &ActivityContext, round: Round) -> Result<End, AgentError> {
-        let paused = self.pause_between_steps();
-        self.take(round.mail).await?;
+    /// Advances the session until it rests or pauses, and meanwhile logs the commands that arrive.
+    async fn work(
+        &self,
+        ctx: &ActivityContext,
+        input: ActivityInput,
+    ) -> Result<ActivityEnd, AgentError> {
+        let pause = Pause::install(&self.agent, self.wrap_up.clone());
+        self.deliver(input.mail).await?;
         tokio::select! {
             biased;
-            end = self.drive() => end,
-            () = paused.cancelled() => Ok(End::Paused),
-            Err(error) = self.listen(ctx, round.number) => Err(error),
+            end = self.advance_to_rest() => end,
+            () = pause.reached() => Ok(ActivityEnd::Paused),
+            Err(error) = self.listen(ctx, input.round) => Err(error),
         }
     }
 
-    async fn drive(&self) -> Result<End, AgentError> {
+    async fn advance_to_rest(&self) -> Result<ActivityEnd, AgentError> {
         loop {
-            let taken = self.progress().taken;
+            let taken_before = self.taken();
             match self.agent.advance().await {
-                // A command that came as the loop was stopping may have gone unseen.
-                Ok(_) | Err(AgentError::Model(_)) if self.progress().taken != taken => {}
-                // A model's failure ends its turn, and is in the log.
-                Ok(_) | Err(AgentError::Model(_)) => {
-                    return Ok(End::Rested(Rest::of(&self.agent.session().state())));
+                // A model's failure ends its turn and is in the log, like any other end.
+                Ok(_) | Err(AgentError::Model(_)) => {}
+                // Reported and not retried, since each further attempt might pay for a model call.
+                Err(error) if would_recur(&error) => {
+                    return Ok(ActivityEnd::Failed(shorten(&error)));
                 }
-                // Each further attempt might pay for a model call.
-                Err(
-                    error @ (AgentError::Plugin(_)
-                    | AgentError::Missing(_)
-                    | AgentError::Session(SessionError::Rejected { .. })),
-                ) => return Ok(End::Failed(brief(error))),
                 Err(error) => return Err(error),
+            }
+            // A command that came as the loop was stopping may have gone unseen.
+            if self.taken() == taken_before {
+                let state = self.agent.session().state();
+                return Ok(ActivityEnd::Rested(Rest::of(&state)));
             }
         }
     }
 
-    /// Logs commands as they reach the workflow.
-    async fn listen(&self, ctx: &ActivityContext, round: u32) -> Result<Infallible, AgentError> {
+    /// Logs commands as they reach the workflow. If there is a workflow, only an error ends this.
+    async fn listen(&self, ctx: &ActivityContext, round: u32) -> Result<(), AgentError> {
         let Some(workflow) = ctx.workflow_handle::<SessionWorkflow>() else {
-            return pending().await;
+            return Ok(());
         };
-        sleep(LISTEN_AFTER).await;
+        sleep(LISTEN_DELAY).await;
         loop {
-            let (attempt, taken) = (ctx.info().attempt, self.progress().taken);
-            let wrapping_up = self.wrap_up.is_cancelled();
-            // The same request has the same id, so asking again adds nothing to the history.
-            let id = format!("listen-{round}-{attempt}-{taken}-{wrapping_up}");
-            let options = WorkflowExecuteUpdateOptions::builder().update_id(id).build();
-            let from = Listen { round, attempt, taken, wrapping_up };
-            match workflow.execute_update(SessionWorkflow::listen, from, options).await {
-                Ok(Some(mail)) => self.take(mail).await?,
+            let request = MailRequest {
+                round,
+                attempt: ctx.info().attempt,
+                taken: self.taken(),
+                wrapping_up: self.wrap_up.is_cancelled(),
+            };
+            let options = WorkflowExecuteUpdateOptions::builder().update_id(update_id(request));
+            match workflow.execute_update(SessionWorkflow::listen, request, options.build()).await {
+                Ok(Some(mail)) => self.deliver(mail).await?,
+                // A later attempt has the session, though this one has not yet failed to append.
                 Ok(None) => return Err(SessionError::Fenced(self.id().to_string()).into()),
                 Err(error) => {
                     tracing::debug!(session = self.id().as_str(), "cannot listen: {error}");
-                    sleep(LISTEN_AFTER).await;
+                    sleep(LISTEN_DELAY).await;
                 }
             }
         }
     }
 
-    async fn take(&self, mail: Mail) -> Result<(), AgentError> {
+    /// Logs each command in order. A refusal is only noted, but a failure of the log ends the attempt.
+    async fn deliver(&self, mail: Mail) -> Result<(), AgentError> {
         for command in mail.commands {
-            let why = match command.deliver(&self.agent).await {
+            let refusal = match command.deliver(&self.agent).await {
                 Ok(()) => None,
                 Err(FleetError::Agent(error)) => return Err(error),
                 Err(FleetError::Refused(why)) => Some(why),
@@ -152,10 +182,9 @@ impl Attempt {
             };
             let mut progress = self.progress();
             progress.taken += 1;
-            keep_latest(
-                &mut progress.refused,
-                why.map(|why| Refusal { id: command.id().into(), why }),
-            );
+            if let Some(why) = refusal {
+                progress.refused.push(command.id().into(), why);
+            }
         }
         if mail.wrap_up {
             self.wrap_up.cancel();
@@ -163,27 +192,12 @@ impl Attempt {
         Ok(())
     }
 
-    /// After `wrap_up`, holds the loop before its next request, and cancels the token that this
-    /// returns. No tool runs at that point, so nothing is lost by stopping there.
-    fn pause_between_steps(&self) -> CancellationToken {
-        let (id, wrap_up, paused) =
-            (self.id().clone(), self.wrap_up.clone(), CancellationToken::new());
-        let reached = paused.clone();
-        self.agent.context().around(BeforeRequest, move |header, next| {
-            // A subagent's request comes in the middle of its parent's step.
-            let own = next.context().session().is_ok_and(|session| *session.id() == id);
-            let stop = (own && wrap_up.is_cancelled()).then(|| reached.clone());
-            async move {
-                let Some(reached) = stop else { return next.run(header).await };
-                reached.cancel();
-                pending().await
-            }
-        });
-        paused
-    }
-
     fn id(&self) -> &SessionId {
         self.agent.session().id()
+    }
+
+    fn taken(&self) -> usize {
+        self.progress().taken
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -191,14 +205,51 @@ impl Attempt {
     }
 }
 
-async fn heartbeat(ctx: ActivityContext) {
-    let Some(timeout) = ctx.info().heartbeat_timeout else { return };
-    while ctx.record_heartbeat(()).await.is_ok() {
-        sleep(timeout / 4).await;
+/// Does `work`, unless Temporal cancels the activity first. It does that when the session has gone
+/// to another worker, or when a draining worker's grace period is over.
+async fn unless_cancelled<T>(
+    ctx: &ActivityContext,
+    work: impl Future<Output = Result<T, AgentError>>,
+) -> Result<T, AgentError> {
+    tokio::select! {
+        done = work => done,
+        () = ctx.cancelled() => Err(AgentError::Closed),
     }
 }
 
-/// Enough of an error for Temporal's history.
-fn brief(error: impl Display) -> String {
-    error.to_string().chars().take(1000).collect()
+async fn send_heartbeats(ctx: ActivityContext) {
+    let Some(timeout) = ctx.info().heartbeat_timeout else { return };
+    while ctx.record_heartbeat(()).await.is_ok() {
+        sleep(timeout / HEARTBEATS_PER_TIMEOUT).await;
+    }
+}
+
+/// The same request has the same id, so asking again adds nothing to the history.
+fn update_id(request: MailRequest) -> String {
+    let MailRequest { round, attempt, taken, wrapping_up } = request;
+    format!("listen-{round}-{attempt}-{taken}-{wrapping_up}")
+}
+
+/// Whether the loop failed because of how the agent is made, which no other attempt would change.
+fn would_recur(error: &AgentError) -> bool {
+    matches!(
+        error,
+        AgentError::Plugin(_)
+            | AgentError::Missing(_)
+            | AgentError::Session(SessionError::Rejected { .. })
+    )
+}
+
+/// Has Temporal try again, unless no worker could ever open the session.
+fn to_failure(error: &AgentError) -> ApplicationFailure {
+    match error {
+        AgentError::Session(SessionError::Damaged { .. } | SessionError::InvalidId(_)) => {
+            ApplicationFailure::non_retryable(shorten(error))
+        }
+        _ => ApplicationFailure::new(shorten(error)),
+    }
+}
+
+fn shorten(error: &AgentError) -> String {
+    error.to_string().chars().take(MAX_ERROR_CHARS).collect()
 }

@@ -1,15 +1,36 @@
 //! Sending commands, and waiting for sessions to come to rest.
 
-use crate::wire::{Rest, Start, workflow_id};
-use crate::{Command, FleetError, error::in_words, workflow::SessionWorkflow};
+use crate::command::Command;
+use crate::error::{FleetError, with_root_cause};
+use crate::rest::Rest;
+use crate::wire::{Refusals, WorkflowInput, workflow_id};
+use crate::workflow::SessionWorkflow;
 use minidsh_session_api::SessionId;
-use std::{error::Error, fmt, time::Duration};
+use std::error::Error;
+use std::fmt;
+use std::time::Duration;
 use temporalio_client::errors::WorkflowGetResultError;
 use temporalio_client::{ClientOptions, ConnectionOptions, WorkflowHandle, WorkflowStartOptions};
 use temporalio_common::data_converters::{PayloadConverter, RawValue};
 use temporalio_common::envconfig::load_client_config_profile;
+use temporalio_sdk::workflows::WorkflowImplementation;
+
+const DEFAULT_TASK_QUEUE: &str = "minidsh";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+const DEFAULT_TAKEOVER: Duration = Duration::from_secs(30);
+const MIN_TAKEOVER: Duration = Duration::from_secs(1);
+const MAX_TAKEOVER: Duration = Duration::from_secs(3600);
+
+/// The longest that a dead worker may hold up the workflow's own code. It is Temporal's default.
+const MAX_WORKFLOW_TASK_TIME: Duration = Duration::from_secs(10);
+
+/// The SDK's name for the type of our workflow's handles.
+type SessionRun = <SessionWorkflow as WorkflowImplementation>::Run;
 
 /// A connection to Temporal, and a task queue there. Clones share the connection.
+///
+/// A *task queue* is Temporal's name for a group of workers. Needs the feature `sdk`.
 #[derive(Clone)]
 pub struct Client {
     pub(crate) sdk: temporalio_client::Client,
@@ -21,22 +42,21 @@ pub struct Client {
 impl Client {
     /// Connects to `HOST:PORT`. The namespace, TLS and an API key are set as for Temporal's own
     /// tools: by `TEMPORAL_NAMESPACE`, `TEMPORAL_TLS` and the like, or in `temporal.toml`.
+    ///
+    /// # Errors
+    ///
+    /// Gives [`FleetError::Temporal`] if those settings cannot be read, or if no connection is made
+    /// within 10 seconds.
     pub async fn connect(address: &str) -> Result<Client, FleetError> {
-        let connect = async || -> Result<_, Box<dyn Error + Send + Sync>> {
-            let mut profile =
-                load_client_config_profile(Default::default(), None).map_err(|e| e.to_string())?;
-            profile.address = Some(address.into());
-            let options = ClientOptions::new(profile.namespace.as_deref().unwrap_or("default"));
-            let options = options.build();
-            let mut connection = ConnectionOptions::try_from(profile).map_err(|e| e.to_string())?;
-            connection.connect_timeout = Some(Duration::from_secs(10));
-            Ok(temporalio_client::Client::connect(connection, options).await?)
-        };
-        let failed = |e: Box<dyn Error + Send + Sync>| {
-            FleetError::temporal(format!("connect to Temporal at {address}"), &*e)
-        };
-        let (sdk, takeover) = (connect().await.map_err(failed)?, Duration::from_secs(30));
-        Ok(Client { sdk, task_queue: "minidsh".into(), address: address.into(), takeover })
+        let sdk = connect_sdk(address).await.map_err(|error| {
+            FleetError::temporal(format!("connect to Temporal at {address}"), &*error)
+        })?;
+        Ok(Client {
+            sdk,
+            task_queue: DEFAULT_TASK_QUEUE.into(),
+            address: address.into(),
+            takeover: DEFAULT_TAKEOVER,
+        })
     }
 
     /// Sets the task queue, `minidsh` by default. All its workers must be able to run all its sessions.
@@ -49,32 +69,64 @@ impl Client {
     /// hour, and 30 seconds by default. It holds for work that this client starts.
     #[must_use]
     pub fn with_takeover(self, after: Duration) -> Self {
-        Client { takeover: after.clamp(Duration::from_secs(1), Duration::from_secs(3600)), ..self }
+        Client { takeover: after.clamp(MIN_TAKEOVER, MAX_TAKEOVER), ..self }
     }
 
     /// Sends a command. On return Temporal has stored it, whether or not any worker is running.
     ///
-    /// After an error it is safe to send the same command again.
+    /// # Errors
+    ///
+    /// - [`FleetError::Refused`] if the command's id is not valid or its input is empty, and
+    ///   [`FleetError::TooLarge`] if it is larger than [`Command::MAX_BYTES`]. It was not sent.
+    /// - [`FleetError::Temporal`] if Temporal cannot be reached or turns it down. It may have been
+    ///   stored all the same, and it is safe to send the same command again.
     pub async fn send(&self, session: &SessionId, command: Command) -> Result<Ticket, FleetError> {
-        command.check()?;
-        let start = Start {
+        command.validate()?;
+        let input = WorkflowInput {
             session: session.to_string(),
             takeover_ms: self.takeover.as_millis() as u64,
             inbox: Vec::new(),
-            refused: Vec::new(),
+            refused: Refusals::default(),
         };
         let options = WorkflowStartOptions::new(&self.task_queue, workflow_id(session))
-            .task_timeout(self.takeover.min(Duration::from_secs(10)));
-        let (id, run, signal) =
-            (command.id().into(), SessionWorkflow::run, SessionWorkflow::command);
-        let command = RawValue::from_value(&command, &PayloadConverter::default());
-        let sent =
-            self.sdk.signal_with_start_workflow(run, start, signal, command, options.build());
-        let failed =
-            |e| FleetError::temporal(format!("send to session \"{session}\" on {self}"), &e);
-        let workflow = sent.await.map_err(failed)?;
-        Ok(Ticket { workflow, client: self.clone(), session: session.clone(), command: id })
+            .task_timeout(self.takeover.min(MAX_WORKFLOW_TASK_TIME))
+            .build();
+        let signal = RawValue::from_value(&command, &PayloadConverter::default());
+
+        // One request starts the workflow, unless it is running, and signals it.
+        let sending = self.sdk.signal_with_start_workflow(
+            SessionWorkflow::run,
+            input,
+            SessionWorkflow::command,
+            signal,
+            options,
+        );
+        let workflow = sending.await.map_err(|error| {
+            FleetError::temporal(format!("send to session \"{session}\" on {self}"), &error)
+        })?;
+        Ok(Ticket {
+            workflow,
+            client: self.clone(),
+            session: session.clone(),
+            command_id: command.id().into(),
+        })
     }
+}
+
+async fn connect_sdk(
+    address: &str,
+) -> Result<temporalio_client::Client, Box<dyn Error + Send + Sync>> {
+    let mut profile =
+        load_client_config_profile(Default::default(), None).map_err(|error| error.to_string())?;
+    profile.address = Some(address.into());
+
+    let namespace = profile.namespace.as_deref().unwrap_or("default");
+    let options = ClientOptions::new(namespace).build();
+    let mut connection = ConnectionOptions::try_from(profile).map_err(|error| error.to_string())?;
+    connection.connect_timeout = Some(CONNECT_TIMEOUT);
+
+    let client = temporalio_client::Client::connect(connection, options).await?;
+    Ok(client)
 }
 
 impl fmt::Display for Client {
@@ -83,62 +135,84 @@ impl fmt::Display for Client {
     }
 }
 
+/// As [`Display`](fmt::Display), since the connection may hold an API key.
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
 }
 
-type Run = <SessionWorkflow as temporalio_sdk::workflows::WorkflowImplementation>::Run;
-
-/// A command that was sent. Dropping this changes nothing.
+/// A way to follow a command that was sent. Dropping it changes nothing.
+///
+/// Needs the feature `sdk`.
 pub struct Ticket {
-    workflow: WorkflowHandle<temporalio_client::Client, Run>,
+    workflow: WorkflowHandle<temporalio_client::Client, SessionRun>,
     client: Client,
     session: SessionId,
-    command: String,
+    command_id: String,
 }
 
 impl Ticket {
     /// Waits until the session has dealt with this command, and any others, and is at rest.
     ///
-    /// Gives [`FleetError::Refused`] if the command is among the last 100 that it refused.
+    /// # Errors
+    ///
+    /// - [`FleetError::Refused`] if the command is among the last 100 that the session refused.
+    /// - [`FleetError::Stopped`] if the workflow was cancelled or terminated, or failed because the
+    ///   log is damaged or a plugin failed.
+    /// - [`FleetError::Temporal`] if Temporal cannot be reached, or no longer has the workflow.
     pub async fn wait(&self) -> Result<Rest, FleetError> {
-        let stopped = |cause| FleetError::Stopped { session: self.session.to_string(), cause };
-        let finish = self.workflow.get_result(Default::default()).await.map_err(|e| match e {
-            WorkflowGetResultError::Rpc(_) | WorkflowGetResultError::NotFound(_) => {
-                FleetError::temporal(
-                    format!("wait for \"{}\" on {}", self.session, self.client),
-                    &e,
-                )
-            }
-            ended => stopped(in_words(&ended)),
-        })?;
-        match finish.refused.into_iter().find(|refusal| refusal.id == self.command) {
-            Some(refusal) => Err(FleetError::Refused(refusal.why)),
-            None => Ok(finish.rest),
+        let ended = self.workflow.get_result(Default::default()).await;
+        let output = ended.map_err(|error| self.wait_error(&error))?;
+        if let Some(why) = output.refused.reason_for(&self.command_id) {
+            return Err(FleetError::Refused(why.into()));
         }
+        Ok(output.rest)
     }
 
     /// Why the session is not being advanced just now, if Temporal knows: no worker has taken it, or
     /// the last attempt failed.
     pub async fn holdup(&self) -> Option<String> {
-        let latest = self.client.sdk.get_workflow_handle::<Run>(workflow_id(&self.session));
-        let described = latest.describe(Default::default()).await.ok()?;
-        let (raw, unclaimed) = (described.raw(), format!("no free worker on {}", self.client));
-        let Some(activity) = raw.pending_activities.first() else {
-            return raw
-                .pending_workflow_task
-                .filter(|t| t.started_time.is_none())
-                .map(|_| unclaimed);
-        };
-        let failure = activity.last_failure.as_ref().map(|failure| failure.message.clone());
-        activity.last_started_time.is_none().then(|| failure.unwrap_or(unclaimed))
+        // By id, since the workflow may have continued as new since the command was sent.
+        let latest = self.client.sdk.get_workflow_handle::<SessionRun>(workflow_id(&self.session));
+        let description = latest.describe(Default::default()).await.ok()?;
+        let description = description.raw();
+        let no_worker = format!("no free worker on {}", self.client);
+
+        if let Some(activity) = description.pending_activities.first() {
+            if activity.last_started_time.is_some() {
+                return None;
+            }
+            return match &activity.last_failure {
+                Some(failure) => Some(failure.message.clone()),
+                None => Some(no_worker),
+            };
+        }
+
+        // Before there is an activity, some worker has to run the workflow's own code.
+        let task = description.pending_workflow_task?;
+        if task.started_time.is_some() {
+            return None;
+        }
+        Some(no_worker)
+    }
+
+    fn wait_error(&self, error: &WorkflowGetResultError) -> FleetError {
+        match error {
+            WorkflowGetResultError::Rpc(_) | WorkflowGetResultError::NotFound(_) => {
+                let doing = format!("wait for \"{}\" on {}", self.session, self.client);
+                FleetError::temporal(doing, error)
+            }
+            _ => FleetError::Stopped {
+                session: self.session.to_string(),
+                cause: with_root_cause(error),
+            },
+        }
     }
 }
 
 impl fmt::Debug for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Ticket").field(&self.session).field(&self.command).finish()
+        f.debug_tuple("Ticket").field(&self.session).field(&self.command_id).finish()
     }
 }

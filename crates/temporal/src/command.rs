@@ -1,14 +1,24 @@
-//! What is sent to a session, and what it does to the log.
+//! What is sent to a session, and how it gets into the log.
 
-use crate::{FleetError, receipt};
-use minidsh_agent_api::{Agent, AgentError, Input};
+use crate::error::FleetError;
+use crate::limits::{MAX_COMMAND_BYTES, MAX_ID_BYTES};
+use crate::{batch, receipt};
+use minidsh_agent_api::{Agent, AgentError, Input, resume_batch};
 use minidsh_message::{Block, Content};
-use minidsh_session_api::*;
+use minidsh_session_api::{ApprovalDecision, SessionError};
 use serde::{Deserialize, Serialize};
+
+/// The log gives such ids to inputs that have none of their own.
+const RESERVED_ID_PREFIX: &str = "input_";
 
 /// Something that a session is told. It takes effect once, however often it is delivered.
 ///
-/// Each has a random id. Give it [your own](Self::with_id) if you may make it again after a crash.
+/// Commands are told apart by their ids, and each new one gets a random id. Give it
+/// [your own](Self::with_id) if you may make the same command again, say after a crash.
+///
+/// # Panics
+///
+/// The constructors panic if the system has no source of randomness.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Command {
     id: String,
@@ -19,8 +29,8 @@ pub struct Command {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Kind {
-    Prompt(Said),
-    Steer(Said),
+    Prompt(InputBody),
+    Steer(InputBody),
     Decide {
         call: String,
         approved: bool,
@@ -33,37 +43,39 @@ enum Kind {
     Unknown,
 }
 
+/// What a prompt or a steer says.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Said {
+struct InputBody {
     text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     blocks: Vec<Block>,
 }
 
 impl Command {
-    /// The most bytes in a command, as JSON.
-    pub const MAX_BYTES: usize = 256 << 10;
+    /// The most bytes in a command, as JSON: 256 KiB.
+    pub const MAX_BYTES: usize = MAX_COMMAND_BYTES;
 
     /// Input for a turn of its own, after any turn that is open.
     pub fn prompt(content: impl Into<Content>) -> Self {
-        let Content { text, blocks, .. } = content.into();
-        Self::new(Kind::Prompt(Said { text, blocks }))
+        Self::new(Kind::Prompt(InputBody::new(content.into())))
     }
 
     /// Input for the next step, even in the middle of a turn.
     pub fn steer(content: impl Into<Content>) -> Self {
-        let Content { text, blocks, .. } = content.into();
-        Self::new(Kind::Steer(Said { text, blocks }))
+        Self::new(Kind::Steer(InputBody::new(content.into())))
     }
 
-    /// Approves a call that is waiting.
+    /// Approves the call with this id. It is refused unless that call is waiting.
     pub fn approve(call: impl Into<String>) -> Self {
         Self::new(Kind::Decide { call: call.into(), approved: true, reason: None })
     }
 
-    /// Denies a call that is waiting, with a reason that the model sees.
+    /// Denies the call with this id. It is refused unless that call is waiting.
+    ///
+    /// The model sees the reason, which may be empty.
     pub fn deny(call: impl Into<String>, reason: impl Into<String>) -> Self {
-        let reason = Some(reason.into()).filter(|reason| !reason.is_empty());
+        let reason: String = reason.into();
+        let reason = if reason.is_empty() { None } else { Some(reason) };
         Self::new(Kind::Decide { call: call.into(), approved: false, reason })
     }
 
@@ -72,7 +84,8 @@ impl Command {
         Self::new(Kind::Cancel)
     }
 
-    /// Does what is still owed, as [`Agent::resume`] does.
+    /// Goes on with an open turn, one that ended unfinished, or queued input, as [`Agent::resume`]
+    /// does.
     pub fn resume() -> Self {
         Self::new(Kind::Resume)
     }
@@ -89,105 +102,193 @@ impl Command {
         &self.id
     }
 
-    /// Logs the command in the session of `agent`, unless it is there already. Nothing runs yet.
+    /// Logs the command in the session of `agent`, unless it is there already. Nothing runs until
+    /// [`Agent::advance`] is called.
     ///
     /// A worker does this for you. Call it to carry commands over a queue of your own, one at a
     /// time for each session.
+    ///
+    /// ```
+    /// use minidsh_temporal::Command;
+    /// use minidsh_temporal::agent_api::Agent;
+    /// use minidsh_temporal::session_api::SessionSpec;
+    /// # use minidsh_llm_api::{AsAdapter, LlmContext};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let ctx = minidsh_temporal::context::Scope::new();
+    /// # ctx.mount(minidsh_session::SessionLog)?;
+    /// # ctx.mount(minidsh_llm::LlmRouter)?;
+    /// # ctx.mount(minidsh_agent_loop::LogLoop)?;
+    /// # ctx.add_adapter("echo", AsAdapter::new(minidsh_llm::EchoModel::new()));
+    /// // `ctx` has a session log, the loop, and a model that echoes.
+    /// let agent = Agent::open(ctx, SessionSpec::default()).await?;
+    ///
+    /// // A queue may hand over the same command twice.
+    /// let command = Command::prompt("Hello");
+    /// command.deliver(&agent).await?;
+    /// command.deliver(&agent).await?;
+    ///
+    /// assert_eq!(agent.advance().await?.text(), "echo: Hello");
+    /// assert_eq!(agent.session().derive_messages().len(), 2, "one prompt and one reply");
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`FleetError::Refused`] if the id is not valid, the input is empty, the call to decide on
+    ///   is not waiting, or the command's type is that of a later release. Another delivery gets
+    ///   the same answer.
+    /// - [`FleetError::TooLarge`] if it is larger than [`MAX_BYTES`](Self::MAX_BYTES).
+    /// - [`FleetError::Agent`] if the log cannot be read or appended to. It is safe to deliver the
+    ///   command again.
     pub async fn deliver(&self, agent: &Agent) -> Result<(), FleetError> {
-        self.check()?;
-        let (session, id) = (&**agent.session(), self.id());
-        let queued = match &self.kind {
-            Kind::Prompt(said) => agent.follow_up(said.input(id)).await,
-            Kind::Steer(said) => agent.steer(said.input(id)).await,
+        self.validate()?;
+        let session = agent.session().as_ref();
+        let id = self.id();
+        match &self.kind {
+            // An input needs no receipt, since a session ignores one whose id it has seen.
+            Kind::Prompt(body) => agent.follow_up(body.to_input(id)).await.map_err(input_error),
+            Kind::Steer(body) => agent.steer(body.to_input(id)).await.map_err(input_error),
             Kind::Decide { call, approved, reason } => {
                 let decision = ApprovalDecision::new(call, *approved).reason(reason.clone());
-                return receipt::once(session, id, |state| decide(state, decision)).await;
+                receipt::apply_once(session, id, |state| batch::decide(state, decision)).await
             }
-            Kind::Cancel => return receipt::once(session, id, |state| Ok(cancel(state, id))).await,
-            Kind::Resume => return receipt::once(session, id, |state| Ok(resume(state))).await,
+            Kind::Cancel => {
+                receipt::apply_once(session, id, |state| Ok(batch::cancel(state, id))).await
+            }
+            Kind::Resume => receipt::apply_once(session, id, |state| Ok(resume_batch(state))).await,
             Kind::Unknown => {
-                return Err(FleetError::Refused("its type is unknown; upgrade the workers".into()));
+                Err(FleetError::Refused("its type is unknown; upgrade the workers".into()))
             }
-        };
-        queued.map_err(|error| match error {
-            AgentError::Session(SessionError::Rejected { rule, .. }) => FleetError::Refused(rule),
-            other => other.into(),
-        })
+        }
     }
 
-    pub(crate) fn check(&self) -> Result<(), FleetError> {
-        if !(1..=128).contains(&self.id.len()) || self.id.starts_with("input_") {
-            let rule = "its id must have 1 to 128 bytes, and not begin with `input_`";
-            return Err(FleetError::Refused(rule.into()));
+    /// Checks all that does not depend on a session.
+    pub(crate) fn validate(&self) -> Result<(), FleetError> {
+        let has_valid_length = (1..=MAX_ID_BYTES).contains(&self.id.len());
+        if !has_valid_length || self.id.starts_with(RESERVED_ID_PREFIX) {
+            return Err(FleetError::Refused(format!(
+                "its id must have 1 to {MAX_ID_BYTES} bytes, and not begin with `{RESERVED_ID_PREFIX}`"
+            )));
         }
-        if let Kind::Prompt(said) | Kind::Steer(said) = &self.kind
-            && said.text.trim().is_empty()
-            && said.blocks.is_empty()
+        if let Kind::Prompt(body) | Kind::Steer(body) = &self.kind
+            && body.is_blank()
         {
             return Err(FleetError::Refused(AgentError::EmptyInput.to_string()));
         }
-        if self.bytes() > Self::MAX_BYTES { Err(FleetError::TooLarge) } else { Ok(()) }
+        if self.json_len() > Self::MAX_BYTES {
+            return Err(FleetError::TooLarge);
+        }
+        Ok(())
     }
 
-    pub(crate) fn bytes(&self) -> usize {
-        serde_json::to_vec(self).map_or(usize::MAX, |json| json.len())
+    pub(crate) fn json_len(&self) -> usize {
+        match serde_json::to_vec(self) {
+            Ok(json) => json.len(),
+            // What cannot be encoded fits in no payload.
+            Err(_) => usize::MAX,
+        }
+    }
+
+    /// A cancel that a workflow can make. A workflow is replayed, so it must draw no random number
+    /// of its own.
+    #[cfg(feature = "sdk")]
+    pub(crate) fn cancel_with_id(id: String) -> Self {
+        Command { id, kind: Kind::Cancel }
     }
 
     fn new(kind: Kind) -> Self {
         let mut random = [0; 16];
         getrandom::fill(&mut random).expect("the system has a source of randomness");
-        Command { id: format!("{:032x}", u128::from_le_bytes(random)), kind }
-    }
-
-    /// A cancel that a workflow can make, which must draw no random number of its own.
-    #[cfg(feature = "sdk")]
-    pub(crate) fn cancel_with_id(id: String) -> Self {
-        Command { id, kind: Kind::Cancel }
+        let id = format!("{:032x}", u128::from_le_bytes(random));
+        Command { id, kind }
     }
 }
 
-impl Said {
-    fn input(&self, id: &str) -> Input {
+impl InputBody {
+    fn new(content: Content) -> Self {
+        InputBody { text: content.text, blocks: content.blocks }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.text.trim().is_empty() && self.blocks.is_empty()
+    }
+
+    fn to_input(&self, id: &str) -> Input {
         let mut content = Content::from(self.text.clone());
-        content.blocks.clone_from(&self.blocks);
+        content.blocks = self.blocks.clone();
         Input::new(content).with_id(id)
     }
 }
 
-fn decide(state: &State, decision: ApprovalDecision) -> Result<Vec<Event>, String> {
-    if state.waiting().iter().any(|ask| ask.id == decision.id) {
-        return Ok(vec![decision.into()]);
+/// An input that the log rejects would be rejected on every attempt, so it counts as refused.
+fn input_error(error: AgentError) -> FleetError {
+    match error {
+        AgentError::Session(SessionError::Rejected { rule, .. }) => FleetError::Refused(rule),
+        other => FleetError::Agent(other),
     }
-    Err(AgentError::NotWaiting(decision.id.chars().take(128).collect()).to_string())
 }
 
-fn cancel(state: &State, id: &str) -> Vec<Event> {
-    let mut batch = Vec::new();
-    // The sender takes its prompt to be running. Left in the queue, it would run before the next.
-    if state.turn().is_none() {
-        let Some(input) = state.queue().next().filter(|_| !state.queue_held()) else {
-            return batch;
-        };
-        let said = UserMessage::new(&input.content, input.source.as_deref().unwrap_or(USER));
-        let claim = said.blocks(input.blocks.clone()).input(input.id.clone());
-        batch = vec![TurnStart::new().into(), StepStart::new().into(), claim.into()];
-    }
-    batch.push(TurnCancel::new(USER, EndReason::Interrupted).id(id.to_owned()).into());
-    batch
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// What [`Agent::resume`] appends, which here must share a batch with its receipt.
-fn resume(state: &State) -> Vec<Event> {
-    match state.last_turn().map(|turn| (turn.number, turn.end.as_deref())) {
-        Some((_, None)) => {
-            let step = state.step().filter(|_| state.cancel().is_none());
-            let calls = step.into_iter().flat_map(Step::open_calls);
-            let asleep = calls.filter(|call| matches!(call.waits_for, Some(Wait::External(_))));
-            asleep.filter_map(|call| Some(call.started.as_deref()?.clone().into())).collect()
+    #[test]
+    fn commands_keep_the_form_that_running_workflows_hold() {
+        let picture = Content::default().with(Block::image("image/png", "AA=="));
+        for (command, json) in [
+            (Command::prompt("hi"), r#"{"id":"1","type":"prompt","text":"hi"}"#),
+            (
+                Command::steer(picture),
+                r#"{"id":"1","type":"steer","text":"","blocks":[{"type":"image","media_type":"image/png","data":"AA=="}]}"#,
+            ),
+            (
+                Command::approve("call_7"),
+                r#"{"id":"1","type":"decide","call":"call_7","approved":true,"reason":null}"#,
+            ),
+            (
+                Command::deny("c", "no"),
+                r#"{"id":"1","type":"decide","call":"c","approved":false,"reason":"no"}"#,
+            ),
+            (
+                Command::deny("c", ""),
+                r#"{"id":"1","type":"decide","call":"c","approved":false,"reason":null}"#,
+            ),
+            (Command::cancel(), r#"{"id":"1","type":"cancel"}"#),
+            (Command::resume(), r#"{"id":"1","type":"resume"}"#),
+        ] {
+            let command = command.with_id("1");
+            assert_eq!(serde_json::to_string(&command).unwrap(), json);
+            assert_eq!(serde_json::from_str::<Command>(json).unwrap(), command);
         }
-        Some((number, Some(end))) if end.reason.is_resumable() => {
-            vec![TurnStart::new().resumes(number).into()]
+    }
+
+    #[test]
+    fn each_new_command_has_an_id_of_its_own() {
+        assert_ne!(Command::cancel().id(), Command::cancel().id());
+    }
+
+    #[test]
+    fn an_id_has_1_to_128_bytes_and_is_not_one_of_the_logs() {
+        assert!(Command::cancel().with_id("x".repeat(128)).validate().is_ok());
+        for id in ["", "input_2", &"x".repeat(129)] {
+            let error = Command::cancel().with_id(id).validate().unwrap_err();
+            assert_eq!(
+                error.to_string(),
+                "the command was refused: its id must have 1 to 128 bytes, and not begin with `input_`",
+                "{id:?}"
+            );
         }
-        _ => Vec::from_iter(state.queue().next().map(|_| TurnStart::new().into())),
+    }
+
+    #[test]
+    fn a_command_may_be_exactly_as_large_as_the_limit() {
+        let overhead = Command::prompt("").json_len();
+        let largest = "x".repeat(256 * 1024 - overhead);
+        assert!(Command::prompt(largest.clone()).validate().is_ok());
+
+        let one_more = Command::prompt(largest + "x").validate();
+        assert!(matches!(one_more, Err(FleetError::TooLarge)), "{one_more:?}");
     }
 }

@@ -1,16 +1,16 @@
 //! What can go wrong between a sender and a session.
 
-use crate::Command;
+use crate::limits::MAX_COMMAND_BYTES;
 use minidsh_agent_api::AgentError;
 
 /// A command could not be sent or carried out, or a worker could not run.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FleetError {
-    /// The command is larger than [`Command::MAX_BYTES`]. It was not sent.
+    /// The command is larger than [`Command::MAX_BYTES`](crate::Command::MAX_BYTES). It was not sent.
     #[error(
         "the command is larger than {} KiB; put long text in a file or a service that a tool reads",
-        Command::MAX_BYTES >> 10
+        MAX_COMMAND_BYTES >> 10
     )]
     TooLarge,
     /// The command is wrong, or made no sense when it reached the session. It had no effect.
@@ -42,19 +42,44 @@ pub enum FleetError {
 #[cfg(feature = "sdk")]
 impl FleetError {
     pub(crate) fn temporal(doing: impl Into<String>, cause: &dyn std::error::Error) -> Self {
-        FleetError::Temporal { doing: doing.into(), cause: in_words(cause) }
+        FleetError::Temporal { doing: doing.into(), cause: with_root_cause(cause) }
     }
 }
 
-/// An error and, since the SDK's often leave it out, the cause at its root.
-#[cfg(feature = "sdk")]
-pub(crate) fn in_words(error: &dyn std::error::Error) -> String {
-    let words = error.to_string();
-    let root = std::iter::successors(error.source(), |cause| cause.source()).last();
-    match root {
+/// An error's text and the cause at its root, which the SDK's errors often leave out.
+#[cfg(any(feature = "sdk", test))]
+pub(crate) fn with_root_cause(error: &dyn std::error::Error) -> String {
+    let text = error.to_string();
+    let causes = std::iter::successors(error.source(), |cause| cause.source());
+    let Some(root) = causes.last() else { return text };
+
+    let root_text = root.to_string();
+    if root.is::<std::io::Error>() {
         // What wraps it is a dump of the transport's types.
-        Some(root) if root.is::<std::io::Error>() => root.to_string(),
-        Some(root) if !words.contains(&root.to_string()) => format!("{words}: {root}"),
-        _ => words,
+        return root_text;
+    }
+    if text.contains(&root_text) {
+        return text;
+    }
+    format!("{text}: {root_text}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use anyhow::anyhow;
+    use std::io;
+
+    #[test]
+    fn the_root_cause_is_given_once() {
+        let refused = io::Error::other("connection refused");
+        for (error, expected) in [
+            (anyhow!("alone"), "alone"),
+            (anyhow!("root").context("middle").context("outer"), "outer: root"),
+            (anyhow!("root").context("outer, because of root"), "outer, because of root"),
+            (anyhow!(refused).context("Transport(Kind { .. })"), "connection refused"),
+        ] {
+            assert_eq!(with_root_cause(&*error), expected);
+        }
     }
 }

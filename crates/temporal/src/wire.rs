@@ -1,90 +1,95 @@
-//! All that passes through Temporal. Running workflows hold these as JSON, so fields may only be
-//! added, with defaults.
+//! All that passes through Temporal.
+//!
+//! Running workflows hold these as JSON in their histories. So no field may be renamed or removed,
+//! and a new one needs a default.
 
-// The SDK's macros put these in public items. Only `Rest` is exported.
+// The SDK's macros put these types in public items, so they are `pub`. None is exported.
 #![allow(unreachable_pub)]
 
-use crate::Command;
-use minidsh_session_api::{EndReason, SessionId, State};
+use crate::command::Command;
+use crate::rest::Rest;
+use minidsh_session_api::SessionId;
 use serde::{Deserialize, Serialize};
 
+/// The most bytes of commands in one payload, well within the 2 MB that Temporal allows.
+const MAX_PAYLOAD_BYTES: usize = 2 * Command::MAX_BYTES;
+
+/// Older refusals are dropped, so that no payload grows without bound.
+const MAX_REFUSALS: usize = 100;
+
+/// A session has at most one running workflow, since Temporal allows only one for each id.
 pub(crate) fn workflow_id(session: &SessionId) -> String {
     format!("minidsh/{session}")
 }
 
-/// Where a session came to rest. Its log has the details.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Rest {
-    /// It has had no turn.
-    Idle,
-    /// Its last turn ended, for this reason.
-    Ended(EndReason),
-    /// Its turn waits for approval of these calls; if there are none, for a tool that suspended
-    /// itself.
-    Suspended(Vec<String>),
-}
-
-impl Rest {
-    pub(crate) fn of(state: &State) -> Self {
-        match state.last_turn().map(|turn| &turn.end) {
-            None => Rest::Idle,
-            Some(Some(end)) => Rest::Ended(end.reason),
-            Some(None) => Rest::Suspended(state.waiting().into_iter().map(|ask| ask.id).collect()),
+/// As many of the first commands as one payload may carry.
+pub(crate) fn first_page(commands: &[Command]) -> &[Command] {
+    let mut bytes = 0;
+    for (index, command) in commands.iter().enumerate() {
+        bytes += command.json_len();
+        if bytes > MAX_PAYLOAD_BYTES {
+            return &commands[..index];
         }
     }
+    commands
 }
 
-/// A workflow's input, and what it hands to its next run.
+/// What a workflow starts with, and what it hands on when it continues as new.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Start {
+pub struct WorkflowInput {
     pub(crate) session: String,
+    /// How long a worker may be silent before the session goes to another.
     pub(crate) takeover_ms: u64,
-    /// The commands that no activity has reported as logged.
+    /// The commands that no activity has reported as dealt with.
     pub(crate) inbox: Vec<Command>,
-    pub(crate) refused: Vec<Refusal>,
+    pub(crate) refused: Refusals,
 }
 
-/// A workflow's result.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Finish {
+pub struct WorkflowOutput {
     pub(crate) rest: Rest,
-    pub(crate) refused: Vec<Refusal>,
+    pub(crate) refused: Refusals,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Refusal {
-    pub(crate) id: String,
-    pub(crate) why: String,
-}
-
-/// Adds refusals, of which only the last hundred are kept, so that no payload grows without bound.
-pub(crate) fn keep_latest(kept: &mut Vec<Refusal>, more: impl IntoIterator<Item = Refusal>) {
-    kept.extend(more);
-    kept.drain(..kept.len().saturating_sub(100));
-}
-
-/// An activity's input.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Round {
+pub struct ActivityInput {
     pub(crate) session: String,
-    /// Counts the activities of one run.
-    pub(crate) number: u32,
+    /// Counts the activities of one run of the workflow.
+    #[serde(rename = "number")]
+    pub(crate) round: u32,
     pub(crate) mail: Mail,
 }
 
-/// A running activity's request for what has come since.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ActivityOutput {
+    /// How many commands, from the start of the inbox, are in the log or were refused.
+    pub(crate) taken: usize,
+    pub(crate) refused: Refusals,
+    pub(crate) end: ActivityEnd,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ActivityEnd {
+    Rested(Rest),
+    /// It stopped between steps, with more to do.
+    Paused,
+    /// It failed in a way that another attempt would only repeat.
+    Failed(String),
+}
+
+/// A running activity's request for the commands that have come since it last heard.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Listen {
+pub struct MailRequest {
     pub(crate) round: u32,
     pub(crate) attempt: u32,
-    /// How much of the inbox it has.
+    /// How many commands it has, from the start of the inbox.
     pub(crate) taken: usize,
-    /// Whether it has heard [`Mail::wrap_up`].
+    /// Whether it is going to stop before its next step already.
     pub(crate) wrapping_up: bool,
 }
 
+/// What the workflow has for its activity.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Mail {
     pub(crate) commands: Vec<Command>,
@@ -92,21 +97,39 @@ pub struct Mail {
     pub(crate) wrap_up: bool,
 }
 
-/// An activity's result.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Report {
-    /// How much of the inbox is now in the log, or refused.
-    pub(crate) taken: usize,
-    pub(crate) refused: Vec<Refusal>,
-    pub(crate) end: End,
+/// The latest commands that were refused, oldest first.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Refusals(Vec<Refusal>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Refusal {
+    id: String,
+    why: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum End {
-    Rested(Rest),
-    /// It stopped between steps, with more to do.
-    Paused,
-    /// It failed in a way that another attempt would only repeat.
-    Failed(String),
+impl Refusals {
+    pub(crate) fn push(&mut self, command_id: String, why: String) {
+        self.0.push(Refusal { id: command_id, why });
+        self.drop_oldest();
+    }
+
+    pub(crate) fn append(&mut self, later: Refusals) {
+        self.0.extend(later.0);
+        self.drop_oldest();
+    }
+
+    /// Why the command was refused, if it was.
+    pub(crate) fn reason_for(&self, command_id: &str) -> Option<&str> {
+        let refusal = self.0.iter().find(|refusal| refusal.id == command_id)?;
+        Some(&refusal.why)
+    }
+
+    fn drop_oldest(&mut self) {
+        let excess = self.0.len().saturating_sub(MAX_REFUSALS);
+        self.0.drain(..excess);
+    }
 }
+
+#[cfg(test)]
+mod tests;
