@@ -1,7 +1,13 @@
-//! The ignored tests need `MINIDSH_TEST_TEMPORAL`, the address of a server. `.ci/services` starts
-//! one and runs them. Crashes and takeovers are tested by `cargo xtask fleet`.
+//! Commands, delivered by hand and through workers.
+//!
+//! The ignored tests need the feature `sdk` and `MINIDSH_TEST_TEMPORAL`, the address of a server.
+//! `.ci/services` starts one and runs them. Crashes and takeovers are tested by `cargo xtask fleet`.
 
-mod delivery;
+mod appends;
+mod redelivery;
 mod shop;
+
+#[cfg(feature = "sdk")]
+mod rig;
 #[cfg(feature = "sdk")]
 mod workers;
