@@ -1,78 +1,109 @@
 //! Holds the logs against the ledger.
 
-use crate::{journal::LEDGER, payer::PAYMENTS};
+use crate::journal;
+use crate::payer::PAYMENTS;
+use crate::user::SESSIONS_PER_DECISION;
 use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
-use minidsh_session_api::{EndReason, Event, SessionId, Store, ToolOutcome};
-use std::collections::{BTreeMap, HashMap};
-use std::{fmt, fs, path::Path};
+use minidsh_session_api::{EndReason, Event, SessionId, State, Store, ToolOutcome};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt;
+use std::path::Path;
 
+/// What the audited logs hold, in all.
 #[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) steps: u64,
     records: u64,
-    decisions: u64,
+    decisions: usize,
     outcomes: BTreeMap<ToolOutcome, u64>,
 }
 
+/// Fails unless every session finished, nothing was paid twice, and the logs agree with the ledger.
 pub(crate) async fn check(store: &dyn Store, ids: &[SessionId], folder: &Path) -> Result<Tally> {
-    let ledger = fs::read_to_string(folder.join(LEDGER))?;
-    let mut paid = HashMap::<&str, u32>::new();
-    ledger.lines().for_each(|payment| *paid.entry(payment).or_default() += 1);
-    let twice = Vec::from_iter(paid.iter().filter(|(_, times)| **times > 1).map(|(what, _)| what));
+    let ledger = journal::read_ledger(folder)?;
+    let mut paid = HashSet::new();
+    let mut paid_twice = BTreeSet::new();
+    for payment in ledger.lines() {
+        if !paid.insert(payment) {
+            paid_twice.insert(payment);
+        }
+    }
+    let twice: Vec<&str> = paid_twice.into_iter().collect();
     ensure!(twice.is_empty(), "{} effects are in the ledger twice: {twice:?}", twice.len());
 
     let mut tally = Tally::default();
     for id in ids {
-        check_log(store, id, &paid, &mut tally)
-            .await
-            .with_context(|| format!("in session {id}"))?;
+        let checked = check_log(store, id, &paid, &mut tally).await;
+        checked.with_context(|| format!("in session {id}"))?;
     }
-    ensure!(tally.decisions == ids.len() as u64 / 5, "{} approvals were answered", tally.decisions);
+    let expected_decisions = ids.len() / SESSIONS_PER_DECISION;
+    ensure!(tally.decisions == expected_decisions, "{} approvals were answered", tally.decisions);
     Ok(tally)
 }
 
 async fn check_log(
     store: &dyn Store,
     id: &SessionId,
-    paid: &HashMap<&str, u32>,
+    paid: &HashSet<&str>,
     tally: &mut Tally,
 ) -> Result<()> {
     let state = minidsh_session::verify(store, id).await?;
-    let turn = state.last_turn().context("there is no turn")?;
-    let done = turn.end.as_ref().is_some_and(|end| end.reason == EndReason::Done);
-    ensure!(done && turn.number == 1 && state.queue().len() == 0, "it is not one finished turn");
+    check_finished(&state)?;
     tally.steps += state.spent().steps;
     tally.records += state.seq();
 
-    let (mut records, mut calls) = (minidsh_session::decode(store.read(id, 1), 1), HashMap::new());
+    let mut payment_of_call = HashMap::new();
+    let mut records = minidsh_session::decode(store.read(id, 1), 1);
     while let Some(record) = records.try_next().await? {
         match record.event {
             Event::ToolCalled(call) => {
-                _ = calls.insert(call.id, format!("{id} {}", call.args["number"]))
+                payment_of_call.insert(call.id, journal::payment(id, &call.args["number"]));
             }
             Event::ApprovalDecision(_) => tally.decisions += 1,
             Event::ToolResult(result) => {
-                let (outcome, happened) = (result.outcome, paid.contains_key(&*calls[&result.id]));
-                let agrees = match outcome {
-                    ToolOutcome::Ok => happened,
-                    ToolOutcome::Denied => !happened,
-                    other => other == ToolOutcome::Unknown,
-                };
-                ensure!(agrees, "{} is logged as {outcome}; in the ledger: {happened}", result.id);
+                let outcome = result.outcome;
+                let was_paid = paid.contains(payment_of_call[&result.id].as_str());
+                ensure!(
+                    agrees_with_ledger(outcome, was_paid),
+                    "{} is logged as {outcome}; in the ledger: {was_paid}",
+                    result.id
+                );
                 *tally.outcomes.entry(outcome).or_default() += 1;
             }
             _ => {}
         }
     }
-    ensure!(calls.len() == PAYMENTS, "it has {} calls", calls.len());
+    ensure!(payment_of_call.len() == PAYMENTS, "it has {} calls", payment_of_call.len());
     Ok(())
+}
+
+fn check_finished(state: &State) -> Result<()> {
+    let turn = state.last_turn().context("there is no turn")?;
+    let is_done = turn.end.as_ref().is_some_and(|end| end.reason == EndReason::Done);
+    // The prompt was sent twice. A second turn, run or queued, would mean that it counted twice.
+    let is_only_turn = turn.number == 1 && state.queue().len() == 0;
+    ensure!(is_done && is_only_turn, "it is not one finished turn");
+    Ok(())
+}
+
+fn agrees_with_ledger(outcome: ToolOutcome, was_paid: bool) -> bool {
+    match outcome {
+        ToolOutcome::Ok => was_paid,
+        ToolOutcome::Denied => !was_paid,
+        // A fault struck during the call, and the log claims nothing.
+        ToolOutcome::Unknown => true,
+        _ => false,
+    }
 }
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Tally { steps, records, decisions, outcomes } = self;
         write!(f, "{steps} steps, {records} records, {decisions} decisions; calls:")?;
-        outcomes.iter().try_for_each(|(outcome, count)| write!(f, " {count} {outcome}"))
+        for (outcome, count) in outcomes {
+            write!(f, " {count} {outcome}")?;
+        }
+        Ok(())
     }
 }

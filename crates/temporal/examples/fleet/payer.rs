@@ -1,6 +1,6 @@
 //! The worker's process: an agent that makes numbered payments, each a line in the ledger.
 
-use crate::journal::{self, LEDGER};
+use crate::journal;
 use anyhow::Result;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_context::Scope;
@@ -9,70 +9,99 @@ use minidsh_message::{Message, Role, ToolCall, ToolSpec};
 use minidsh_session_api::SessionId;
 use minidsh_session_postgres::PostgresStore;
 use minidsh_temporal::{Client, Worker};
-use minidsh_tools_api::{Call, ToolsContext, Verdict, tool_with};
+use minidsh_tools_api::{BoxError, Call, ToolsContext, Verdict, tool_with};
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tokio::time::sleep;
 
+/// How many payments a session makes. They are numbered from 0.
 pub(crate) const PAYMENTS: usize = 7;
-/// The prompt whose fourth payment needs approval.
-pub(crate) const CAREFULLY: &str = "pay carefully";
+/// With this prompt, the payment numbered [`LARGE_PAYMENT`] needs approval.
+pub(crate) const CAREFUL_PROMPT: &str = "pay carefully";
+const LARGE_PAYMENT: usize = 3;
+
+/// Holds the URL of PostgreSQL, whose password should not be on a command line.
 pub(crate) const STORE_VARIABLE: &str = "MINIDSH_STORE";
 
-struct Payer;
+const MODEL_DELAY: Duration = Duration::from_millis(200);
+const PAYMENT_DELAY: Duration = Duration::from_millis(10);
 
-#[async_trait]
-impl Model for Payer {
-    /// Never asks for a payment again, whatever became of it.
-    async fn complete(
-        &self,
-        said: &[Message],
-        _: &[ToolSpec],
-    ) -> Result<ModelResponse, ModelError> {
-        sleep(Duration::from_millis(200)).await;
-        let number = said.iter().filter(|message| message.role == Role::Tool).count();
-        if number >= PAYMENTS {
-            return Ok(Message::assistant("Paid.").into());
-        }
-        let large = number == 3 && said.iter().any(|message| message.content == CAREFULLY);
-        let call = ToolCall::new("c", "pay", json!({"number": number, "large": large}));
-        Ok(Message::assistant("").with_call(call).into())
-    }
-}
-
-pub(crate) async fn work(temporal: &str, folder: &Path) -> Result<()> {
+/// Works until SIGTERM.
+pub(crate) async fn work(temporal_address: &str, folder: &Path) -> Result<()> {
     tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_ansi(false).init();
+    let store_url = std::env::var(STORE_VARIABLE)?;
+    let store = PostgresStore::connect(&store_url).await?;
+
+    // All the sessions share these. Each gets a child scope, which ends when its agent is closed.
     let root = Scope::new();
-    root.mount(PostgresStore::connect(&std::env::var(STORE_VARIABLE)?).await?)?;
+    root.mount(store)?;
     root.mount(minidsh_session::SessionLog)?;
     root.mount(minidsh_llm::LlmRouter)?;
     root.mount(minidsh_scheduler::ParallelScheduler::default())?;
     root.mount(minidsh_tools::ToolPipeline::default())?;
     root.mount(minidsh_agent_loop::LogLoop)?;
     root.add_adapter("payer", AsAdapter::new(Payer));
-    root.add_guard(|call: &Call| match call.args()["large"].as_bool() {
-        Some(true) => Verdict::Ask("it is large".into()),
-        _ => Verdict::Allow,
-    });
-    let pay = |ledger: PathBuf, args: Map<String, Value>, call: Call| async move {
-        let session = call.session().ok_or("there is no session")?.id();
-        // A fault may strike before the effect, or between it and its result.
-        sleep(Duration::from_millis(10)).await;
-        journal::append(&ledger, format_args!("{session} {}", args["number"]))?;
-        sleep(Duration::from_millis(10)).await;
-        Ok("paid")
-    };
-    root.add_tool(tool_with(folder.join(LEDGER), "pay", "Makes a payment", pay));
+    root.add_guard(ask_if_large);
+    root.add_tool(tool_with(folder.to_owned(), "pay", "Makes a payment", pay));
 
-    let (ctx, folder) = (root.context().clone(), folder.to_owned());
-    let open = move |id| open(ctx.child(), id, folder.clone());
-    Ok(Worker::new(&Client::connect(temporal).await?, open).run().await?)
+    let client = Client::connect(temporal_address).await?;
+    let ctx = root.context().clone();
+    let folder = folder.to_owned();
+    let worker = Worker::new(&client, move |id| open_agent(ctx.child(), id, folder.clone()));
+    worker.run().await?;
+    Ok(())
 }
 
-async fn open(scope: Scope, id: SessionId, folder: PathBuf) -> Result<Agent, AgentError> {
+/// Opens the session, and notes in the holds file for how long this worker has it.
+async fn open_agent(scope: Scope, id: SessionId, folder: PathBuf) -> Result<Agent, AgentError> {
     let agent = Agent::open(scope, id.clone()).await?;
-    journal::note(&folder, &id, true).map_err(|error| AgentError::Plugin(error.into()))?;
-    agent.context().defer(move || _ = journal::note(&folder, &id, false));
+    journal::record_opened(&folder, &id).map_err(|error| AgentError::Plugin(error.into()))?;
+    agent.context().defer(move || {
+        _ = journal::record_closed(&folder, &id);
+    });
     Ok(agent)
+}
+
+/// A tool of the default effect class, `once`: running it twice would pay twice.
+async fn pay(
+    folder: PathBuf,
+    args: Map<String, Value>,
+    call: Call,
+) -> Result<&'static str, BoxError> {
+    let session = call.session().ok_or("there is no session")?;
+    let payment = journal::payment(session.id(), &args["number"]);
+
+    // The waits let a fault strike before the effect, or between the effect and its result.
+    sleep(PAYMENT_DELAY).await;
+    journal::record_payment(&folder, &payment)?;
+    sleep(PAYMENT_DELAY).await;
+    Ok("paid")
+}
+
+fn ask_if_large(call: &Call) -> Verdict {
+    if call.args()["large"] == true { Verdict::Ask("it is large".into()) } else { Verdict::Allow }
+}
+
+/// A model that asks for each payment in turn. It never asks for one again, whatever became of it,
+/// so a payment that is made twice is the fault of the harness.
+struct Payer;
+
+#[async_trait]
+impl Model for Payer {
+    async fn complete(
+        &self,
+        messages: &[Message],
+        _: &[ToolSpec],
+    ) -> Result<ModelResponse, ModelError> {
+        sleep(MODEL_DELAY).await;
+        let number = messages.iter().filter(|message| message.role == Role::Tool).count();
+        if number >= PAYMENTS {
+            return Ok(Message::assistant("Paid.").into());
+        }
+        let is_careful = messages.iter().any(|message| message.content == CAREFUL_PROMPT);
+        let large = is_careful && number == LARGE_PAYMENT;
+        let call = ToolCall::new("c", "pay", json!({"number": number, "large": large}));
+        Ok(Message::assistant("").with_call(call).into())
+    }
 }
