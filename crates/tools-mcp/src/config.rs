@@ -1,61 +1,56 @@
-//! The usual `mcpServers` JSON.
+//! The `mcpServers` JSON that most MCP clients read.
 
 use serde::Deserialize;
-use std::{collections::BTreeMap, path::PathBuf, str::FromStr};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
 
-/// An MCP configuration that cannot be read.
+const DEFAULT_CALL_TIMEOUT_S: u32 = 120;
+const DEFAULT_STARTUP_TIMEOUT_S: u32 = 30;
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// An MCP configuration that cannot be read. Its message names the field or the server at fault.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct McpConfigError(String);
 
-/// The servers to use. Parse it from `{"mcpServers": {NAME: SERVER, …}}`.
+/// The servers to use, each under a name. Parse it from JSON:
 ///
-/// A server has `command`, `args`, `env` and `cwd`, or `url` and `headers`. In these, `${NAME}`
-/// stands for an environment variable. It may also have `disabled`, `timeout_s` for a call (120),
-/// `startup_timeout_s` (30), `trusted`, which makes its tools' hints count, and `accept_defaults`,
-/// which answers its forms with their defaults instead of declining them.
+/// ```
+/// use minidsh_tools_mcp::McpConfig;
+///
+/// let config: McpConfig = r#"{"mcpServers": {
+///     "files": {"command": "mcp-server-filesystem", "args": ["."]},
+///     "issues": {"url": "https://mcp.example.com", "headers": {"Authorization": "Bearer ${TOKEN}"}}
+/// }}"#
+/// .parse()?;
+///
+/// // Only the names are printed, since the rest may hold secrets.
+/// assert_eq!(format!("{config:?}"), r#"["files", "issues"]"#);
+/// # Ok::<(), minidsh_tools_mcp::McpConfigError>(())
+/// ```
+///
+/// | A server's field | Meaning |
+/// |---|---|
+/// | `command`, `args` | The program that is a local server, and its arguments. |
+/// | `env` | Its environment. It inherits only `PATH`, `HOME` and a few like them. |
+/// | `cwd` | The folder that it starts in. |
+/// | `url`, `headers` | The address of a remote server, and headers for each request. |
+/// | `timeout_s` | How long a call may take. The default is 120 seconds. |
+/// | `startup_timeout_s` | How long connecting may take, and listing the tools. The default is 30 seconds. |
+/// | `trusted` | Believe the server when it says that a tool only reads, or is safe to repeat. |
+/// | `accept_defaults` | When the server asks the user to fill in a form, send its defaults instead of refusing. |
+/// | `disabled` | Leave the server out. |
+///
+/// In `command`, `args`, `url` and the values of `env` and `headers`, `${NAME}` and
+/// `${NAME:-default}` stand for an environment variable. Unknown fields are ignored, and `servers` is
+/// read as `mcpServers`, so that a file written for another client works.
 #[derive(Clone, Default, Deserialize)]
 pub struct McpConfig {
     #[serde(rename = "mcpServers", alias = "servers")]
     pub(crate) servers: BTreeMap<String, ServerConfig>,
-}
-
-/// Other clients' own fields are ignored, so that one file serves them all.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct ServerConfig {
-    pub(crate) command: Option<String>,
-    pub(crate) args: Vec<String>,
-    pub(crate) env: BTreeMap<String, String>,
-    pub(crate) cwd: Option<PathBuf>,
-    pub(crate) url: Option<String>,
-    pub(crate) headers: BTreeMap<String, String>,
-    #[serde(rename = "type")]
-    pub(crate) transport: String,
-    pub(crate) disabled: bool,
-    pub(crate) trusted: bool,
-    pub(crate) accept_defaults: bool,
-    pub(crate) timeout_s: Option<u32>,
-    pub(crate) startup_timeout_s: Option<u32>,
-}
-
-impl FromStr for McpConfig {
-    type Err = McpConfigError;
-
-    fn from_str(json: &str) -> Result<Self, McpConfigError> {
-        let mut reader = serde_json::Deserializer::from_str(json.trim_start_matches('\u{feff}'));
-        let config: Self = serde_path_to_error::deserialize(&mut reader)
-            .map_err(|e| McpConfigError(e.to_string()))?;
-        reader.end().map_err(|e| McpConfigError(e.to_string()))?;
-        match config.servers.iter().find(|(_, server)| {
-            server.command.is_some() == server.url.is_some() && !server.disabled
-        }) {
-            Some((name, _)) => {
-                Err(McpConfigError(format!("the server {name:?} needs either `command` or `url`")))
-            }
-            None => Ok(config),
-        }
-    }
 }
 
 impl McpConfig {
@@ -66,38 +61,83 @@ impl McpConfig {
         self
     }
 
-    /// Starts local servers in `folder`, or in their `cwd` from there.
+    /// Has local servers start in `folder`. A server's own `cwd`, if relative, is taken from there.
     #[must_use]
     pub fn in_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
-        self.servers.values_mut().for_each(|server| {
-            server.cwd = Some(folder.join(server.cwd.take().unwrap_or_default()))
-        });
+        for server in self.servers.values_mut() {
+            let own_folder = server.cwd.take().unwrap_or_default();
+            server.cwd = Some(folder.join(own_folder));
+        }
         self
     }
 }
 
+impl FromStr for McpConfig {
+    type Err = McpConfigError;
+
+    /// Reads a configuration. Variables are not looked up until a server is connected.
+    ///
+    /// # Errors
+    ///
+    /// Fails if `json` is not JSON of the right shape, or if a server that is not disabled has both
+    /// `command` and `url`, or neither.
+    fn from_str(json: &str) -> Result<Self, McpConfigError> {
+        let json = json.trim_start_matches(BYTE_ORDER_MARK);
+        let mut reader = serde_json::Deserializer::from_str(json);
+        let config: Self = serde_path_to_error::deserialize(&mut reader)
+            .map_err(|error| McpConfigError(error.to_string()))?;
+        reader.end().map_err(|error| McpConfigError(error.to_string()))?;
+
+        for (name, server) in &config.servers {
+            let has_one_address = server.command.is_some() != server.url.is_some();
+            if !has_one_address && !server.disabled {
+                let message = format!("the server {name:?} needs either `command` or `url`");
+                return Err(McpConfigError(message));
+            }
+        }
+        Ok(config)
+    }
+}
+
 /// Lists only the names, since the rest may hold secrets.
-impl std::fmt::Debug for McpConfig {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Debug for McpConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.servers.keys()).finish()
     }
 }
 
-/// Puts environment variables in place of `${NAME}` and `${NAME:-default}`.
-pub(crate) fn expand(text: &str) -> Result<String, String> {
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, (inside, after))) =
-        rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
-    {
-        let (name, default) = inside
-            .split_once(":-")
-            .map_or((inside, None), |(name, default)| (name, Some(default.into())));
-        let value = std::env::var(name)
-            .ok()
-            .or(default)
-            .ok_or(format!("the variable {name} is not set"))?;
-        (expanded, rest) = (expanded + before + &value, after);
-    }
-    Ok(expanded + rest)
+/// One server's settings. [`McpConfig`] describes the fields.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ServerConfig {
+    pub(crate) command: Option<String>,
+    pub(crate) args: Vec<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) cwd: Option<PathBuf>,
+    pub(crate) url: Option<String>,
+    pub(crate) headers: BTreeMap<String, String>,
+    /// Read only to refuse `sse`. Otherwise `command` or `url` says what the transport is.
+    #[serde(rename = "type")]
+    pub(crate) transport: String,
+    pub(crate) disabled: bool,
+    pub(crate) trusted: bool,
+    pub(crate) accept_defaults: bool,
+    timeout_s: Option<u32>,
+    startup_timeout_s: Option<u32>,
 }
+
+impl ServerConfig {
+    pub(crate) fn call_timeout(&self) -> Duration {
+        let seconds = self.timeout_s.unwrap_or(DEFAULT_CALL_TIMEOUT_S);
+        Duration::from_secs(seconds.into())
+    }
+
+    pub(crate) fn startup_timeout(&self) -> Duration {
+        let seconds = self.startup_timeout_s.unwrap_or(DEFAULT_STARTUP_TIMEOUT_S);
+        Duration::from_secs(seconds.into())
+    }
+}
+
+#[cfg(test)]
+mod tests;

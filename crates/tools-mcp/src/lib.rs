@@ -1,55 +1,69 @@
-//! Offers the tools of MCP servers, over stdio or streamable HTTP, as `SERVER__TOOL`.
+//! Offers the tools of MCP servers to an agent.
 //!
-//! A server that is dead, silent or noisy, or a tool that providers would refuse, is reported as an
-//! [`McpProblem`] and harms no other. A list of tools that is not valid MCP is refused whole. A server
-//! that crashed is started again for the next call.
+//! The Model Context Protocol (MCP) lets a separate program, a *server*, offer tools. A *local*
+//! server is a child process that speaks on its standard input and output. A *remote* one is reached
+//! over streamable HTTP. An [`McpConfig`] names the servers, and [`McpConfig::connect`] adds their
+//! tools to a context. From then on they are tools like any other: their calls pass the same guards
+//! and approvals, and are logged.
+//!
+//! A server that cannot be used is no error. It is reported as an [`McpProblem`] and left out, and
+//! the other servers go on working:
 //!
 //! ```
-//! use minidsh_context::Scope;
-//! use minidsh_eventbus::EventBus;
+//! use minidsh_tools_mcp::context::Scope;
+//! use minidsh_tools_mcp::eventbus::EventBus;
 //! use minidsh_tools_mcp::{McpConfig, McpProblem};
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // With an agent, use its context in place of this scope.
 //! let ctx = Scope::new();
-//! ctx.mount(minidsh_shell::LocalShell::new("."))?; // starts the servers, and ends them
-//! ctx.on(|problem: &McpProblem, _| eprintln!("{problem}"));
+//! let (sender, problems) = std::sync::mpsc::channel();
+//! ctx.on(move |problem: &McpProblem, _| _ = sender.send(problem.to_string()));
 //!
-//! let config: McpConfig = r#"{"mcpServers": {"dead": {"command": "false"}}}"#.parse()?;
+//! let config: McpConfig = r#"{"mcpServers": {"issues": {"url": "${MY_ISSUES_MCP_URL}"}}}"#.parse()?;
 //! config.connect(&ctx).await;
+//!
+//! assert_eq!(
+//!     problems.try_recv()?,
+//!     r#"MCP server "issues": the variable MY_ISSUES_MCP_URL is not set"#,
+//! );
 //! # Ok(()) }
 //! ```
+//!
+//! Local servers are started by the [`Supervisor`](shell_api::Supervisor) in the context, which also
+//! ends them. `LocalShell`, of the crate `minidsh-shell`, provides one.
+//!
+//! # What the model sees
+//!
+//! The tool `search` of the server `issues` is offered as `issues__search`, with the server's own
+//! description and schema. A result reaches the model as its text and its images. A tool whose schema
+//! providers would refuse is reported and left out, since it would fail every request.
+//!
+//! If the connection breaks during a call, the model is told that the outcome is unknown, unless the
+//! call is safe to repeat. The server is started again for the next call.
+//!
+//! # Limits
+//!
+//! - Only tools are used, and not a server's resources, prompts or sampling.
+//! - There is no OAuth, and the old SSE transport is refused.
+//! - A server has at most 1,000 tools. A list of tools that is not valid MCP is refused whole.
 
+mod catalog;
+mod client;
 mod config;
 mod connection;
+mod naming;
+mod output;
+mod problem;
+mod process;
+mod schema;
 mod server;
 mod tool;
+mod variables;
 
 pub use config::{McpConfig, McpConfigError};
+pub use problem::McpProblem;
 
-use minidsh_context::Context;
-use std::fmt;
-
-/// A server, or one of its tools, cannot be used. This is emitted in the context.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct McpProblem {
-    /// The server's name in the configuration.
-    pub server: String,
-    /// What is wrong.
-    pub detail: String,
-}
-
-impl fmt::Display for McpProblem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "MCP server {:?}: {}", self.server, self.detail)
-    }
-}
-
-impl McpConfig {
-    /// Starts all the servers at once, and offers their tools in `ctx` until its scope ends.
-    ///
-    /// Local servers need a [`Supervisor`](minidsh_shell_api::Supervisor) in `ctx`.
-    pub async fn connect(self, ctx: &Context) {
-        server::connect_all(ctx, self).await;
-    }
-}
+pub use minidsh_context as context;
+pub use minidsh_eventbus as eventbus;
+pub use minidsh_shell_api as shell_api;
