@@ -1,0 +1,8 @@
+//! Stand-in servers, local and remote, reached through the real pipeline of tools.
+
+#![cfg(unix)]
+
+mod host;
+mod local;
+mod remote;
+mod stand_in;
