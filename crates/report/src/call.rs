@@ -1,51 +1,56 @@
 //! All that the log says about one tool call.
 
-use crate::words;
-use minidsh_session_api::*;
+use crate::words::{self, Labelled};
+use minidsh_session_api::{
+    ApprovalDecision, ApprovalRequest, Event, Record, SubagentLink, ToolCalled, ToolResult,
+    ToolStart, ToolSuspend, Wait,
+};
+use minidsh_tools_api::{CallDescription, meta};
 
-/// When a record was logged.
-#[derive(Clone, Copy)]
-pub(crate) struct Moment {
+/// An event, with the place and time of its record.
+pub(crate) struct Logged<'a, T> {
     pub(crate) seq: u64,
     pub(crate) time: u64,
+    pub(crate) event: &'a T,
 }
 
-impl From<&Record> for Moment {
-    fn from(record: &Record) -> Self {
-        Moment { seq: record.seq, time: record.time }
+impl<'a, T> Logged<'a, T> {
+    pub(crate) fn new(record: &Record, event: &'a T) -> Self {
+        Logged { seq: record.seq, time: record.time, event }
     }
 }
 
 pub(crate) struct Approval<'a> {
     pub(crate) request: &'a ApprovalRequest,
-    pub(crate) asked: u64,
-    pub(crate) answer: Option<(u64, &'a ApprovalDecision)>,
+    pub(crate) asked_at: u64,
+    pub(crate) decision: Option<Logged<'a, ApprovalDecision>>,
 }
 
 impl Approval<'_> {
+    /// Such as `Approved after 4.1 s`.
     pub(crate) fn verdict(&self) -> String {
-        let Some((time, decision)) = self.answer else {
+        let Some(decision) = &self.decision else {
             return "Approval asked, not answered".into();
         };
-        let word = if decision.approved { "Approved" } else { "Refused" };
-        format!("{word} after {}", words::lapse(self.asked, time))
+        let word = if decision.event.approved { "Approved" } else { "Refused" };
+        format!("{word} after {}", words::elapsed(self.asked_at, decision.time))
     }
 
-    /// The reason that the person gave.
+    /// The reason that the person gave for their decision.
     pub(crate) fn remark(&self) -> Option<&str> {
-        self.answer?.1.reason.as_deref()
+        self.decision.as_ref()?.event.reason.as_deref()
     }
 }
 
 pub(crate) struct Call<'a> {
     pub(crate) seq: u64,
     pub(crate) called: &'a ToolCalled,
-    /// Its own, and those of calls inside it.
+    /// Its own, and those of the calls of a subagent that it started.
     pub(crate) approvals: Vec<Approval<'a>>,
-    /// Its first start.
-    pub(crate) start: Option<(Moment, &'a ToolStart)>,
-    pub(crate) result: Option<(Moment, &'a ToolResult)>,
-    /// What outside it last waited for.
+    /// Its first start. A call that was suspended or interrupted starts again.
+    pub(crate) start: Option<Logged<'a, ToolStart>>,
+    pub(crate) result: Option<Logged<'a, ToolResult>>,
+    /// The last thing outside the session that it waited for.
     pub(crate) waited_for: Option<&'a str>,
 }
 
@@ -54,105 +59,134 @@ impl<'a> Call<'a> {
         Call { seq, called, approvals: Vec::new(), start: None, result: None, waited_for: None }
     }
 
-    /// The call that `event` is about.
+    /// The id of the call that `event` is about.
     pub(crate) fn id_in(event: &Event) -> Option<&str> {
         match event {
             Event::ApprovalRequest(ApprovalRequest { id, .. })
             | Event::ApprovalDecision(ApprovalDecision { id, .. })
             | Event::ToolStart(ToolStart { id, .. })
             | Event::ToolSuspend(ToolSuspend { id, .. })
-            | Event::ToolResult(ToolResult { id, .. }) => id.split('/').next(),
+            | Event::ToolResult(ToolResult { id, .. }) => Some(SubagentLink::outer_id(id)),
             _ => None,
         }
     }
 
+    /// Takes in a record that is about this call.
     pub(crate) fn follow(&mut self, record: &'a Record) {
         match &record.event {
-            Event::ApprovalRequest(request) => self.ask(request, record.time),
+            Event::ApprovalRequest(request) => self.add_approval(request, record.time),
+            Event::ApprovalDecision(decision) => {
+                if let Some(approval) = self.undecided_approval(&decision.id) {
+                    approval.decision = Some(Logged::new(record, decision));
+                }
+            }
+            Event::ToolStart(start) if self.start.is_none() => {
+                self.start = Some(Logged::new(record, start));
+            }
             Event::ToolSuspend(suspend) => match &suspend.waits_for {
-                Wait::Approvals(inner) => inner.iter().for_each(|ask| self.ask(ask, record.time)),
+                Wait::Approvals(requests) => {
+                    for request in requests {
+                        self.add_approval(request, record.time);
+                    }
+                }
                 Wait::External(what) => self.waited_for = Some(what),
                 _ => {}
             },
-            Event::ApprovalDecision(decision) => {
-                if let Some(approval) = self.unanswered(&decision.id) {
-                    approval.answer = Some((record.time, decision));
-                }
-            }
-            Event::ToolStart(start) => _ = self.start.get_or_insert((record.into(), start)),
-            Event::ToolResult(result) => self.result = Some((record.into(), result)),
+            Event::ToolResult(result) => self.result = Some(Logged::new(record, result)),
             _ => {}
         }
     }
 
-    /// The one argument that says most about it, or else all of them.
-    pub(crate) fn gist(&self) -> String {
-        let args = &self.called.args;
-        let telling =
-            ["command", "pattern", "path", "prompt"].iter().find_map(|key| args[key].as_str());
-        words::gist(telling.or(self.called.raw_args.as_deref()).unwrap_or(&args.to_string()))
+    /// One line with the argument that says most about the call, or else with all of them.
+    pub(crate) fn subject(&self) -> String {
+        // A report has only the log, so it cannot ask the tool.
+        let description = CallDescription::guess(&self.called.args);
+        if let Some(subject) = description.subject() {
+            return words::excerpt(subject);
+        }
+        match &self.called.raw_args {
+            Some(raw) => words::excerpt(raw),
+            None => words::excerpt(&self.called.args.to_string()),
+        }
     }
 
-    /// Each form of its arguments, with a label.
-    pub(crate) fn arguments(&self) -> Vec<(&'static str, String)> {
+    /// Its arguments as the model gave them, and as it ran with them if a hook rewrote them.
+    pub(crate) fn arguments(&self) -> Vec<Labelled> {
         let given = match &self.called.raw_args {
-            Some(raw) => ("Broken arguments", raw.clone()),
-            None => ("Arguments", words::json(&self.called.args)),
+            Some(raw) => Labelled::new("Broken arguments", raw),
+            None => Labelled::new("Arguments", words::json(&self.called.args)),
         };
-        let rewritten = self.start.and_then(|(_, start)| start.args.as_ref());
-        let rewritten = rewritten.map(|args| ("Arguments as it ran", words::json(args)));
-        [given].into_iter().chain(rewritten).collect()
+        let mut forms = vec![given];
+        if let Some(start) = &self.start
+            && let Some(rewritten) = &start.event.args
+        {
+            forms.push(Labelled::new("Arguments as it ran", words::json(rewritten)));
+        }
+        forms
     }
 
+    /// Its outcome as the log spells it, or `open` if it has no result.
     pub(crate) fn outcome(&self) -> String {
-        self.result.map_or("open".into(), |(_, result)| result.outcome.to_string())
+        match &self.result {
+            Some(result) => result.event.outcome.to_string(),
+            None => "open".into(),
+        }
     }
 
-    pub(crate) fn took(&self) -> Option<String> {
-        Some(words::lapse(self.start?.0.time, self.result?.0.time))
+    /// The time from its start to its result, if it has both.
+    pub(crate) fn duration(&self) -> Option<String> {
+        let start = self.start.as_ref()?;
+        let result = self.result.as_ref()?;
+        Some(words::elapsed(start.time, result.time))
     }
 
-    /// A text among its result's facts, such as `diff`.
-    pub(crate) fn meta(&self, key: &str) -> Option<&'a str> {
-        self.result?.1.meta.get(key)?.as_str().filter(|text| !text.is_empty())
+    /// The `seq` of its start, or of its end if it never ran.
+    pub(crate) fn first_seq(&self) -> u64 {
+        self.start.as_ref().map_or(self.last_seq(), |start| start.seq)
     }
 
-    /// What the person was shown, unless the result's diff repeats it.
+    /// The `seq` of its result. A call that has none ends after all others.
+    pub(crate) fn last_seq(&self) -> u64 {
+        self.result.as_ref().map_or(u64::MAX, |result| result.seq)
+    }
+
+    /// The path of the file that it changed.
+    pub(crate) fn path(&self) -> Option<&'a str> {
+        self.meta_text(meta::PATH)
+    }
+
+    /// The change that it made, as a unified diff.
+    pub(crate) fn diff(&self) -> Option<&'a str> {
+        self.meta_text(meta::DIFF)
+    }
+
+    /// The session of the subagent that it started.
+    pub(crate) fn child_session(&self) -> Option<&'a str> {
+        self.meta_text(SubagentLink::META_KEY)
+    }
+
+    /// What the person was shown for `approval`, unless the result's diff repeats it.
     pub(crate) fn preview(&self, approval: &Approval<'a>) -> Option<&'a str> {
-        approval.request.preview.as_deref().filter(|shown| Some(*shown) != self.meta("diff"))
+        let preview = approval.request.preview.as_deref();
+        if preview == self.diff() { None } else { preview }
     }
 
-    fn ask(&mut self, request: &'a ApprovalRequest, asked: u64) {
-        // A subagent that suspends again lists what still waits again.
-        if self.unanswered(&request.id).is_none() {
-            self.approvals.push(Approval { request, asked, answer: None });
+    fn meta_text(&self, key: &str) -> Option<&'a str> {
+        let result = self.result.as_ref()?.event;
+        let text = result.meta.get(key)?.as_str()?;
+        if text.is_empty() { None } else { Some(text) }
+    }
+
+    fn add_approval(&mut self, request: &'a ApprovalRequest, asked_at: u64) {
+        // Each time that a subagent suspends, it lists all that it still waits for.
+        if self.undecided_approval(&request.id).is_none() {
+            self.approvals.push(Approval { request, asked_at, decision: None });
         }
     }
 
-    fn unanswered(&mut self, id: &str) -> Option<&mut Approval<'a>> {
-        self.approvals.iter_mut().rfind(|ask| ask.request.id == id && ask.answer.is_none())
+    fn undecided_approval(&mut self, id: &str) -> Option<&mut Approval<'a>> {
+        self.approvals
+            .iter_mut()
+            .rfind(|approval| approval.request.id == id && approval.decision.is_none())
     }
-}
-
-/// Calls in the order in which they ran, with those that overlapped in one group.
-///
-/// It goes by the order of the records, which no clock can blur.
-pub(crate) fn side_by_side<'c, 'a>(calls: &'c [Call<'a>]) -> Vec<Vec<&'c Call<'a>>> {
-    let ended = |call: &Call| call.result.map_or(u64::MAX, |(at, _)| at.seq);
-    let began = |call: &Call| call.start.map_or(ended(call), |(at, _)| at.seq);
-    let mut calls = Vec::from_iter(calls);
-    calls.sort_by_key(|call| began(call));
-    let (mut groups, mut busy_until) = (Vec::<Vec<_>>::new(), 0);
-    let (ran, never_ran): (Vec<_>, Vec<_>) =
-        calls.into_iter().partition(|call| call.start.is_some());
-    for call in ran {
-        match groups.last_mut() {
-            Some(group) if began(call) < busy_until => group.push(call),
-            _ => groups.push(vec![call]),
-        }
-        busy_until = busy_until.max(ended(call));
-    }
-    groups.extend(never_ran.into_iter().map(|call| vec![call]));
-    groups.sort_by_key(|group| began(group[0]));
-    groups
 }

@@ -1,44 +1,81 @@
-//! Renders a session's log as one self-contained page, in [`html`] or [`markdown`].
+//! Renders a session's log as one page for people to read, in [`html`] or [`markdown`].
 //!
-//! A page grows in step with its log, and all that a user, a model or a tool wrote stays text.
+//! A *log* is the list of [`Record`]s that holds all that happened in a session. A report shows it as
+//! turns and steps, with each tool call, its approvals and its result. It is made from the records
+//! alone, so it needs no model, no tools and no store. Get the records from an open session
+//! ([`Session::records`](session_api::Session::records)), or write them out as here:
 //!
 //! ```
-//! use minidsh_session_api::*;
+//! use minidsh_report::session_api::{
+//!     FORMAT, Record, SessionStart, StepStart, TurnStart, USER, UserMessage,
+//! };
 //!
-//! let events: [Event; 4] = [
-//!     SessionStart::new(FORMAT, "s", "uid").into(),
-//!     TurnStart::new().into(),
-//!     StepStart::new().into(),
-//!     UserMessage::new("Is <b> bold?", USER).into(),
+//! let records = [
+//!     Record::new(1, 0, SessionStart::new(FORMAT, "demo", "uid")),
+//!     Record::new(2, 0, TurnStart::new()),
+//!     Record::new(3, 0, StepStart::new()),
+//!     Record::new(4, 0, UserMessage::new("Is <b> bold?", USER)),
 //! ];
-//! let records = Vec::from_iter((1..).zip(events).map(|(seq, event)| Record::new(seq, 0, event)));
 //!
-//! assert!(minidsh_report::html(&records)?.contains("Is &lt;b&gt; bold?"));
-//! # Ok::<(), SessionError>(())
+//! let html = minidsh_report::html(&records)?;
+//! assert!(html.contains("Is &lt;b&gt; bold?"));
+//!
+//! let markdown = minidsh_report::markdown(&records)?;
+//! assert!(markdown.starts_with("# Session `demo`"));
+//! assert!(markdown.contains("```text\nIs <b> bold?\n```"));
+//! # Ok::<(), minidsh_report::session_api::SessionError>(())
 //! ```
+//!
+//! All that a user, a model or a tool wrote stays text: its markup is never rendered, and its control
+//! characters are spelled out. The size of a page is proportional to that of its log.
+//!
+//! # Limits
+//!
+//! - Nothing is redacted. A report holds the prompts, the files that were read and the output of
+//!   commands.
+//! - The log and the page are both held in memory.
+//! - A subagent has a log of its own, and so needs a report of its own.
 
 mod call;
 mod html;
 mod markdown;
 mod note;
 mod outline;
+mod parts;
+mod reader;
+mod step;
+mod summary;
 mod views;
 mod words;
 
-use minidsh_session_api::{Record, SessionError};
-use outline::Outline;
+pub use minidsh_session_api as session_api;
 
-/// A whole log as an HTML page that loads nothing: a timeline, a chart of the context, diffs,
-/// approvals, and each step's request.
+use minidsh_message::escape;
+use minidsh_session_api::{Record, SessionError};
+
+/// Renders a whole log as an HTML page that loads nothing from outside.
 ///
-/// Fails if the records break the log's grammar. A log that ends in the middle of a turn does not.
+/// The page has a timeline, a chart of the requests' sizes, diffs, approvals, and each step's request
+/// as the model saw it.
+///
+/// # Errors
+///
+/// Fails if a record cannot follow those before it, such as the end of a step that never started.
+/// The error names the record. A log that ends in the middle of a turn is no error.
 pub fn html(records: &[Record]) -> Result<String, SessionError> {
-    Ok(words::visible(&html::page(&Outline::of(records)?).into_string()))
+    let outline = reader::read(records)?;
+    let page = html::page(&outline).into_string();
+    // The whole page is escaped at once, so that no field can be forgotten.
+    Ok(escape::visible(&page))
 }
 
-/// A whole log as CommonMark, with all of its text in code blocks and code spans.
+/// Renders a whole log as CommonMark, with all of the log's text in code blocks and code spans.
+///
+/// # Errors
 ///
 /// Fails as [`html`] does.
 pub fn markdown(records: &[Record]) -> Result<String, SessionError> {
-    Ok(words::visible(&markdown::page(&Outline::of(records)?)))
+    let outline = reader::read(records)?;
+    let page = markdown::page(&outline);
+    Ok(escape::visible(&page))
 }

@@ -1,160 +1,227 @@
-//! The Markdown page. The log's words enter it only through `span` and `block`.
+//! The Markdown page.
+//!
+//! The log's words enter it only through `code_span` and `code_block`, which they cannot break out of.
 
-use crate::call::{Call, side_by_side};
-use crate::outline::{Item, Outline, Step, cut_short, ending};
-use crate::{note::Note, words, words::Part};
+use crate::call::{Approval, Call};
+use crate::note::Note;
+use crate::outline::{Item, Outline};
+use crate::parts::{Part, parts};
+use crate::step::Step;
+use crate::{summary, words};
 use minidsh_message::Block;
+use minidsh_session_api::RequestHeader;
+use serde_json::json;
 
 pub(crate) fn page(outline: &Outline) -> String {
-    let mut page = Page(String::new());
-    page.say(format!("# Session {}", span(outline.id())));
-    let facts = outline.facts().into_iter().map(|(label, text)| (label, span(&text)));
-    let lines = facts.chain(outline.totals()).map(|(label, text)| format!("- {label}: {text}"));
-    page.say(Vec::from_iter(lines).join("\n"));
+    let mut page = Page::default();
+    page.summary(outline);
     for item in &outline.items {
-        match item {
-            Item::Turn(turn) => {
-                let undone = if outline.is_undone(turn.began.seq) { " (rewound)" } else { "" };
-                page.say(format!("## {}{undone}", turn.name()));
-            }
-            Item::Said(seq, said) => {
-                page.say(format!("**Message #{seq}**, from {}", span(&said.source)));
-                page.content(&said.content, &said.blocks);
-            }
-            Item::Header(header) => {
-                page.labelled("**System prompt** from here on", "text", &header.system);
-                let rest = serde_json::json!({"model": header.model, "tools": header.tools});
-                page.labelled("**Model and tools** from here on", "json", &rest.to_string());
-            }
-            Item::Step(step) => page.step(step),
-            Item::Note(note) => page.note(note),
-            Item::End(end) => {
-                let (how, detail) = ending(end);
-                page.say(format!("*{how}*"));
-                page.block("text", &detail.unwrap_or_default());
-            }
-        }
+        page.item(outline, item);
     }
-    if outline.state.turn().is_some() {
-        page.say("*The turn is still open*");
+    if outline.has_open_turn() {
+        page.paragraph("*The turn is still open*");
     }
-    page.0
+    page.markdown
 }
 
-struct Page(String);
+#[derive(Default)]
+struct Page {
+    markdown: String,
+}
 
 impl Page {
-    fn step(&mut self, step: &Step) {
-        self.say(format!("### Step {}", step.number));
-        let mut facts = vec![words::count(step.sent.messages, "message") + " sent"];
-        facts.extend(step.reply.map(|(_, reply)| words::tokens(reply.usage)));
-        facts.push(words::lapse(step.began.time, step.until));
-        facts.extend(cut_short(step).map(String::from));
-        self.say(facts.join(" · "));
-        if let Some((at, reply)) = step.reply {
-            self.say(format!("**Message #{}**, from the model {}", at.seq, span(&reply.model)));
-            self.content(&reply.content, &reply.blocks);
+    fn summary(&mut self, outline: &Outline) {
+        self.paragraph(format!("# Session {}", code_span(outline.session_id())));
+        let mut list = Vec::new();
+        for fact in summary::facts(outline) {
+            list.push(format!("- {}: {}", fact.label, code_span(&fact.text)));
         }
-        step.error.iter().for_each(|error| self.block("text", &error.to_string()));
-        for group in side_by_side(&step.calls) {
-            if group.len() > 1 {
-                self.say(format!("The next {} calls ran side by side.", group.len()));
+        for total in summary::totals(outline) {
+            list.push(format!("- {}: {}", total.label, total.text));
+        }
+        self.paragraph(list.join("\n"));
+    }
+
+    fn item(&mut self, outline: &Outline, item: &Item) {
+        match item {
+            Item::Turn(turn) => {
+                let suffix = if outline.is_undone(turn.seq) { " (rewound)" } else { "" };
+                self.paragraph(format!("## {}{suffix}", turn.title()));
             }
-            group.into_iter().for_each(|call| self.call(call));
+            Item::Input { seq, message } => {
+                self.paragraph(format!("**Message #{seq}**, from {}", code_span(&message.source)));
+                self.content(&message.content, &message.blocks);
+            }
+            Item::Header(header) => self.header(header),
+            Item::Step(step) => self.step(step),
+            Item::Note(note) => self.note(note),
+            Item::Ending(ending) => {
+                self.paragraph(format!("*{}*", ending.title()));
+                if let Some(detail) = &ending.detail {
+                    self.code_block("text", detail);
+                }
+            }
         }
-        step.notes.iter().for_each(|note| self.note(note));
+    }
+
+    fn header(&mut self, header: &RequestHeader) {
+        self.labelled_block("**System prompt** from here on", "text", &header.system);
+        let model_and_tools = json!({"model": header.model, "tools": header.tools}).to_string();
+        self.labelled_block("**Model and tools** from here on", "json", &model_and_tools);
+    }
+
+    fn step(&mut self, step: &Step) {
+        self.paragraph(format!("### Step {}", step.number));
+        self.paragraph(step_facts(step));
+        if let Some(reply) = &step.reply {
+            let model = code_span(&reply.event.model);
+            self.paragraph(format!("**Message #{}**, from the model {model}", reply.seq));
+            self.content(&reply.event.content, &reply.event.blocks);
+        }
+        if let Some(error) = step.error {
+            self.code_block("text", &error.to_string());
+        }
+        for group in step.concurrent_groups() {
+            if group.len() > 1 {
+                self.paragraph(format!("The next {} calls ran side by side.", group.len()));
+            }
+            for call in group {
+                self.call(call);
+            }
+        }
+        for note in &step.notes {
+            self.note(note);
+        }
     }
 
     fn call(&mut self, call: &Call) {
-        let took = call.took().map(|took| format!(", {took}")).unwrap_or_default();
-        self.say(format!(
-            "#### {} {}: {}{took}",
-            span(&call.called.name),
-            span(&call.gist()),
-            span(&call.outcome())
-        ));
-        call.arguments().iter().for_each(|(label, json)| self.labelled(label, "json", json));
-        for approval in &call.approvals {
-            let request = approval.request;
-            self.say(format!(
-                "**{}**: {} {}",
-                approval.verdict(),
-                span(&request.name),
-                span(&request.reason)
-            ));
-            if request.args != call.called.args {
-                self.labelled("Arguments shown", "json", &words::json(&request.args));
-            }
-            self.labelled("Preview", "text", call.preview(approval).unwrap_or_default());
-            self.labelled("Reason given", "text", approval.remark().unwrap_or_default());
+        self.paragraph(call_heading(call));
+        for arguments in call.arguments() {
+            self.labelled_block(&arguments.label, "json", &arguments.text);
         }
-        self.labelled("Waited for", "text", call.waited_for.unwrap_or_default());
-        self.block("diff", call.meta("diff").unwrap_or_default());
-        if let Some((_, result)) = call.result {
-            self.say(format!("**Message #{}**, its result", call.seq));
-            self.content(&result.result, &result.blocks);
+        for approval in &call.approvals {
+            self.approval(call, approval);
+        }
+        if let Some(what) = call.waited_for {
+            self.labelled_block("Waited for", "text", what);
+        }
+        if let Some(diff) = call.diff() {
+            self.code_block("diff", diff);
+        }
+        if let Some(result) = &call.result {
+            // In the conversation a result goes by the number of its call.
+            self.paragraph(format!("**Message #{}**, its result", call.seq));
+            self.content(&result.event.result, &result.event.blocks);
+        }
+    }
+
+    fn approval<'a>(&mut self, call: &Call<'a>, approval: &Approval<'a>) {
+        let request = approval.request;
+        let tool = code_span(&request.name);
+        let reason = code_span(&request.reason);
+        self.paragraph(format!("**{}**: {tool} {reason}", approval.verdict()));
+        if request.args != call.called.args {
+            self.labelled_block("Arguments shown", "json", &words::json(&request.args));
+        }
+        if let Some(preview) = call.preview(approval) {
+            self.labelled_block("Preview", "text", preview);
+        }
+        if let Some(remark) = approval.remark() {
+            self.labelled_block("Reason given", "text", remark);
         }
     }
 
     fn note(&mut self, note: &Note) {
-        self.say(format!("*{}* {}", note.title, span(note.subject.as_deref().unwrap_or_default())));
-        for (label, text) in &note.parts {
-            self.say(label);
-            self.block("text", text);
+        let subject = code_span(note.subject.as_deref().unwrap_or_default());
+        self.paragraph(format!("*{}* {subject}", note.title));
+        for detail in &note.details {
+            self.paragraph(&detail.label);
+            self.code_block("text", &detail.text);
         }
     }
 
     fn content(&mut self, text: &str, blocks: &[Block]) {
-        for part in words::parts(text, blocks) {
+        for part in parts(text, blocks) {
             match part {
-                Part::Text(text) => self.block("text", text),
+                Part::Text(text) => self.code_block("text", text),
                 Part::Reasoning(text) => {
-                    self.labelled("Reasoning", "text", text);
-                    self.say("End of the reasoning");
+                    self.labelled_block("Reasoning", "text", text);
+                    self.paragraph("End of the reasoning");
                 }
                 Part::Image { media_type, .. } => {
-                    self.say(format!("An image, {}", span(media_type)))
+                    self.paragraph(format!("An image, {}", code_span(media_type)));
                 }
                 Part::Opaque(_) => {}
             }
         }
     }
 
-    fn labelled(&mut self, label: &str, language: &str, text: &str) {
-        if !text.is_empty() {
-            self.say(label);
-            self.block(language, text);
+    /// Adds `label` and a code block, unless `text` is empty.
+    fn labelled_block(&mut self, label: &str, language: &str, text: &str) {
+        if text.is_empty() {
+            return;
         }
+        self.paragraph(label);
+        self.code_block(language, text);
     }
 
-    fn block(&mut self, language: &str, text: &str) {
-        if !text.is_empty() {
-            let fence = ticks(text, 3);
-            self.say(format!(
-                "{fence}{language}\n{}\n{fence}",
-                text.strip_suffix('\n').unwrap_or(text)
-            ));
+    /// Adds a code block, unless `text` is empty.
+    fn code_block(&mut self, language: &str, text: &str) {
+        if text.is_empty() {
+            return;
         }
+        let fence = unmatched_backticks(text, 3);
+        let body = text.strip_suffix('\n').unwrap_or(text);
+        self.paragraph(format!("{fence}{language}\n{body}\n{fence}"));
     }
 
-    /// Adds a paragraph of Markdown.
-    fn say(&mut self, markdown: impl AsRef<str>) {
-        let gap = if self.0.is_empty() { "" } else { "\n" };
-        self.0.extend([gap, markdown.as_ref().trim_end_matches(' '), "\n"]);
+    fn paragraph(&mut self, markdown: impl AsRef<str>) {
+        if !self.markdown.is_empty() {
+            self.markdown.push('\n');
+        }
+        // An empty span at the end of a line leaves a space behind.
+        self.markdown.push_str(markdown.as_ref().trim_end_matches(' '));
+        self.markdown.push('\n');
     }
 }
 
-/// `text` as a code span on one line.
-fn span(text: &str) -> String {
-    let (fence, pad) = (ticks(text, 1), if text.contains('`') { " " } else { "" });
+/// Such as `5 messages sent · 4,310 in, 42% cached, 184 out · 6.4 s`.
+fn step_facts(step: &Step) -> String {
+    let mut facts = vec![format!("{} sent", words::count(step.request.message_count, "message"))];
+    if step.reply.is_some() {
+        facts.push(words::tokens(step.usage()));
+    }
+    facts.push(words::elapsed(step.start_time, step.end_time));
+    if let Some(shortfall) = step.shortfall() {
+        facts.push(shortfall.to_owned());
+    }
+    facts.join(" · ")
+}
+
+fn call_heading(call: &Call) -> String {
+    let tool = code_span(&call.called.name);
+    let subject = code_span(&call.subject());
+    let outcome = code_span(&call.outcome());
+    match call.duration() {
+        Some(duration) => format!("#### {tool} {subject}: {outcome}, {duration}"),
+        None => format!("#### {tool} {subject}: {outcome}"),
+    }
+}
+
+/// `text` as a code span on one line. Markdown has no empty span, so an empty text gives nothing.
+fn code_span(text: &str) -> String {
     if text.is_empty() {
-        String::new()
-    } else {
-        format!("{fence}{pad}{}{pad}{fence}", text.replace('\n', " "))
+        return String::new();
     }
+    let fence = unmatched_backticks(text, 1);
+    // A backtick at either end of the text would otherwise join the fence.
+    let padding = if text.contains('`') { " " } else { "" };
+    let line = text.replace('\n', " ");
+    format!("{fence}{padding}{line}{padding}{fence}")
 }
 
-/// More backticks than `text` has in a row, so that nothing in it can close them.
-fn ticks(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(|run| run.len() + 1).fold(least, usize::max))
+/// At least `minimum` backticks, and more than `text` has in a row, so that it cannot close them.
+fn unmatched_backticks(text: &str, minimum: usize) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(minimum.max(longest_run + 1))
 }

@@ -1,100 +1,114 @@
 //! The records that are neither a message nor a call, in words.
 
-use crate::words::{count, json, tokens};
-use minidsh_session_api::{Edit, Event, InputQueued, ModelCall, Record};
+use crate::words::{Labelled, count, json, tokens};
+use minidsh_session_api::{Edit, Event, InputQueued, ModelCall, Record, SurfaceReplace};
 
 pub(crate) struct Note {
     /// Our own words.
     pub(crate) title: String,
-    /// The log's words, such as a name.
+    /// The log's words, such as a name, which follow the title.
     pub(crate) subject: Option<String>,
-    /// Each a label of ours, and a text of the log's.
-    pub(crate) parts: Vec<(String, String)>,
+    pub(crate) details: Vec<Labelled>,
     /// Whether it changes the course of the session.
-    pub(crate) weighty: bool,
+    pub(crate) is_major: bool,
 }
 
 impl Note {
+    /// The note for `record`, or `None` if a page shows the record in another way.
     pub(crate) fn of(record: &Record) -> Option<Note> {
-        Some(match &record.event {
+        let note = match &record.event {
             Event::SessionConfig(config) => {
-                Note::new("Settings").about(&config.model.name).with("In force", json(config))
+                Note::minor("Settings").about(&config.model.name).with("In force", json(config))
             }
             Event::SessionRepair(repair) => {
-                Note::weighty("Records were lost here").with("Detail", &repair.detail)
+                Note::major("Records were lost here").with("Detail", &repair.detail)
             }
-            Event::SessionRewind(rewind) => {
-                Note::weighty(format!("Rewound to record {}", rewind.to))
-            }
-            Event::TurnCancel(cancel) => Note::weighty("Asked to stop by")
+            Event::SessionRewind(rewind) => Note::major(format!("Rewound to record {}", rewind.to)),
+            Event::TurnCancel(cancel) => Note::major("Asked to stop by")
                 .about(&cancel.by)
-                .with("Detail", cancel.detail.clone().unwrap_or_default()),
-            Event::ModelCall(call) => model_call(call),
-            Event::SurfaceReplace(replace) => {
-                let title = format!("Context compacted, in {}", count(replace.edits.len(), "edit"));
-                Note { parts: replace.edits.iter().map(edit).collect(), ..Note::weighty(title) }
+                .with("Detail", cancel.detail.as_deref().unwrap_or_default()),
+            Event::ModelCall(call) => Note::model_call(call),
+            Event::SurfaceReplace(replace) => Note::compaction(replace),
+            Event::Custom(custom) => {
+                Note::minor("Noted").about(&custom.name).with("Data", json(&custom.data))
             }
-            Event::Custom(fact) => {
-                Note::new("Noted").about(&fact.name).with("Data", json(&fact.data))
-            }
-            Event::Unknown(unknown) => Note::weighty("A record that this release does not know")
+            Event::Unknown(unknown) => Note::major("A record that this release does not know")
                 .about(&unknown.kind)
                 .with("Fields", json(&unknown.fields)),
             _ => return None,
-        })
+        };
+        Some(note)
     }
 
+    /// An input that is still in the queue at the end of the log.
     pub(crate) fn unclaimed(input: &InputQueued) -> Note {
-        Note::weighty("Queued, and not yet shown to the model").with("Input", &input.content)
+        Note::major("Queued, and not yet shown to the model").with("Input", &input.content)
     }
 
     /// A record after one of an unknown type, which may have changed what it means.
-    pub(crate) fn unread(record: &Record) -> Note {
-        Note::new("Not interpreted").about(record.event.kind()).with("Record", json(record))
+    pub(crate) fn uninterpreted(record: &Record) -> Note {
+        Note::minor("Not interpreted").about(record.event.kind()).with("Record", json(record))
     }
 
-    fn new(title: impl Into<String>) -> Note {
-        Note { title: title.into(), subject: None, parts: Vec::new(), weighty: false }
+    /// A request that was no step, such as the one for a summary.
+    fn model_call(call: &ModelCall) -> Note {
+        let shown: Vec<String> = call.shown.iter().map(|seq| format!("#{seq}")).collect();
+        let error = call.error.as_ref().map(ToString::to_string);
+        Note::minor(format!("Model call ({}) for", tokens(call.usage)))
+            .about(&call.purpose)
+            .with("Messages shown", shown.join(" "))
+            .with("Instruction", &call.instruction)
+            .with("Reply", &call.reply)
+            .with("Error", error.unwrap_or_default())
     }
 
-    fn weighty(title: impl Into<String>) -> Note {
-        Note { weighty: true, ..Note::new(title) }
+    fn compaction(replace: &SurfaceReplace) -> Note {
+        let edit_count = count(replace.edits.len(), "edit");
+        let mut note = Note::major(format!("Context compacted, in {edit_count}"));
+        note.details = replace.edits.iter().map(describe_edit).collect();
+        note
     }
 
-    fn about(self, subject: &str) -> Note {
-        Note { subject: (!subject.is_empty()).then(|| subject.into()), ..self }
+    fn minor(title: impl Into<String>) -> Note {
+        Note { title: title.into(), subject: None, details: Vec::new(), is_major: false }
     }
 
+    fn major(title: impl Into<String>) -> Note {
+        Note { is_major: true, ..Note::minor(title) }
+    }
+
+    /// Sets the subject, unless it is empty.
+    fn about(mut self, subject: &str) -> Note {
+        if !subject.is_empty() {
+            self.subject = Some(subject.to_owned());
+        }
+        self
+    }
+
+    /// Adds a detail, unless its text is empty.
     fn with(mut self, label: &str, text: impl Into<String>) -> Note {
-        self.parts.extend(Some((label.into(), text.into())).filter(|(_, text)| !text.is_empty()));
+        let text = text.into();
+        if !text.is_empty() {
+            self.details.push(Labelled::new(label, text));
+        }
         self
     }
 }
 
-fn model_call(call: &ModelCall) -> Note {
-    Note::new(format!("Model call ({}) for", tokens(call.usage)))
-        .about(&call.purpose)
-        .with(
-            "Messages shown",
-            Vec::from_iter(call.shown.iter().map(|seq| format!("#{seq}"))).join(" "),
-        )
-        .with("Instruction", &call.instruction)
-        .with("Reply", &call.reply)
-        .with("Error", call.error.as_ref().map(ToString::to_string).unwrap_or_default())
-}
-
-fn edit(edit: &Edit) -> (String, String) {
+fn describe_edit(edit: &Edit) -> Labelled {
     match edit {
-        Edit::Rewrite { seq, content, .. } => (format!("Message #{seq} becomes"), content.clone()),
+        Edit::Rewrite { seq, content, .. } => {
+            Labelled::new(format!("Message #{seq} becomes"), content)
+        }
         Edit::Strip { seq, .. } => {
-            (format!("Message #{seq} loses its reasoning and other blocks"), String::new())
+            Labelled::new(format!("Message #{seq} loses its reasoning and other blocks"), "")
         }
         Edit::Collapse { first, last, content: Some(content), .. } => {
-            (format!("Messages #{first} to #{last} become"), content.clone())
+            Labelled::new(format!("Messages #{first} to #{last} become"), content)
         }
         Edit::Collapse { first, last, .. } => {
-            (format!("Messages #{first} to #{last} are taken out"), String::new())
+            Labelled::new(format!("Messages #{first} to #{last} are taken out"), "")
         }
-        other => ("Edit".into(), json(other)),
+        other => Labelled::new("Edit", json(other)),
     }
 }

@@ -1,71 +1,113 @@
-//! Every surface that a log has had, in space that grows with the log.
+//! Every surface that a log has had, in space that is proportional to the log.
 //!
-//! Each version is told as a change of an earlier one, so a message is held once however many
-//! requests showed it, and a rewind only points back.
+//! The *surface* is the list of messages that the model sees, and a *view* is one version of it. Each
+//! view is stored as a change of an earlier one. So a message is held once, however many requests
+//! showed it, and a rewind only points back to a view that exists.
 
 use minidsh_message::Message;
 use minidsh_session_api::{Edit, Event, Record, Surface};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-/// One version of the surface. Its messages are in the order of their `seq`.
+/// A message of the surface, and the `seq` by which the surface is ordered.
+pub(crate) struct Entry {
+    pub(crate) seq: u64,
+    pub(crate) message: Arc<Message>,
+}
+
 #[derive(Default)]
 pub(crate) struct View {
-    /// The version that it is a change of. Version 0 is empty, and has none.
+    /// The index of the view that it changes. View 0 is empty, and has none.
     pub(crate) base: Option<usize>,
-    /// The first and last `seq` of each run of messages that it takes out.
-    pub(crate) drops: Vec<(u64, u64)>,
+    /// The runs of messages that it takes out, by their `seq`.
+    pub(crate) removed: Vec<RangeInclusive<u64>>,
     /// The messages that it then puts in.
-    pub(crate) adds: Vec<(u64, Arc<Message>)>,
+    pub(crate) added: Vec<Entry>,
 }
 
 pub(crate) struct Views {
-    pub(crate) all: Vec<View>,
-    /// The version in force after each record, by its `seq`.
-    after: Vec<usize>,
-    /// How many messages that is now.
-    pub(crate) len: usize,
+    views: Vec<View>,
+    /// The index of the view in force after each record, by the record's `seq`.
+    view_after: Vec<usize>,
+    /// How many messages the current view has.
+    message_count: usize,
+}
+
+impl Default for Views {
+    fn default() -> Self {
+        Views { views: vec![View::default()], view_after: vec![0], message_count: 0 }
+    }
 }
 
 impl Views {
-    pub(crate) fn new() -> Self {
-        Views { all: vec![View::default()], after: vec![0], len: 0 }
+    pub(crate) fn all(&self) -> &[View] {
+        &self.views
     }
 
+    /// The index of the view in force.
     pub(crate) fn current(&self) -> usize {
-        self.after.last().copied().unwrap_or(0)
+        self.view_after.last().copied().unwrap_or(0)
+    }
+
+    pub(crate) fn message_count(&self) -> usize {
+        self.message_count
     }
 
     /// Takes in the next record, with the surface that it led to.
     pub(crate) fn follow(&mut self, record: &Record, surface: &Surface) {
-        let (places, mut version) = (surface.places(), self.current());
-        let entry = |at| Some((places.get(at)?.seq, surface.messages().get(at)?.clone()));
-        let mut view = View { base: Some(version), ..View::default() };
-        match &record.event {
+        let length = surface.places().len();
+        let index = match &record.event {
             Event::SessionRewind(rewind) => {
-                version = self.after.get(rewind.to as usize).copied().unwrap_or(version);
+                self.view_after.get(rewind.to as usize).copied().unwrap_or(self.current())
             }
             Event::SurfaceReplace(replace) => {
-                view.drops = replace.edits.iter().filter_map(span).collect();
-                let edited = |at: &usize| {
-                    view.drops.binary_search_by_key(&places[*at].seq, |run| run.0).is_ok()
-                };
-                view.adds = (0..places.len()).filter(edited).filter_map(entry).collect();
+                let removed: Vec<_> = replace.edits.iter().filter_map(edited_range).collect();
+                let added = replacements(surface, &removed);
+                self.add_view(removed, added)
             }
-            _ => view.adds = (self.len..places.len()).filter_map(entry).collect(),
+            // Any other record can only append messages.
+            _ => {
+                let appended = self.message_count..length;
+                let added = appended.filter_map(|index| entry(surface, index)).collect();
+                self.add_view(Vec::new(), added)
+            }
+        };
+        self.view_after.push(index);
+        self.message_count = length;
+    }
+
+    /// Adds a change of the current view, unless it changes nothing. Returns the view then in force.
+    fn add_view(&mut self, removed: Vec<RangeInclusive<u64>>, added: Vec<Entry>) -> usize {
+        if removed.is_empty() && added.is_empty() {
+            return self.current();
         }
-        if !view.adds.is_empty() || !view.drops.is_empty() {
-            version = self.all.len();
-            self.all.push(view);
-        }
-        self.after.push(version);
-        self.len = places.len();
+        self.views.push(View { base: Some(self.current()), removed, added });
+        self.views.len() - 1
     }
 }
 
-fn span(edit: &Edit) -> Option<(u64, u64)> {
+fn edited_range(edit: &Edit) -> Option<RangeInclusive<u64>> {
     match *edit {
-        Edit::Rewrite { seq, .. } | Edit::Strip { seq, .. } => Some((seq, seq)),
-        Edit::Collapse { first, last, .. } => Some((first, last)),
+        Edit::Rewrite { seq, .. } | Edit::Strip { seq, .. } => Some(seq..=seq),
+        Edit::Collapse { first, last, .. } => Some(first..=last),
         _ => None,
     }
+}
+
+/// The messages that took the place of the ranges `removed`, which ascend.
+///
+/// Such a message has the `seq` of the first one that it replaced.
+fn replacements(surface: &Surface, removed: &[RangeInclusive<u64>]) -> Vec<Entry> {
+    let starts_a_range = |seq| removed.binary_search_by_key(&seq, |range| *range.start()).is_ok();
+    let places = surface.places().iter().enumerate();
+    places
+        .filter(|(_, place)| starts_a_range(place.seq))
+        .filter_map(|(index, _)| entry(surface, index))
+        .collect()
+}
+
+fn entry(surface: &Surface, index: usize) -> Option<Entry> {
+    let seq = surface.places().get(index)?.seq;
+    let message = surface.messages().get(index)?.clone();
+    Some(Entry { seq, message })
 }

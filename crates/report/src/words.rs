@@ -1,104 +1,132 @@
 //! Figures and text as people read them.
 
+use jiff::Timestamp;
 use minidsh_llm_api::Usage;
-use minidsh_message::Block;
 use serde::Serialize;
 
-/// Spells out the characters that would hide or reorder text, or command a terminal.
+const EXCERPT_CHARS: usize = 120;
+
+// In milliseconds, as the log's times are.
+const SECOND: u64 = 1000;
+const MINUTE: u64 = 60 * SECOND;
+const HOUR: u64 = 60 * MINUTE;
+
+/// A text under a label.
 ///
-/// It is applied to a whole page, so that no field can be forgotten.
-pub(crate) fn visible(page: &str) -> String {
-    let mut shown = String::with_capacity(page.len());
-    for c in page.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || c.is_control() && !matches!(c, '\n' | '\t') {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
+/// The label is always in our own words. Only the text may come from the log, and need escaping.
+pub(crate) struct Labelled {
+    pub(crate) label: String,
+    pub(crate) text: String,
+}
+
+impl Labelled {
+    pub(crate) fn new(label: impl Into<String>, text: impl Into<String>) -> Self {
+        Labelled { label: label.into(), text: text.into() }
     }
-    shown
 }
 
 /// The start of `text`, on one line.
-pub(crate) fn gist(text: &str) -> String {
-    let mut flat = text.trim().chars().map(|c| if c == '\n' { ' ' } else { c });
-    let start: String = flat.by_ref().take(120).collect();
-    if flat.next().is_some() { start + "…" } else { start }
+pub(crate) fn excerpt(text: &str) -> String {
+    let text = text.trim();
+    let start = match text.char_indices().nth(EXCERPT_CHARS) {
+        Some((cut, _)) => format!("{}…", &text[..cut]),
+        None => text.to_owned(),
+    };
+    start.replace('\n', " ")
 }
 
 /// Such as `12,345`.
 pub(crate) fn number(n: u64) -> String {
-    if n < 1000 { n.to_string() } else { format!("{},{:03}", number(n / 1000), n % 1000) }
+    if n < 1000 {
+        return n.to_string();
+    }
+    format!("{},{:03}", number(n / 1000), n % 1000)
 }
 
 /// Such as `1 step` or `2 steps`.
 pub(crate) fn count(n: usize, noun: &str) -> String {
-    format!("{} {noun}{}", number(n as u64), if n == 1 { "" } else { "s" })
+    let plural = if n == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", number(n as u64))
 }
 
 /// The time from one moment to another. A clock that was set back gives zero.
-pub(crate) fn lapse(from: u64, to: u64) -> String {
-    match to.saturating_sub(from) {
-        ms @ ..1000 => format!("{ms} ms"),
-        ms @ ..60_000 => format!("{}.{} s", ms / 1000, ms / 100 % 10),
-        ms @ ..3_600_000 => format!("{} min {} s", ms / 60_000, ms / 1000 % 60),
-        ms => format!("{} h {} min", ms / 3_600_000, ms / 60_000 % 60),
+pub(crate) fn elapsed(from: u64, to: u64) -> String {
+    let ms = to.saturating_sub(from);
+    if ms < SECOND {
+        format!("{ms} ms")
+    } else if ms < MINUTE {
+        let tenths = ms % SECOND / 100;
+        format!("{}.{tenths} s", ms / SECOND)
+    } else if ms < HOUR {
+        format!("{} min {} s", ms / MINUTE, ms % MINUTE / SECOND)
+    } else {
+        format!("{} h {} min", ms / HOUR, ms % HOUR / MINUTE)
     }
 }
 
+/// Such as `2026-09-21 14:13 UTC`, for milliseconds since 1970.
 pub(crate) fn date(ms: u64) -> String {
-    let time = i64::try_from(ms).ok().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
-    time.map_or("an unknown time".into(), |time| time.strftime("%F %R UTC").to_string())
+    if let Ok(ms) = i64::try_from(ms)
+        && let Ok(time) = Timestamp::from_millisecond(ms)
+    {
+        return time.strftime("%F %R UTC").to_string();
+    }
+    "an unknown time".into()
 }
 
-/// The share of the input that was read from a cache.
-pub(crate) fn cached(usage: Usage) -> String {
+/// The share of the input that was read from a cache, such as `68%`.
+pub(crate) fn cached_share(usage: Usage) -> String {
     let share = usage.cache_read_tokens as f64 / usage.input_tokens.max(1) as f64;
     format!("{:.0}%", share.min(1.0) * 100.0)
 }
 
+/// Such as `4,310 in, 42% cached, 184 out`.
 pub(crate) fn tokens(usage: Usage) -> String {
     if usage.total() == 0 {
         return "no token count".into();
     }
-    let (input, output) = (number(usage.input_tokens), number(usage.output_tokens));
-    format!("{input} in, {} cached, {output} out", cached(usage))
+    let input = number(usage.input_tokens);
+    let output = number(usage.output_tokens);
+    format!("{input} in, {} cached, {output} out", cached_share(usage))
 }
 
 pub(crate) fn json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).unwrap_or_default()
 }
 
-/// A part of a message, as far as a page can show it.
-pub(crate) enum Part<'a> {
-    Text(&'a str),
-    Reasoning(&'a str),
-    Image {
-        media_type: &'a str,
-        data: &'a str,
-    },
-    /// A block that only a provider reads, as JSON.
-    Opaque(String),
-}
+#[cfg(test)]
+mod tests {
+    use super::{elapsed, excerpt, number};
 
-/// A message's parts in order. Its calls are shown elsewhere.
-pub(crate) fn parts<'a>(text: &'a str, blocks: &'a [Block]) -> Vec<Part<'a>> {
-    let mut parts = Vec::new();
-    for block in blocks {
-        match block {
-            Block::Text { text, .. } => parts.push(Part::Text(text)),
-            Block::Image { media_type, data, .. } => parts.push(Part::Image { media_type, data }),
-            Block::Reasoning { text, data, .. } => {
-                parts.extend((!text.is_empty()).then_some(Part::Reasoning(text)));
-                parts.extend((!data.is_null()).then(|| Part::Opaque(json(data))));
-            }
-            Block::Call { data, .. } if data.is_null() => {}
-            other => parts.push(Part::Opaque(json(other))),
+    #[test]
+    fn a_number_has_its_thousands_marked() {
+        for (n, expected) in [(0, "0"), (999, "999"), (1000, "1,000"), (1_002_030, "1,002,030")] {
+            assert_eq!(number(n), expected);
         }
     }
-    if !text.is_empty() && !parts.iter().any(|part| matches!(part, Part::Text(_))) {
-        parts.push(Part::Text(text));
+
+    #[test]
+    fn a_time_is_told_in_the_units_that_fit_it() {
+        let cases = [
+            (999, "999 ms"),
+            (1000, "1.0 s"),
+            (59_999, "59.9 s"),
+            (60_000, "1 min 0 s"),
+            (3_599_999, "59 min 59 s"),
+            (3_600_000, "1 h 0 min"),
+            (93_780_000, "26 h 3 min"),
+        ];
+        for (ms, expected) in cases {
+            assert_eq!(elapsed(5, 5 + ms), expected);
+        }
     }
-    parts
+
+    #[test]
+    fn an_excerpt_is_one_line_of_at_most_120_characters() {
+        assert_eq!(excerpt(" two\nlines\n"), "two lines");
+
+        let longest = "é".repeat(120);
+        assert_eq!(excerpt(&longest), longest);
+        assert_eq!(excerpt(&format!("{longest}x")), format!("{longest}…"));
+    }
 }

@@ -1,17 +1,16 @@
-//! The pieces from which `request.js` puts any step's request together.
+//! The dialog that shows a step's request, and the templates from which `request.js` fills it.
 
 use super::text;
-use crate::outline::{Item, Outline};
+use crate::outline::Outline;
+use crate::parts::parts;
+use crate::views::{Entry, View};
 use crate::words;
 use maud::{Markup, html};
-use minidsh_message::{Message, Role};
+use minidsh_message::{Role, ToolCall};
 use minidsh_session_api::RequestHeader;
+use serde_json::json;
 
 pub(super) fn viewer(outline: &Outline) -> Markup {
-    let headers = outline
-        .items
-        .iter()
-        .filter_map(|item| if let Item::Header(header) = item { Some(header) } else { None });
     html! {
         dialog aria-labelledby="request-title" {
             div.head {
@@ -22,31 +21,48 @@ pub(super) fn viewer(outline: &Outline) -> Markup {
             }
             div #request {}
         }
-        @for (number, each) in (1..).zip(headers) { template id={ "header-" (number) } { (header(each)) } }
-        @for (number, view) in outline.views.all.iter().enumerate() {
-            template id={ "view-" (number) } data-base=[view.base] data-drops=(serde_json::json!(view.drops)) {
-                @for (seq, each) in &view.adds { (message(*seq, each)) }
-            }
+        @for (index, header) in outline.headers().enumerate() {
+            (header_template(index + 1, header))
+        }
+        @for (index, view) in outline.views.all().iter().enumerate() {
+            (view_template(index, view))
         }
     }
 }
 
-fn header(header: &RequestHeader) -> Markup {
+fn header_template(number: usize, header: &RequestHeader) -> Markup {
     html! {
-        div.preamble {
-            (text::folded("Model and settings", &words::json(&header.model)))
-            details {
-                summary { (words::count(header.tools.len(), "tool")) }
-                @for tool in &header.tools { (text::folded(&tool.name, &words::json(tool))) }
+        template id={ "header-" (number) } {
+            div.preamble {
+                (text::folded("Model and settings", &words::json(&header.model)))
+                details {
+                    summary { (words::count(header.tools.len(), "tool")) }
+                    @for tool in &header.tools {
+                        (text::folded(&tool.name, &words::json(tool)))
+                    }
+                }
             }
-        }
-        @if !header.system.is_empty() {
-            div.message.system { p.label { "system" } div.mono { (header.system) } }
+            @if !header.system.is_empty() {
+                div.message.system { p.label { "system" } div.mono { (header.system) } }
+            }
         }
     }
 }
 
-fn message(seq: u64, message: &Message) -> Markup {
+fn view_template(index: usize, view: &View) -> Markup {
+    let removed: Vec<[u64; 2]> =
+        view.removed.iter().map(|range| [*range.start(), *range.end()]).collect();
+    html! {
+        template id={ "view-" (index) } data-base=[view.base] data-drops=(json!(removed)) {
+            @for entry in &view.added {
+                (message(entry))
+            }
+        }
+    }
+}
+
+fn message(entry: &Entry) -> Markup {
+    let Entry { seq, message } = entry;
     let role = match message.role {
         Role::System => "system",
         Role::User => "user",
@@ -60,12 +76,23 @@ fn message(seq: u64, message: &Message) -> Markup {
                 @if let Some(id) = &message.tool_call_id { " · result of " (id) }
                 @if message.is_error { " · error" }
             }
-            @for part in words::parts(&message.content, &message.blocks) { (text::exact(&part)) }
+            @for part in parts(&message.content, &message.blocks) {
+                (text::verbatim(&part))
+            }
             @for call in &message.tool_calls {
-                div.mono.asked {
-                    span.dim { (call.id) } " " b { (call.name) } " "
-                    @if let Some(raw) = &call.raw_arguments { (raw) } @else { (call.arguments) }
-                }
+                (tool_call(call))
+            }
+        }
+    }
+}
+
+fn tool_call(call: &ToolCall) -> Markup {
+    html! {
+        div.mono.asked {
+            span.dim { (call.id) } " " b { (call.name) } " "
+            @match &call.raw_arguments {
+                Some(raw) => (raw),
+                None => (call.arguments),
             }
         }
     }

@@ -1,112 +1,126 @@
-//! One step of the timeline: its reply, when each call ran, and the calls themselves.
+//! One step of the timeline: its reply, and its calls with their approvals and results.
 
-use super::text;
-use crate::call::{Approval, Call, side_by_side};
-use crate::outline::{Step, cut_short};
-use crate::words::{self, Part};
+use super::lanes::lanes;
+use super::{diff, text};
+use crate::call::{Approval, Call};
+use crate::parts::{Part, parts};
+use crate::step::Step;
+use crate::words;
 use maud::{Markup, html};
+use minidsh_session_api::ToolResult;
 
-pub(super) fn step(step: &Step, undone: bool) -> Markup {
+pub(super) fn step(step: &Step, is_undone: bool) -> Markup {
     html! {
-        section.step.undone[undone] id={ "step-" (step.number) } {
-            div.head {
-                h3 { "Step " (step.number) }
-                span.dim {
-                    (words::lapse(step.began.time, step.until))
-                    @if let Some((_, reply)) = step.reply { " · " (words::tokens(reply.usage)) }
-                }
-                @if let Some(how) = cut_short(step) { span.pill.error { (how) } }
-                button data-step=(step.number) data-header=(step.sent.header) data-view=(step.sent.view) {
-                    @if step.reply.is_some() { "What the model saw" } @else { "The request as it stood" }
+        section.step.undone[is_undone] id={ "step-" (step.number) } {
+            (heading(step))
+            @if let Some(reply) = &step.reply {
+                (text::prose(&reply.event.content, &reply.event.blocks))
+            }
+            @if let Some(error) = step.error {
+                div.text.failure { (error) }
+            }
+            @if !step.calls.is_empty() {
+                (lanes(step))
+            }
+            @for group in step.concurrent_groups() {
+                div.calls {
+                    @for call in group { (call_card(call)) }
                 }
             }
-            @if let Some((_, reply)) = step.reply { (text::prose(&reply.content, &reply.blocks)) }
-            @if let Some(error) = step.error { div.text.failure { (error) } }
-            @if !step.calls.is_empty() { (lanes(step)) }
-            @for group in side_by_side(&step.calls) {
-                div.calls { @for each in group { (call(each)) } }
-            }
-            @for note in &step.notes { (text::note(note)) }
-        }
-    }
-}
-
-/// A bar for the model and for each call, on the step's own scale of time.
-fn lanes(step: &Step) -> Markup {
-    let whole = step.until.saturating_sub(step.began.time).max(1) as f64;
-    let percent =
-        |time: u64| (time.saturating_sub(step.began.time) as f64 / whole * 100.0).min(100.0);
-    let bar = |class: &str, what: &str, from: u64, to: u64| {
-        let style = format!(
-            "left:{:.1}%;width:{:.1}%",
-            percent(from),
-            (percent(to) - percent(from)).max(0.0)
-        );
-        html! { i class=(class) style=(style) title={ (what) ", " (words::lapse(from, to)) } {} }
-    };
-    let replied = step.reply.map_or(step.until, |(at, _)| at.time);
-    html! {
-        div.lanes {
-            span { "model" }
-            div { (bar("model", "The reply", step.began.time, replied)) }
-            span { (words::lapse(step.began.time, replied)) }
-            @for call in &step.calls {
-                @let ended = call.result.map_or(step.until, |(at, _)| at.time);
-                span { (words::gist(&call.called.name)) }
-                div {
-                    @if let Some((at, _)) = call.start { (bar(&call.outcome(), "Running", at.time, ended)) }
-                    @for approval in &call.approvals {
-                        (bar("waiting", "Waiting for approval", approval.asked, approval.answer.map_or(ended, |(time, _)| time)))
-                    }
-                }
-                span { (call.took().unwrap_or_default()) }
+            @for note in &step.notes {
+                (text::note(note))
             }
         }
     }
 }
 
-fn call(call: &Call) -> Markup {
+fn heading(step: &Step) -> Markup {
+    let has_reply = step.reply.is_some();
+    html! {
+        div.head {
+            h3 { "Step " (step.number) }
+            span.dim {
+                (words::elapsed(step.start_time, step.end_time))
+                @if has_reply { " · " (words::tokens(step.usage())) }
+            }
+            @if let Some(shortfall) = step.shortfall() {
+                span.pill.error { (shortfall) }
+            }
+            // `request.js` puts the request together from the templates that these name.
+            button data-step=(step.number) data-header=(step.request.header) data-view=(step.request.view) {
+                @if has_reply { "What the model saw" } @else { "The request as it stood" }
+            }
+        }
+    }
+}
+
+fn call_card(call: &Call) -> Markup {
+    let outcome = call.outcome();
     html! {
         article.call id={ "call-" (call.seq) } {
             details.what {
                 summary {
                     b { (call.called.name) }
-                    code { (call.gist()) }
-                    span class={ "pill " (call.outcome()) } { (call.outcome().replace('_', " ")) }
+                    code { (call.subject()) }
+                    span class={ "pill " (outcome) } { (outcome.replace('_', " ")) }
                 }
-                @for (label, json) in call.arguments() { p.label { (label) } div.mono { (json) } }
-            }
-            @for each in &call.approvals { (approval(call, each)) }
-            @if let Some(what) = call.waited_for { p.dim { "Waited for " (what) } }
-            @if let Some(diff) = call.meta("diff") { (text::diff("Diff", diff)) }
-            @if let Some((_, result)) = call.result {
-                @for part in words::parts(&result.result, &result.blocks) {
-                    @match part {
-                        Part::Text(output) => (text::output("Result", output)),
-                        other => (text::exact(&other)),
-                    }
+                @for arguments in call.arguments() {
+                    p.label { (arguments.label) }
+                    div.mono { (arguments.text) }
                 }
             }
-            @if let Some(child) = call.meta("session") { p.dim { "Its own log is session " code { (child) } } }
+            @for approval in &call.approvals {
+                (approval_box(call, approval))
+            }
+            @if let Some(what) = call.waited_for {
+                p.dim { "Waited for " (what) }
+            }
+            @if let Some(change) = call.diff() {
+                (diff::diff("Diff", change))
+            }
+            @if let Some(result) = &call.result {
+                (result_parts(result.event))
+            }
+            @if let Some(child) = call.child_session() {
+                p.dim { "Its own log is session " code { (child) } }
+            }
         }
     }
 }
 
-fn approval<'a>(call: &Call<'a>, approval: &Approval<'a>) -> Markup {
+fn result_parts(result: &ToolResult) -> Markup {
+    html! {
+        @for part in parts(&result.result, &result.blocks) {
+            @match part {
+                Part::Text(output) => (text::output("Result", output)),
+                other => (text::verbatim(&other)),
+            }
+        }
+    }
+}
+
+fn approval_box<'a>(call: &Call<'a>, approval: &Approval<'a>) -> Markup {
     let request = approval.request;
+    let is_a_subagents = request.id != call.called.id;
     html! {
         div.approval {
             p {
                 b { (approval.verdict()) }
-                @if request.id != call.called.id { " · a subagent's " code { (request.name) } }
+                @if is_a_subagents { " · a subagent's " code { (request.name) } }
                 @if !request.reason.is_empty() { span.dim { " · " (request.reason) } }
             }
-            @if let Some(remark) = approval.remark() { q.text { (remark) } }
-            @if request.args != call.called.args { (text::folded("Arguments shown", &words::json(&request.args))) }
-            @match call.preview(approval) {
-                Some(diff) if diff.starts_with("--- ") && diff.contains("\n@@ ") => (text::diff("Proposed diff", diff)),
-                Some(shown) if shown != call.gist() => (text::output("Preview", shown)),
-                _ => {},
+            @if let Some(remark) = approval.remark() {
+                q.text { (remark) }
+            }
+            @if request.args != call.called.args {
+                (text::folded("Arguments shown", &words::json(&request.args)))
+            }
+            @if let Some(preview) = call.preview(approval) {
+                @if diff::is_diff(preview) {
+                    (diff::diff("Proposed diff", preview))
+                } @else if preview != call.subject() {
+                    (text::output("Preview", preview))
+                }
             }
         }
     }
