@@ -1,33 +1,44 @@
 //! The page in real Chromium.
 
-use crate::{log::Log, stories};
+use crate::log::Log;
+use crate::stories;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minidsh_session_api::{Event, State};
 use serde_json::{Value, json};
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 /// Opens `page` from a file, and returns what Chromium prints.
 fn chromium(page: &str, flags: &[&str]) -> String {
     let scratch = tempfile::tempdir().unwrap();
     let file = scratch.path().join("page.html");
     fs::write(&file, page).unwrap();
-    let root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
-    let output = Command::new("chromium")
+
+    let mut command = Command::new("chromium");
+    command
         .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"])
         .args(["--disable-background-networking", "--disable-component-update"])
-        .arg(format!("--user-data-dir={}", scratch.path().join("profile").display()))
-        .args(root.then_some("--no-sandbox"))
-        .args(flags)
-        .arg(file)
-        .output()
-        .expect("chromium is on the PATH");
+        .arg(format!("--user-data-dir={}", scratch.path().join("profile").display()));
+    if is_root() {
+        // Chromium refuses to start its sandbox as root.
+        command.arg("--no-sandbox");
+    }
+    let output = command.args(flags).arg(file).output().expect("chromium is on the PATH");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// What the JavaScript `body` returns. It looks in from outside a frame, as the page admits no script.
+fn is_root() -> bool {
+    Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n")
+}
+
+/// What the JavaScript `body` returns when it is run on the page of `log`.
+///
+/// It can use `all(selector)` and `texts(selector)`. The page admits no script of ours, so it is put
+/// in a frame, and `body` looks in from outside.
 fn inspect(log: &Log, body: &str) -> Value {
-    let page = BASE64_STANDARD.encode(minidsh_report::html(&log.records).unwrap());
+    let page = BASE64_STANDARD.encode(log.html());
     let harness = format!(
         r#"<!doctype html><iframe width=1200 height=800></iframe><output></output><script>
         const frame = document.querySelector("iframe");
@@ -42,9 +53,11 @@ fn inspect(log: &Log, body: &str) -> Value {
         </script>"#
     );
     let dom = chromium(&harness, &["--dump-dom"]);
-    let bytes = dom.split_once("<output>").unwrap().1.split_once("</output>").unwrap().0;
-    serde_json::from_slice(&Vec::from_iter(bytes.split(',').map(|byte| byte.parse().unwrap())))
-        .unwrap()
+    let (_, output) = dom.split_once("<output>").unwrap();
+    let (output, _) = output.split_once("</output>").unwrap();
+    // The answer comes as a list of bytes, which no escaping of the dumped page can change.
+    let answer: Vec<u8> = output.split(',').map(|byte| byte.parse().unwrap()).collect();
+    serde_json::from_slice(&answer).unwrap()
 }
 
 #[test]
@@ -63,41 +76,63 @@ fn markup_stays_text() {
             request: texts(".message.tool .mono"),
         };"#,
     );
-    let expected = json!({"planted": 0, "ran": false, "prompt": markup, "reply": markup, "results": [markup, markup], "request": [markup, markup]});
+    let expected = json!({
+        "planted": 0,
+        "ran": false,
+        "prompt": markup,
+        "reply": markup,
+        "results": [markup, markup],
+        "request": [markup, markup],
+    });
     assert_eq!(seen, expected);
+}
+
+/// The request that `state` stands for, with each message as its role, its text and its calls.
+fn request_at(state: &State) -> Value {
+    let mut request = vec![json!(["system", state.header().system, []])];
+    for message in state.derive_messages().iter() {
+        let calls: Vec<String> = message
+            .tool_calls
+            .iter()
+            .map(|call| format!("{} {} {}", call.id, call.name, call.arguments))
+            .collect();
+        request.push(json!([message.role, message.content, calls]));
+    }
+    Value::Array(request)
+}
+
+/// The request that each reply in `log` answered.
+fn requests_in(log: &Log) -> Vec<Value> {
+    let mut requests = Vec::new();
+    State::fold(&log.records, |state, record| {
+        if let Event::AssistantMessage(_) = record.event {
+            requests.push(request_at(state));
+        }
+    })
+    .unwrap();
+    requests
 }
 
 #[test]
 #[ignore = "needs chromium"]
 fn each_step_shows_the_request_that_the_log_stands_for() {
-    let choices = (0..150usize).map(|n| ((n * n / 7 + n) as u8, n * 7919 % 61));
-    for log in [stories::bug_fix(), stories::tangled(choices)] {
-        let mut requests = Vec::new();
-        let see = |state: &State, record: &minidsh_session_api::Record| {
-            if let Event::AssistantMessage(_) = record.event {
-                let mut request = vec![json!(["system", state.header().system, []])];
-                request.extend(state.derive_messages().iter().map(|message| {
-                    let calls = message
-                        .tool_calls
-                        .iter()
-                        .map(|c| format!("{} {} {}", c.id, c.name, c.arguments));
-                    json!([message.role, message.content, Vec::from_iter(calls)])
-                }));
-                requests.push(request);
-            }
-        };
-        State::fold(&log.records, see).unwrap();
+    for log in [stories::bug_fix(), stories::tangled(150)] {
+        let requests = requests_in(&log);
         let seen = inspect(
             &log,
             r##"const requests = [], later = all("#later")[0];
             all("[data-step]")[0].click();
-            do requests.push(all("dialog[open] .message").map((m) => [m.classList[1], texts(".mono:not(.asked)", m).join(""), texts(".asked", m)]));
-            while (!later.disabled && (later.click(), requests.length < 999));
+            const read = (message) => [message.classList[1], texts(".mono:not(.asked)", message).join(""), texts(".asked", message)];
+            while (requests.length < 999) {
+                requests.push(all("dialog[open] .message").map(read));
+                if (later.disabled) break;
+                later.click();
+            }
             return requests;"##,
         );
         assert_eq!(seen.as_array().map(Vec::len), Some(requests.len()), "{seen}");
-        for (at, request) in requests.iter().enumerate() {
-            assert_eq!(seen[at], json!(request), "step {}", at + 1);
+        for (index, request) in requests.iter().enumerate() {
+            assert_eq!(&seen[index], request, "step {}", index + 1);
         }
     }
 }
@@ -138,28 +173,24 @@ fn the_page_is_laid_out_to_be_read() {
     assert_eq!(seen, expected);
 }
 
+/// Saves a picture of `page` in `file`, and returns its bytes. To Chromium, scheme 0 is dark.
+fn screenshot(page: &str, file: &Path, scheme: u8) -> Vec<u8> {
+    let destination = format!("--screenshot={}", file.display());
+    let scheme = format!("--blink-settings=preferredColorScheme={scheme}");
+    chromium(page, &[&destination, &scheme, "--window-size=1200,1250", "--hide-scrollbars"]);
+    fs::read(file).unwrap()
+}
+
 /// Leaves `report.html`, `report-light.png` and `report-dark.png` in `target/tmp`, to be looked at.
 #[test]
 #[ignore = "needs chromium"]
 fn screenshots() {
-    let (page, folder) = (
-        minidsh_report::html(&stories::bug_fix().records).unwrap(),
-        Path::new(env!("CARGO_TARGET_TMPDIR")),
-    );
+    let page = stories::bug_fix().html();
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
     fs::write(folder.join("report.html"), &page).unwrap();
-    let [dark, light] = [("dark", 0), ("light", 1)].map(|(name, scheme)| {
-        let file = folder.join(format!("report-{name}.png"));
-        let scheme = format!("--blink-settings=preferredColorScheme={scheme}");
-        chromium(
-            &page,
-            &[
-                &format!("--screenshot={}", file.display()),
-                &scheme,
-                "--window-size=1200,1250",
-                "--hide-scrollbars",
-            ],
-        );
-        fs::read(file).unwrap()
-    });
+
+    let dark = screenshot(&page, &folder.join("report-dark.png"), 0);
+    let light = screenshot(&page, &folder.join("report-light.png"), 1);
+
     assert!(dark != light, "the page ignores the colour scheme");
 }
