@@ -1,220 +1,214 @@
-//! From records and live events to the editor's `session/update`s.
+//! From an agent's records and live events to the editor's `session/update`s.
 
-use crate::{calls, server::Editor};
+use crate::calls;
+use crate::editor::Editor;
+use crate::progress::RunningCalls;
 use agent_client_protocol::v1::schema::{
-    self as acp, ContentBlock, ContentChunk, SessionUpdate, ToolCallStatus, ToolCallUpdateFields,
+    ContentChunk, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdateFields, UsageUpdate,
 };
 use minidsh_agent_api::Agent;
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
-use minidsh_llm_api::Delta;
+use minidsh_llm_api::{Delta, Usage};
 use minidsh_message::Block;
-use minidsh_session_api::{AssistantMessage, Event, Record, SessionContext, USER};
-use minidsh_tools_api::ToolProgress;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{collections::HashMap, path::PathBuf, time::Duration};
-
-/// An update replaces all of a call's content, so running output is sent seldom, and only its end.
-const PROGRESS_EVERY: Duration = Duration::from_millis(100);
-const PROGRESS_BYTES: usize = 8 << 10;
-
-#[derive(Default)]
-struct Progress {
-    tail: String,
-    due: bool,
-}
+use minidsh_session_api::{AssistantMessage, Event, Record, SessionContext, USER, UserMessage};
+use minidsh_tools_api::{ToolProgress, ToolsContext};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) struct Feed {
     pub(crate) editor: Editor,
-    pub(crate) session: acp::SessionId,
+    /// The folder that the paths in calls are relative to.
     pub(crate) workspace: PathBuf,
+    /// The agent's own context. An event from any other is a subagent's.
     ctx: Context,
-    /// Whether any text of the reply on its way has been sent.
-    streamed: AtomicBool,
-    running: Mutex<HashMap<String, Progress>>,
+    /// Whether any text of the reply that is on its way has been sent.
+    has_streamed: AtomicBool,
+    running: Arc<RunningCalls>,
 }
 
 impl Feed {
-    pub(crate) fn new(agent: &Agent, editor: Editor, cwd: PathBuf) -> Arc<Feed> {
-        let logged = agent.session().state().start().and_then(|start| start.workspace.clone());
-        let workspace = logged.map_or(cwd.clone(), |logged| cwd.join(logged));
-        let (session, ctx) =
-            (acp::SessionId::new(agent.session().id().as_str()), agent.context().clone());
-        Arc::new(Feed {
+    pub(crate) fn new(agent: &Agent, editor: Editor, cwd: PathBuf) -> Feed {
+        // A loaded session works where it always did, whatever folder the editor has open.
+        let mut workspace = cwd;
+        if let Some(start) = agent.session().state().start()
+            && let Some(logged) = &start.workspace
+        {
+            workspace.push(logged);
+        }
+        Feed {
+            running: Arc::new(RunningCalls::new(editor.clone())),
             editor,
-            session,
             workspace,
-            ctx,
-            streamed: false.into(),
-            running: Mutex::default(),
-        })
+            ctx: agent.context().clone(),
+            has_streamed: AtomicBool::new(false),
+        }
     }
 
     /// Sends the conversation in `records`, without what rewinds have undone.
     pub(crate) fn replay(&self, records: &[Record]) {
-        let (mut standing, mut kept) = (Vec::new(), u64::MAX);
-        for record in records.iter().rev() {
-            match &record.event {
-                _ if record.seq > kept => {}
-                Event::SessionRewind(rewind) => kept = rewind.to,
-                event => standing.push(event),
-            }
-        }
-        for event in standing.into_iter().rev() {
+        for event in standing_events(records) {
             match event {
-                Event::UserMessage(said) if said.source == USER => {
-                    let parts = calls::images(&said.blocks).chain([said.content.as_str().into()]);
-                    parts.for_each(|part| {
-                        self.send(SessionUpdate::UserMessageChunk(ContentChunk::new(part)))
-                    });
+                Event::UserMessage(message) if message.source == USER => {
+                    self.replay_prompt(message);
                 }
-                Event::AssistantMessage(reply) => {
-                    for block in &reply.blocks {
-                        if let Block::Reasoning { text, .. } = block {
-                            self.think(text);
-                        }
-                    }
-                    self.say(&reply.content);
-                }
-                other => self.call_event(other, &self.ctx),
+                Event::AssistantMessage(reply) => self.replay_reply(reply),
+                other => self.on_call_event(other, &self.ctx),
             }
         }
     }
 
-    /// Sends what happens in `ctx` from now on. Of a subagent, only its calls are shown.
-    pub(crate) fn follow(self: &Arc<Self>, ctx: &Context) {
+    /// Sends all that the agent does from here on. Of a subagent, only the calls are shown.
+    pub(crate) fn follow(self: &Arc<Self>) {
         let feed = self.clone();
-        ctx.on(move |record: &Record, from| match &record.event {
-            Event::AssistantMessage(reply) if from.same_scope(&feed.ctx) => feed.replied(reply),
-            Event::StepStart(_) if from.same_scope(&feed.ctx) => {
-                feed.streamed.store(false, Relaxed)
-            }
-            Event::SurfaceReplace(_) if from.same_scope(&feed.ctx) => {
-                feed.think("The conversation was shortened, so that the model can take it.\n\n")
-            }
-            other => feed.call_event(other, from),
-        });
+        self.ctx.on(move |record: &Record, from| feed.on_event(&record.event, from));
         let feed = self.clone();
-        ctx.on(move |delta: &Delta, from| {
-            if from.same_scope(&feed.ctx) {
-                feed.delta(delta);
-            }
-        });
+        self.ctx.on(move |delta: &Delta, from| feed.on_delta(delta, from));
         let feed = self.clone();
-        ctx.on(move |progress: &ToolProgress, from| {
-            feed.progress(feed.call_id(&progress.id, from), &progress.text)
-        });
+        self.ctx.on(move |progress: &ToolProgress, from| feed.on_progress(progress, from));
     }
 
-    /// A call's id for the editor. A subagent's ids repeat its parent's, so they name its session.
+    /// The editor's id for the call `id`, which was made in `from`.
+    ///
+    /// A subagent's ids repeat its parent's, so the editor's begin with the subagent's session.
     pub(crate) fn call_id(&self, id: &str, from: &Context) -> String {
-        match from.session() {
-            Ok(child) if !from.same_scope(&self.ctx) => format!("{}/{id}", child.id()),
-            _ => id.into(),
+        if self.is_subagent(from)
+            && let Ok(child) = from.session()
+        {
+            return format!("{}/{id}", child.id());
+        }
+        id.to_owned()
+    }
+
+    fn is_subagent(&self, from: &Context) -> bool {
+        !from.same_scope(&self.ctx)
+    }
+
+    fn replay_prompt(&self, message: &UserMessage) {
+        for image in calls::images(&message.blocks) {
+            self.editor.send(SessionUpdate::UserMessageChunk(ContentChunk::new(image)));
+        }
+        let text = ContentChunk::new(message.content.as_str().into());
+        self.editor.send(SessionUpdate::UserMessageChunk(text));
+    }
+
+    fn replay_reply(&self, reply: &AssistantMessage) {
+        for block in &reply.blocks {
+            if let Block::Reasoning { text, .. } = block {
+                self.editor.think(text);
+            }
+        }
+        self.editor.say(&reply.content);
+    }
+
+    fn on_event(&self, event: &Event, from: &Context) {
+        if self.is_subagent(from) {
+            self.on_call_event(event, from);
+            return;
+        }
+        match event {
+            Event::StepStart(_) => self.has_streamed.store(false, Ordering::Relaxed),
+            Event::AssistantMessage(reply) => self.on_reply(reply),
+            Event::SurfaceReplace(_) => {
+                let notice = "The conversation was shortened, so that the model can take it.\n\n";
+                self.editor.think(notice);
+            }
+            other => self.on_call_event(other, from),
         }
     }
 
-    pub(crate) fn say(&self, text: &str) {
-        self.chunk(SessionUpdate::AgentMessageChunk, text);
-    }
-
-    fn think(&self, text: &str) {
-        self.chunk(SessionUpdate::AgentThoughtChunk, text);
-    }
-
-    fn delta(&self, delta: &Delta) {
+    fn on_delta(&self, delta: &Delta, from: &Context) {
+        if self.is_subagent(from) {
+            return;
+        }
         match delta {
-            Delta::Text(text) => {
-                self.streamed.fetch_or(!text.is_empty(), Relaxed);
-                self.say(text);
+            Delta::Text(text) if !text.is_empty() => {
+                self.has_streamed.store(true, Ordering::Relaxed);
+                self.editor.say(text);
             }
-            Delta::Reasoning(text) => self.think(text),
-            // The protocol cannot take text back.
-            Delta::Discard if self.streamed.swap(false, Relaxed) => {
-                self.say("\n\n*The reply above broke off, and is discarded.*\n\n")
+            Delta::Reasoning(text) => self.editor.think(text),
+            Delta::Discard => {
+                // The protocol cannot take text back.
+                let had_streamed = self.has_streamed.swap(false, Ordering::Relaxed);
+                if had_streamed {
+                    self.editor.say("\n\n*The reply above broke off, and is discarded.*\n\n");
+                }
             }
             Delta::Retry { wait, error, .. } => {
-                self.think(&format!("Trying again in {:.1} s: {error}\n\n", wait.as_secs_f64()))
+                let seconds = wait.as_secs_f64();
+                self.editor.think(&format!("Trying again in {seconds:.1} s: {error}\n\n"));
             }
             _ => {}
         }
     }
 
-    fn replied(&self, reply: &AssistantMessage) {
-        if !self.streamed.swap(false, Relaxed) {
-            self.say(&reply.content);
+    fn on_reply(&self, reply: &AssistantMessage) {
+        // Not every model streams, and a hook may answer in the model's place.
+        let had_streamed = self.has_streamed.swap(false, Ordering::Relaxed);
+        if !had_streamed {
+            self.editor.say(&reply.content);
         }
-        let window =
-            self.ctx.session().ok().and_then(|session| session.state().config().context_window);
-        if let Some(window) = window.filter(|_| reply.usage.input_tokens > 0) {
-            self.send(SessionUpdate::UsageUpdate(acp::UsageUpdate::new(
-                reply.usage.total(),
-                window,
-            )));
-        }
+        self.send_usage(reply.usage);
     }
 
-    fn call_event(&self, event: &Event, from: &Context) {
+    /// Says how full the context window is, if both the count and the window's size are known.
+    fn send_usage(&self, usage: Usage) {
+        if usage.input_tokens == 0 {
+            return;
+        }
+        let Ok(session) = self.ctx.session() else { return };
+        let Some(window) = session.state().config().context_window else { return };
+        self.editor.send(SessionUpdate::UsageUpdate(UsageUpdate::new(usage.total(), window)));
+    }
+
+    /// Sends `event` if it is about a call.
+    fn on_call_event(&self, event: &Event, from: &Context) {
         match event {
             Event::ToolCalled(called) => {
-                let id = self.call_id(&called.id, from);
-                let mut call = acp::ToolCall::new(id, "");
-                call.update(calls::describe(&called.name, &called.args, &self.workspace));
-                self.send(SessionUpdate::ToolCall(call));
+                let description = from.describe_call(&called.name, &called.args);
+                let fields =
+                    calls::announced(&called.name, &called.args, &description, &self.workspace);
+                let mut call = ToolCall::new(self.call_id(&called.id, from), "");
+                call.update(fields);
+                self.editor.send(SessionUpdate::ToolCall(call));
             }
             Event::ToolStart(start) => {
                 let id = self.call_id(&start.id, from);
-                self.running().insert(id.clone(), Progress::default());
-                self.update(id, ToolCallUpdateFields::new().status(ToolCallStatus::InProgress));
+                self.running.start(id.clone());
+                let fields = ToolCallUpdateFields::new().status(ToolCallStatus::InProgress);
+                self.editor.update_call(id, fields);
             }
             Event::ToolResult(result) => {
                 let id = self.call_id(&result.id, from);
-                self.running().remove(&id);
-                self.update(id, calls::finished(result, &self.workspace));
+                self.running.finish(&id);
+                self.editor.update_call(id, calls::finished(result, &self.workspace));
             }
             _ => {}
         }
     }
 
-    fn progress(self: &Arc<Self>, id: String, text: &str) {
-        let mut running = self.running();
-        let Some(Progress { tail, due }) = running.get_mut(&id) else { return };
-        tail.push_str(text);
-        tail.drain(..tail.ceil_char_boundary(tail.len().saturating_sub(PROGRESS_BYTES)));
-        if std::mem::replace(due, true) {
-            return;
+    fn on_progress(&self, progress: &ToolProgress, from: &Context) {
+        let id = self.call_id(&progress.id, from);
+        self.running.append(&self.ctx, id, &progress.text);
+    }
+}
+
+/// The events that no rewind has undone, in order.
+///
+/// It walks back from the end, since a rewind that a later one undid no longer counts.
+fn standing_events(records: &[Record]) -> Vec<&Event> {
+    let mut events = Vec::new();
+    let mut last_kept = u64::MAX;
+    for record in records.iter().rev() {
+        if record.seq > last_kept {
+            continue;
         }
-        let feed = self.clone();
-        self.ctx.spawn(async move {
-            tokio::time::sleep(PROGRESS_EVERY).await;
-            // Sent under the lock, so that it can never follow the result.
-            if let Some(progress) = feed.running().get_mut(&id) {
-                progress.due = false;
-                let content = vec![ContentBlock::from(calls::fenced(&progress.tail)).into()];
-                feed.update(id, ToolCallUpdateFields::new().content(content));
-            }
-        });
-    }
-
-    fn running(&self) -> MutexGuard<'_, HashMap<String, Progress>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn chunk(&self, kind: fn(ContentChunk) -> SessionUpdate, text: &str) {
-        if !text.is_empty() {
-            self.send(kind(ContentChunk::new(text.into())));
+        match &record.event {
+            Event::SessionRewind(rewind) => last_kept = rewind.to,
+            event => events.push(event),
         }
     }
-
-    fn update(&self, id: String, fields: ToolCallUpdateFields) {
-        self.send(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(id, fields)));
-    }
-
-    fn send(&self, update: SessionUpdate) {
-        // It fails only when the editor has gone, which ends the server.
-        _ = self
-            .editor
-            .send_notification(acp::SessionNotification::new(self.session.clone(), update));
-    }
+    events.reverse();
+    events
 }

@@ -1,89 +1,85 @@
-//! Serves agents to editors over version 1 of the Agent Client Protocol.
+//! Serves agents to editors over version 1 of the Agent Client Protocol (ACP).
 //!
-//! You say how an agent is opened. This crate streams its replies and tool calls, has the editor
-//! answer its approvals, and shows its log again when a session is loaded.
+//! ACP is the JSON-RPC protocol in which an editor talks to a coding agent that it has started as a
+//! child process. This crate is the agent's side. You say how an [`Agent`](agent_api::Agent) is opened
+//! when the editor asks for a session. The crate then runs the editor's prompts, streams the replies
+//! and tool calls to it, has it answer approvals, and shows the log again when a session is loaded.
 //!
-//! ```no_run
-//! use minidsh_agent_api::Agent;
-//! use minidsh_session_api::SessionSpec;
+//! A program calls [`serve`], which speaks on standard input and output. This example uses
+//! [`serve_on`] with pipes in memory, so that it can play the editor too:
 //!
-//! # async fn example(ctx: minidsh_context::Context) -> std::io::Result<()> {
-//! // `ctx` has a model, a loop, a store and tools.
-//! minidsh_acp::serve(move |open| {
-//!     let (scope, mut spec) = (ctx.child(), SessionSpec::default());
-//!     (spec.id, spec.workspace) = (open.session, Some(open.workspace.display().to_string()));
-//!     async move {
-//!         open.mcp.connect(&scope).await;
-//!         Ok(Agent::open(scope, spec).await?)
-//!     }
-//! })
-//! .await
-//! # }
 //! ```
+//! use minidsh_acp::agent_api::Agent;
+//! use minidsh_acp::context::{Context, Scope};
+//! use minidsh_acp::session_api::SessionSpec;
+//! use minidsh_acp::tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+//! use minidsh_acp::{Open, tokio};
+//! use std::error::Error;
+//!
+//! /// Opens an agent in a scope of its own, below `shared`, which has a model, a store and a loop.
+//! async fn open_agent(shared: Context, open: Open) -> Result<Agent, Box<dyn Error + Send + Sync>> {
+//!     let scope = shared.child();
+//!     open.mcp.connect(&scope).await;
+//!
+//!     let mut spec = SessionSpec::default();
+//!     spec.id = open.session;
+//!     spec.workspace = Some(open.workspace.display().to_string());
+//!     Ok(Agent::open(scope, spec).await?)
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn Error>> {
+//! let root = Scope::new(); // Mount your plugins here.
+//! let shared = root.context().clone();
+//! let (mut requests, input) = tokio::io::duplex(4096);
+//! let (output, responses) = tokio::io::duplex(4096);
+//! tokio::spawn(minidsh_acp::serve_on(input, output, move |open| open_agent(shared.clone(), open)));
+//!
+//! let hello = r#"{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": 1}}"#;
+//! requests.write_all(format!("{hello}\n").as_bytes()).await?;
+//! let response = BufReader::new(responses).lines().next_line().await?.expect("a response");
+//! assert!(response.contains(r#""loadSession":true"#));
+//! # Ok(()) }
+//! ```
+//!
+//! # How tools are shown
+//!
+//! No tool is known here by name. A call's kind, title and file come from the tool's own
+//! [`describe`](minidsh_tools_api::Tool::describe), and so does what "Allow for the session" covers:
+//! later calls of that tool with the same subject, such as the same path or command. A tool that gives
+//! no kind is shown by its name alone, and is allowed for the session whatever its arguments, unless
+//! its description has a narrower [scope](minidsh_tools_api::ApprovalScope).
+//!
+//! # What the model sees
+//!
+//! The prompt's text and images reach the model as they are. A link becomes a Markdown link, and an
+//! embedded text file becomes its URI followed by its text in a code block.
+//!
+//! # Limits
+//!
+//! - Tools use the disk and their own shell, not the editor's unsaved buffers or its terminals.
+//! - Audio, and embedded files that are neither text nor images, are refused.
+//! - There are no modes, choice of model, slash commands, plans or list of sessions.
 
 mod calls;
 mod diff;
+mod editor;
+mod errors;
 mod feed;
+mod markdown;
+mod open;
 mod permission;
-mod requests;
+mod progress;
+mod prompt;
 mod server;
 mod session;
+mod stop;
+mod transport;
 
-use agent_client_protocol::Lines;
-use futures_util::{SinkExt, TryStreamExt};
-use minidsh_agent_api::Agent;
-use minidsh_session_api::SessionId;
-use minidsh_tools_mcp::McpConfig;
-use std::{error::Error, io, path::PathBuf};
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec, LinesCodecError};
+pub use open::Open;
+pub use transport::{serve, serve_on};
 
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
-
-/// The editor asks for an agent.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Open {
-    /// The session to load, or none for a new one. Fail if there is no such session.
-    pub session: Option<SessionId>,
-    /// The folder to work in. It is absolute.
-    pub workspace: PathBuf,
-    /// The editor's MCP servers. Local ones start in the workspace.
-    pub mcp: McpConfig,
-}
-
-/// Serves one editor on standard input and output until the input ends, and then closes its agents.
-///
-/// Each agent that `open` gives gets an [`Approver`](minidsh_tools_api::Approver) that asks the
-/// editor. An error from `open` is the editor's answer. Nothing else may print to standard output.
-pub async fn serve<F>(open: impl Fn(Open) -> F + Send + Sync + 'static) -> io::Result<()>
-where
-    F: Future<Output = Result<Agent, Box<dyn Error + Send + Sync>>> + Send + 'static,
-{
-    serve_on(tokio::io::stdin(), tokio::io::stdout(), open).await
-}
-
-/// Like [`serve`], on any two streams, such as the halves of a socket.
-pub async fn serve_on<F>(
-    input: impl AsyncRead + Send + 'static,
-    output: impl AsyncWrite + Send + 'static,
-    open: impl Fn(Open) -> F + Send + Sync + 'static,
-) -> io::Result<()>
-where
-    F: Future<Output = Result<Agent, Box<dyn Error + Send + Sync>>> + Send + 'static,
-{
-    let incoming = FramedRead::new(input, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
-    let outgoing =
-        SinkExt::<String>::sink_map_err(FramedWrite::new(output, LinesCodec::new()), io_error);
-    let lines = Lines::new(outgoing, incoming.map_err(io_error));
-    server::run(lines, Box::new(move |asked| Box::pin(open(asked)))).await
-}
-
-fn io_error(error: LinesCodecError) -> io::Error {
-    match error {
-        LinesCodecError::Io(error) => error,
-        LinesCodecError::MaxLineLengthExceeded => {
-            io::Error::other(format!("a message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20))
-        }
-    }
-}
+pub use minidsh_agent_api as agent_api;
+pub use minidsh_context as context;
+pub use minidsh_session_api as session_api;
+pub use minidsh_tools_mcp as tools_mcp;
+pub use tokio;

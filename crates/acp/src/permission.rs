@@ -1,75 +1,134 @@
 //! Approvals, asked in the editor.
 
-use crate::{calls, feed::Feed, session::Stop};
+use crate::calls;
+use crate::feed::Feed;
+use crate::stop::StopSwitch;
 use agent_client_protocol::is_incoming_transport_closed;
-use agent_client_protocol::v1::schema::*;
+use agent_client_protocol::v1::schema::{
+    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, ToolCallUpdate,
+};
 use minidsh_session_api::{ApprovalDecision, ApprovalRequest};
-use minidsh_tools_api::{Approver, Call, async_trait};
+use minidsh_tools_api::{
+    ApprovalScope, Approver, Call, CallDescription, CallKind, ToolsContext, async_trait,
+};
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// What "always" covers: the tool, its file or command, and the guard's reason for asking.
-type Grant = (String, Option<String>, String);
+// The ids of the options that the editor offers.
+const ALLOW_ONCE: &str = "allow";
+const ALLOW_ALWAYS: &str = "always";
+const REJECT: &str = "reject";
 
-pub(crate) struct AskEditor {
-    feed: Arc<Feed>,
-    stop: Arc<Stop>,
-    granted: Mutex<HashSet<Grant>>,
+/// What the answer "always" covers. A later call is not asked about if its grant is equal.
+#[derive(PartialEq, Eq, Hash)]
+struct Grant {
+    tool: String,
+    /// The tool's own scope may be all of its calls, but the user saw one path or command.
+    subject: Option<String>,
+    scope: ApprovalScope,
+    /// Why the guard asked. A call that worries it for another reason is asked about again.
+    reason: String,
 }
 
-impl AskEditor {
-    pub(crate) fn new(feed: Arc<Feed>, stop: Arc<Stop>) -> Self {
-        AskEditor { feed, stop, granted: Mutex::default() }
+impl Grant {
+    fn new(request: &ApprovalRequest, description: &CallDescription) -> Self {
+        Grant {
+            tool: request.name.clone(),
+            subject: calls::known_subject(description).map(str::to_owned),
+            scope: description.approval_scope().clone(),
+            reason: request.reason.clone(),
+        }
+    }
+}
+
+pub(crate) struct EditorApprover {
+    feed: Arc<Feed>,
+    stop_switch: Arc<StopSwitch>,
+    grants: Mutex<HashSet<Grant>>,
+}
+
+impl EditorApprover {
+    pub(crate) fn new(feed: Arc<Feed>, stop_switch: Arc<StopSwitch>) -> Self {
+        EditorApprover { feed, stop_switch, grants: Mutex::default() }
     }
 
-    fn granted(&self) -> MutexGuard<'_, HashSet<Grant>> {
-        self.granted.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Asks the editor, and returns the id of the option that the user chose, if they chose one.
+    async fn ask(
+        &self,
+        call: &Call,
+        request: &ApprovalRequest,
+        description: &CallDescription,
+    ) -> Option<Arc<str>> {
+        let id = self.feed.call_id(call.id(), call.context());
+        let fields = calls::proposed(request, description, &self.feed.workspace);
+        let proposal = ToolCallUpdate::new(id, fields);
+        match self.feed.editor.request_permission(proposal, options(description)).await {
+            Ok(RequestPermissionOutcome::Selected(selected)) => Some(selected.option_id.0),
+            // The only other outcome is that the user cancelled the prompt.
+            Ok(_) => {
+                self.stop_switch.stop();
+                None
+            }
+            Err(error) if is_incoming_transport_closed(&error) => {
+                // The editor has gone, so the server is about to close the agent. Returning before
+                // that would stop the turn. This leaves it in the log, to be approved another way.
+                call.context().ended().await;
+                None
+            }
+            Err(_) => None,
+        }
+    }
+
+    fn grants(&self) -> MutexGuard<'_, HashSet<Grant>> {
+        self.grants.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 #[async_trait]
-impl Approver for AskEditor {
+impl Approver for EditorApprover {
     async fn approve(&self, call: &Call, request: &ApprovalRequest) -> Option<ApprovalDecision> {
-        let decided = |approved| Some(ApprovalDecision::new(&request.id, approved));
-        let key = calls::kind(&request.name).1;
-        let grant = (
-            request.name.clone(),
-            key.map(|key| request.args[key].to_string()),
-            request.reason.clone(),
-        );
-        if self.granted().contains(&grant) {
-            return decided(true);
+        let description = call.context().describe_call(&request.name, &request.args);
+        let grant = Grant::new(request, &description);
+        if self.grants().contains(&grant) {
+            return Some(ApprovalDecision::new(&request.id, true));
         }
-        let always = format!("Allow this {} for the session", key.unwrap_or("tool"));
-        let options = vec![
-            PermissionOption::new("allow", "Allow", PermissionOptionKind::AllowOnce),
-            PermissionOption::new("always", always, PermissionOptionKind::AllowAlways),
-            PermissionOption::new("reject", "Reject", PermissionOptionKind::RejectOnce),
-        ];
-        let Feed { editor, session, workspace, .. } = &*self.feed;
-        let shown = ToolCallUpdate::new(
-            self.feed.call_id(call.id(), call.context()),
-            calls::proposed(request, workspace),
-        );
-        let asking =
-            editor.send_request(RequestPermissionRequest::new(session.clone(), shown, options));
-        match asking.block_task().await.map(|answer| answer.outcome) {
-            Ok(RequestPermissionOutcome::Selected(chosen)) => match &*chosen.option_id.0 {
-                "allow" => decided(true),
-                "always" => {
-                    self.granted().insert(grant);
-                    decided(true)
-                }
-                "reject" => decided(false),
-                _ => None,
-            },
-            Ok(_) => {
-                self.stop.cancel();
-                None
+
+        let choice = self.ask(call, request, &description).await?;
+        let approved = match &*choice {
+            ALLOW_ONCE => true,
+            ALLOW_ALWAYS => {
+                self.grants().insert(grant);
+                true
             }
-            // The editor has gone. The approval stays in the log, where it can still be answered.
-            Err(error) if is_incoming_transport_closed(&error) => std::future::pending().await,
-            Err(_) => None,
-        }
+            REJECT => false,
+            _ => return None,
+        };
+        Some(ApprovalDecision::new(&request.id, approved))
+    }
+}
+
+fn options(description: &CallDescription) -> Vec<PermissionOption> {
+    let always = format!("Allow this {} for the session", what_always_covers(description));
+    vec![
+        PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce),
+        PermissionOption::new(ALLOW_ALWAYS, always, PermissionOptionKind::AllowAlways),
+        PermissionOption::new(REJECT, "Reject", PermissionOptionKind::RejectOnce),
+    ]
+}
+
+/// The user's word for what a [`Grant`] for this call covers.
+fn what_always_covers(description: &CallDescription) -> &'static str {
+    if matches!(description.approval_scope(), ApprovalScope::Command(_)) {
+        return "command";
+    }
+    if calls::known_subject(description).is_none() {
+        return "tool";
+    }
+    match description.kind() {
+        CallKind::Read | CallKind::Edit => "path",
+        CallKind::Search => "pattern",
+        CallKind::Execute => "command",
+        CallKind::Delegate => "prompt",
+        _ => "call",
     }
 }

@@ -1,89 +1,70 @@
 //! The protocol's methods, and the sessions that are open.
+//!
+//! No message is read while a handler runs. So a handler does only what is quick, and spawns a task
+//! for whatever takes time.
 
-use crate::requests::{self, failed, invalid};
-use crate::{Open, session::Session};
-use acp::{on_receive_notification, on_receive_request};
-use agent_client_protocol::v1::{ConnectionTo, schema::*};
-use agent_client_protocol::{self as acp, BoxFuture, Client, ConnectTo, schema::ProtocolVersion};
+use crate::editor::{Connection, Editor};
+use crate::errors::{failed, invalid};
+use crate::open::Open;
+use crate::prompt;
+use crate::session::Session;
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::Responder;
+use agent_client_protocol::v1::schema::{
+    AgentCapabilities, CancelNotification, CloseSessionRequest, CloseSessionResponse,
+    Implementation, InitializeRequest, InitializeResponse, LoadSessionRequest, LoadSessionResponse,
+    McpCapabilities, NewSessionRequest, NewSessionResponse, PromptCapabilities, PromptRequest,
+    PromptResponse, SessionCapabilities, SessionCloseCapabilities, SessionId,
+};
+use agent_client_protocol::{
+    self as acp, BoxFuture, ConnectTo, on_receive_notification, on_receive_request,
+};
 use minidsh_agent_api::Agent;
+use minidsh_tools_api::BoxError;
+use std::collections::HashMap;
+use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{collections::HashMap, io};
 
-pub(crate) type Editor = ConnectionTo<Client>;
-type Opened = Result<Agent, Box<dyn std::error::Error + Send + Sync>>;
-type Opener = Box<dyn Fn(Open) -> BoxFuture<'static, Opened> + Send + Sync>;
+/// The user's function that opens an agent.
+pub(crate) type Opener =
+    Box<dyn Fn(Open) -> BoxFuture<'static, Result<Agent, BoxError>> + Send + Sync>;
 
-struct Server {
-    open: Opener,
-    sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
-}
-
+/// Serves one editor until it goes, and then closes its sessions.
 pub(crate) async fn run(
     transport: impl ConnectTo<acp::Agent> + 'static,
-    open: Opener,
+    opener: Opener,
 ) -> io::Result<()> {
-    let server = Arc::new(Server { open, sessions: Mutex::default() });
-    // No message is read while a handler runs, so each one spawns whatever takes time.
+    let server = Arc::new(Server { opener, sessions: Mutex::default() });
     let served = acp::Agent
         .v1()
         .on_receive_request(
-            async |_: InitializeRequest, reply, _| reply.respond(introduction()),
+            async |_: InitializeRequest, responder, _| responder.respond(introduction()),
             on_receive_request!(),
         )
         .on_receive_request(
-            async |new: NewSessionRequest, reply, editor: Editor| {
-                let opening = server
-                    .clone()
-                    .open(editor.clone(), requests::open(None, new.cwd, new.mcp_servers));
-                editor.spawn(async {
-                    reply.respond_with_result(opening.await.map(NewSessionResponse::new))
-                })
-            },
+            async |request, responder, connection| server.on_new(request, responder, connection),
             on_receive_request!(),
         )
         .on_receive_request(
-            async |load: LoadSessionRequest, reply, editor: Editor| {
-                let asked = requests::open(Some(&load.session_id), load.cwd, load.mcp_servers);
-                let opening = server.clone().open(editor.clone(), asked);
-                editor.spawn(async {
-                    reply.respond_with_result(opening.await.map(|_| LoadSessionResponse::new()))
-                })
-            },
+            async |request, responder, connection| server.on_load(request, responder, connection),
             on_receive_request!(),
         )
         .on_receive_request(
-            async |prompt: PromptRequest, reply, editor: Editor| {
-                let turn = server
-                    .find(&prompt.session_id)?
-                    .prompt(requests::input(prompt.prompt)?, reply.cancellation())?;
-                editor
-                    .spawn(async { reply.respond_with_result(turn.await.map(PromptResponse::new)) })
-            },
+            async |request, responder, connection| server.on_prompt(request, responder, connection),
             on_receive_request!(),
         )
         .on_receive_request(
-            async |close: CloseSessionRequest, reply, editor: Editor| {
-                let session = server.find(&close.session_id)?;
-                server.sessions().remove(&close.session_id);
-                editor.spawn(async move {
-                    session.close().await;
-                    reply.respond(CloseSessionResponse::new())
-                })
-            },
+            async |request, responder, connection| server.on_close(request, responder, connection),
             on_receive_request!(),
         )
         .on_receive_notification(
-            async |cancel: CancelNotification, _| {
-                server.find(&cancel.session_id).map(|session| session.cancel())
-            },
+            async |notification, _| server.on_cancel(notification),
             on_receive_notification!(),
         )
         .connect_to(transport)
         .await;
-    let sessions = std::mem::take(&mut *server.sessions());
-    for session in sessions.into_values() {
-        session.close().await;
-    }
+
+    server.close_all().await;
     served
         .map_err(|error| io::Error::other(format!("the connection to the editor failed: {error}")))
 }
@@ -99,32 +80,109 @@ fn introduction() -> InitializeResponse {
         .agent_info(Implementation::new("minidsh", env!("CARGO_PKG_VERSION")))
 }
 
+struct Server {
+    opener: Opener,
+    sessions: Mutex<HashMap<SessionId, Arc<Session>>>,
+}
+
 impl Server {
-    async fn open(
+    fn on_new(
+        self: &Arc<Self>,
+        request: NewSessionRequest,
+        responder: Responder<NewSessionResponse>,
+        connection: Connection,
+    ) -> acp::Result<()> {
+        let open = Open::from_request(None, request.cwd, request.mcp_servers)?;
+        let opening = self.clone().open_session(open, connection.clone());
+        connection.spawn(async move {
+            let opened = opening.await;
+            responder.respond_with_result(opened.map(NewSessionResponse::new))
+        })
+    }
+
+    fn on_load(
+        self: &Arc<Self>,
+        request: LoadSessionRequest,
+        responder: Responder<LoadSessionResponse>,
+        connection: Connection,
+    ) -> acp::Result<()> {
+        let open = Open::from_request(Some(&request.session_id), request.cwd, request.mcp_servers)?;
+        let opening = self.clone().open_session(open, connection.clone());
+        connection.spawn(async move {
+            let opened = opening.await;
+            responder.respond_with_result(opened.map(|_| LoadSessionResponse::new()))
+        })
+    }
+
+    fn on_prompt(
+        &self,
+        request: PromptRequest,
+        responder: Responder<PromptResponse>,
+        connection: Connection,
+    ) -> acp::Result<()> {
+        let session = self.find(&request.session_id)?;
+        let input = prompt::to_input(request.prompt)?;
+        let withdrawal = responder.cancellation();
+        let reservation = session.reserve()?;
+        connection.spawn(async move {
+            let stop_reason = reservation.run(input, withdrawal).await;
+            responder.respond_with_result(stop_reason.map(PromptResponse::new))
+        })
+    }
+
+    fn on_close(
+        &self,
+        request: CloseSessionRequest,
+        responder: Responder<CloseSessionResponse>,
+        connection: Connection,
+    ) -> acp::Result<()> {
+        let session = self.find(&request.session_id)?;
+        self.sessions().remove(&request.session_id);
+        connection.spawn(async move {
+            session.close().await;
+            responder.respond(CloseSessionResponse::new())
+        })
+    }
+
+    fn on_cancel(&self, notification: CancelNotification) -> acp::Result<()> {
+        let session = self.find(&notification.session_id)?;
+        session.cancel();
+        Ok(())
+    }
+
+    async fn open_session(
         self: Arc<Self>,
-        editor: Editor,
-        asked: acp::Result<Open>,
+        open: Open,
+        connection: Connection,
     ) -> acp::Result<SessionId> {
-        let asked = asked?;
         // A log has one writer, so a session that is loaded again is closed first.
-        let earlier = asked
-            .session
-            .as_ref()
-            .and_then(|id| self.sessions().remove(&SessionId::new(id.as_str())));
-        if let Some(earlier) = earlier {
-            earlier.close().await;
+        if let Some(id) = &open.session {
+            let earlier = self.sessions().remove(&SessionId::new(id.as_str()));
+            if let Some(earlier) = earlier {
+                earlier.close().await;
+            }
         }
-        let workspace = asked.workspace.clone();
-        let agent = (self.open)(asked).await.map_err(failed)?;
+        let workspace = open.workspace.clone();
+        let agent = (self.opener)(open).await.map_err(failed)?;
         let id = SessionId::new(agent.session().id().as_str());
+        let editor = Editor::new(connection, id.clone());
         let session = Session::attach(agent, editor, workspace).await?;
         self.sessions().insert(id.clone(), Arc::new(session));
         Ok(id)
     }
 
+    async fn close_all(&self) {
+        let sessions = std::mem::take(&mut *self.sessions());
+        for session in sessions.into_values() {
+            session.close().await;
+        }
+    }
+
     fn find(&self, id: &SessionId) -> acp::Result<Arc<Session>> {
-        let missing = || invalid(format!("session {:?} is not open; load it first", id.0));
-        self.sessions().get(id).cloned().ok_or_else(missing)
+        match self.sessions().get(id) {
+            Some(session) => Ok(session.clone()),
+            None => Err(invalid(format!("session {:?} is not open; load it first", id.0))),
+        }
     }
 
     fn sessions(&self) -> MutexGuard<'_, HashMap<SessionId, Arc<Session>>> {

@@ -1,137 +1,163 @@
 //! An agent that an editor has open, and the prompt that it is working on.
 
-use crate::requests::{failed, invalid};
-use crate::{feed::Feed, permission::AskEditor, server::Editor};
-use agent_client_protocol::{RequestCancellation, Result, v1::schema::StopReason};
+use crate::editor::Editor;
+use crate::errors::{failed, invalid};
+use crate::feed::Feed;
+use crate::permission::EditorApprover;
+use crate::stop::StopSwitch;
+use agent_client_protocol::v1::schema::StopReason;
+use agent_client_protocol::{RequestCancellation, Result};
 use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
 use minidsh_session_api::EndReason;
 use minidsh_tools_api::{Approver, CancellationToken};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
-/// Stops the latest prompt. Each prompt gets a new token, so a late cancel harms no later one.
-#[derive(Default)]
-pub(crate) struct Stop(Mutex<CancellationToken>);
-
-impl Stop {
-    pub(crate) fn cancel(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).cancel();
-    }
-
-    fn renew(&self) -> CancellationToken {
-        let token = CancellationToken::new();
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = token.clone();
-        token
-    }
-}
+/// How often a prompt that is to stop is checked for whether it can be stopped yet.
+const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(crate) struct Session {
     agent: Agent,
-    feed: Arc<Feed>,
-    stop: Arc<Stop>,
+    editor: Editor,
+    stop_switch: Arc<StopSwitch>,
     /// Held while a prompt runs.
-    busy: Arc<tokio::sync::Mutex<()>>,
+    busy: Arc<Mutex<()>>,
 }
 
 impl Session {
-    /// Shows the editor the conversation so far, and all that happens from now on.
+    /// Shows the editor the conversation so far and all that follows, and has it answer approvals.
     pub(crate) async fn attach(agent: Agent, editor: Editor, cwd: PathBuf) -> Result<Session> {
-        let feed = Feed::new(&agent, editor, cwd);
-        feed.replay(&agent.session().records().await.map_err(failed)?);
-        feed.follow(agent.context());
-        let stop = Arc::<Stop>::default();
-        agent
-            .context()
-            .provide::<dyn Approver>(Arc::new(AskEditor::new(feed.clone(), stop.clone())));
-        Ok(Session { agent, feed, stop, busy: Arc::default() })
+        let feed = Arc::new(Feed::new(&agent, editor.clone(), cwd));
+        let records = agent.session().records().await.map_err(failed)?;
+        feed.replay(&records);
+        feed.follow();
+
+        let stop_switch = Arc::new(StopSwitch::default());
+        let approver = EditorApprover::new(feed, stop_switch.clone());
+        agent.context().provide::<dyn Approver>(Arc::new(approver));
+        Ok(Session { agent, editor, stop_switch, busy: Arc::default() })
     }
 
-    /// Takes the prompt at once, so that a cancel right behind it finds it. The future runs it.
-    pub(crate) fn prompt(
-        self: Arc<Self>,
-        input: Input,
-        withdrawn: RequestCancellation,
-    ) -> Result<impl Future<Output = Result<StopReason>> + use<>> {
-        let running =
-            |_| invalid("this session is still working on a prompt; wait for it, or cancel it");
-        let (busy, stop) =
-            (self.busy.clone().try_lock_owned().map_err(running)?, self.stop.renew());
-        Ok(async move {
-            let _busy = busy;
-            let outcome = tokio::select! {
-                biased;
-                outcome = self.agent.run(input) => outcome,
-                error = self.interrupt_on(&stop, &withdrawn) => Err(error),
-            };
-            self.conclude(outcome, stop.is_cancelled()).await
-        })
+    /// Reserves the session for a prompt.
+    ///
+    /// This does not wait, so that it is done before the editor's next message is read: a cancel
+    /// right behind the prompt must find it.
+    pub(crate) fn reserve(self: Arc<Self>) -> Result<Reservation> {
+        let Ok(busy) = self.busy.clone().try_lock_owned() else {
+            let cause = "this session is still working on a prompt; wait for it, or cancel it";
+            return Err(invalid(cause));
+        };
+        let stop = self.stop_switch.renew();
+        Ok(Reservation { session: self, stop, _busy: busy })
     }
 
     pub(crate) fn cancel(&self) {
-        self.stop.cancel();
+        self.stop_switch.stop();
     }
 
+    /// Cancels any prompt, waits for it to end, and closes the agent.
     pub(crate) async fn close(&self) {
         self.cancel();
         drop(self.busy.lock().await);
         self.agent.clone().close().await;
     }
 
-    /// Logs a cancel once one is asked for. It returns only if that fails.
-    async fn interrupt_on(
-        &self,
-        stop: &CancellationToken,
-        withdrawn: &RequestCancellation,
-    ) -> AgentError {
-        stop.run_until_cancelled(withdrawn.cancelled()).await;
-        stop.cancel();
+    /// Keeps asking the running turn to stop. It returns only if that fails.
+    async fn keep_cancelling(&self) -> AgentError {
         loop {
             // A turn stopped before it has claimed the prompt would leave it queued, to run later.
-            let claimed = self.agent.session().state().turn().is_some_and(|turn| turn.has_input);
-            if claimed && let Err(error) = self.agent.cancel().await {
+            let has_claimed =
+                self.agent.session().state().turn().is_some_and(|turn| turn.has_input);
+            if has_claimed && let Err(error) = self.agent.cancel().await {
                 return error;
             }
-            tokio::time::sleep(Duration::from_millis(10)).await;
+            tokio::time::sleep(CANCEL_POLL_INTERVAL).await;
         }
     }
 
+    /// The editor's answer for a prompt that came to `outcome`.
     async fn conclude(
         &self,
         outcome: Result<Outcome, AgentError>,
-        cancelled: bool,
+        was_cancelled: bool,
     ) -> Result<StopReason> {
-        let unanswered =
-            matches!(&outcome, Ok(Outcome::Suspended(asks)) if cancelled || !asks.is_empty());
-        if unanswered {
-            self.agent.cancel().await.map_err(failed)?;
-            self.agent.advance().await.map_err(failed)?;
-        }
-        Ok(match outcome {
+        if was_cancelled {
+            if let Ok(Outcome::Suspended(_)) = outcome {
+                self.end_suspended_turn().await?;
+            }
             // The protocol demands this even after an error, which the next prompt meets again.
-            _ if cancelled => StopReason::Cancelled,
-            _ if unanswered => {
-                return Err(failed(
-                    "the editor did not answer a permission request, so the turn was stopped",
-                ));
+            return Ok(StopReason::Cancelled);
+        }
+        match outcome {
+            Ok(Outcome::Suspended(approvals)) if !approvals.is_empty() => {
+                self.end_suspended_turn().await?;
+                let cause =
+                    "the editor did not answer a permission request, so the turn was stopped";
+                Err(failed(cause))
             }
             Ok(Outcome::Suspended(_)) => {
-                self.feed
-                    .say("\n\nA tool waits for something outside. A new prompt interrupts it.");
-                StopReason::EndTurn
+                let notice = "\n\nA tool waits for something outside. A new prompt interrupts it.";
+                self.editor.say(notice);
+                Ok(StopReason::EndTurn)
             }
-            Ok(Outcome::Stopped { reason: EndReason::Interrupted, .. }) => StopReason::Cancelled,
-            Ok(Outcome::Stopped { reason: EndReason::Refused, .. }) => StopReason::Refusal,
-            Ok(Outcome::Stopped { reason, .. }) => {
-                // The protocol has fewer reasons than we do, and editors show few of those.
-                self.feed.say(&format!("\n\nStopped: {reason}."));
-                match reason {
-                    EndReason::OutputLimit | EndReason::TokenLimit => StopReason::MaxTokens,
-                    _ => StopReason::MaxTurnRequests,
-                }
-            }
-            Ok(_) => StopReason::EndTurn,
-            Err(error @ AgentError::EmptyInput) => return Err(invalid(error)),
-            Err(error) => return Err(failed(error)),
-        })
+            Ok(Outcome::Stopped { reason, .. }) => Ok(self.explain_stop(reason)),
+            Ok(_) => Ok(StopReason::EndTurn),
+            Err(error @ AgentError::EmptyInput) => Err(invalid(error)),
+            Err(error) => Err(failed(error)),
+        }
+    }
+
+    /// Logs a cancel, and has the loop give the waiting calls their results and end the turn.
+    async fn end_suspended_turn(&self) -> Result<()> {
+        self.agent.cancel().await.map_err(failed)?;
+        self.agent.advance().await.map_err(failed)?;
+        Ok(())
+    }
+
+    /// The protocol's nearest reason. Where it is not exact, the real one is added to the reply.
+    fn explain_stop(&self, reason: EndReason) -> StopReason {
+        let nearest = match reason {
+            EndReason::Interrupted => return StopReason::Cancelled,
+            EndReason::Refused => return StopReason::Refusal,
+            EndReason::OutputLimit | EndReason::TokenLimit => StopReason::MaxTokens,
+            _ => StopReason::MaxTurnRequests,
+        };
+        self.editor.say(&format!("\n\nStopped: {reason}."));
+        nearest
+    }
+}
+
+/// The right to run one prompt in a session. No other can start until it is dropped.
+pub(crate) struct Reservation {
+    session: Arc<Session>,
+    stop: CancellationToken,
+    _busy: OwnedMutexGuard<()>,
+}
+
+impl Reservation {
+    /// Runs one turn. `withdrawal` is the editor's `$/cancel_request` for this prompt.
+    pub(crate) async fn run(
+        self,
+        input: Input,
+        withdrawal: RequestCancellation,
+    ) -> Result<StopReason> {
+        // A cancel is only a record in the log. The turn must keep running to see it and to end.
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.session.agent.run(input) => outcome,
+            error = self.cancel_when_asked(&withdrawal) => Err(error),
+        };
+        self.session.conclude(outcome, self.stop.is_cancelled()).await
+    }
+
+    /// Cancels the turn once the editor asks for that in either way. It returns only if that fails.
+    async fn cancel_when_asked(&self, withdrawal: &RequestCancellation) -> AgentError {
+        tokio::select! {
+            () = self.stop.cancelled() => {}
+            () = withdrawal.cancelled() => self.stop.cancel(),
+        }
+        self.session.keep_cancelling().await
     }
 }

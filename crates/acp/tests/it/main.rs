@@ -1,5 +1,10 @@
-//! The server, as an editor meets it.
+//! The server, as an editor meets it on the wire.
 
+mod cancelling;
 mod editor;
-mod protocol;
+mod permissions;
+mod prompts;
+mod script;
+mod sessions;
 mod typescript;
+mod updates;
