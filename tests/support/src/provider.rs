@@ -1,11 +1,18 @@
-//! A stand-in provider on loopback, over real HTTP.
+//! A stand-in provider on loopback, over real HTTP, and the checks that every adapter gets with it.
+
+mod protocol;
+mod rules;
+
+pub use protocol::{Protocol, request_after_a_call};
+pub use rules::{CallLedger, assert_not_blank, assert_user_speaks_first, is_word};
 
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
-use std::{thread, time::Duration};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+use std::time::Duration;
 
 /// A request that arrived.
 #[derive(Debug, Clone)]
@@ -14,7 +21,7 @@ pub struct Seen {
     pub path: String,
     /// Its headers, by lower-case name.
     pub headers: BTreeMap<String, String>,
-    /// Its body.
+    /// Its body, or null if that is not JSON.
     pub body: Value,
 }
 
@@ -44,112 +51,130 @@ impl From<String> for Answer {
 impl Answer {
     /// An error with a JSON body.
     pub fn error(status: u16, body: Value) -> Self {
-        Answer {
-            status: Some(status),
-            headers: "content-type: application/json\r\n".into(),
-            ..body.to_string().into()
-        }
+        let mut answer = Answer::from(body.to_string());
+        answer.status = Some(status);
+        answer.headers = "content-type: application/json\r\n".into();
+        answer
     }
 }
 
 /// The server. It lives as long as the test's process.
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 pub struct Provider {
     /// Its base URL.
     pub url: String,
     seen: Arc<Mutex<Vec<Seen>>>,
 }
 
+type Script = dyn Fn(usize, &Seen) -> Answer + Send + Sync;
+
 impl Provider {
     /// Gives these answers in order, and then the last one for ever.
     pub fn answering(answers: impl IntoIterator<Item = impl Into<Answer>>) -> Self {
-        let answers = Vec::from_iter(answers.into_iter().map(Into::into));
-        Self::new(move |count, _| answers[count.min(answers.len() - 1)].clone())
+        let answers: Vec<Answer> = answers.into_iter().map(Into::into).collect();
+        Self::new(move |number, _| answers[number.min(answers.len() - 1)].clone())
     }
 
     /// Answers with `script`, which gets the number of the request from 0.
     pub fn new(script: impl Fn(usize, &Seen) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-        let provider = Provider {
-            url: format!("http://{}/v1", listener.local_addr().expect("an address")),
-            seen: Arc::default(),
-        };
-        let (server, script) = (provider.clone(), Arc::new(script));
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (server, script) = (server.clone(), script.clone());
-                thread::spawn(move || server.serve(stream, &*script));
-            }
-        });
+        let address = listener.local_addr().expect("an address");
+        let provider = Provider { url: format!("http://{address}/v1"), seen: Arc::default() };
+
+        // Plain threads, so that it works under any runtime, with a paused clock, or with none.
+        let server = provider.clone();
+        thread::spawn(move || server.accept(&listener, Arc::new(script)));
         provider
     }
 
     /// Every request so far.
     pub fn seen(&self) -> Vec<Seen> {
-        self.seen.lock().expect("not poisoned").clone()
+        self.lock_seen().clone()
     }
 
     /// Every request so far, after which they are forgotten and counted from 0 again.
     pub fn take_seen(&self) -> Vec<Seen> {
-        std::mem::take(&mut self.seen.lock().expect("not poisoned"))
+        std::mem::take(&mut self.lock_seen())
     }
 
-    fn serve(
-        &self,
-        mut stream: TcpStream,
-        script: &dyn Fn(usize, &Seen) -> Answer,
-    ) -> io::Result<()> {
-        stream.set_nodelay(true)?;
-        let mut reader = BufReader::new(stream.try_clone()?);
-        loop {
-            let head = Vec::from_iter(
-                reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()),
-            );
-            let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else {
-                return Ok(());
-            };
-            let headers = BTreeMap::from_iter(
-                head.iter()
-                    .filter_map(|l| l.split_once(": "))
-                    .map(|(k, v)| (k.to_lowercase(), v.to_owned())),
-            );
-            let mut body =
-                vec![
-                    0;
-                    headers.get("content-length").and_then(|len| len.parse().ok()).unwrap_or(0)
-                ];
-            reader.read_exact(&mut body)?;
-            let request = Seen {
-                path: path.into(),
-                headers,
-                body: serde_json::from_slice(&body).unwrap_or_default(),
-            };
-            let mut seen = self.seen.lock().expect("not poisoned");
-            seen.push(request.clone());
-            let count = seen.len() - 1;
-            drop(seen);
-            let answer = script(count, &request);
-            if answer.hang_up {
-                return Ok(());
-            }
-            let status = answer.status.unwrap_or(200);
-            stream.write_all(
-                format!(
-                    "HTTP/1.1 {status} X\r\ntransfer-encoding: chunked\r\n{}\r\n",
-                    answer.headers
-                )
-                .as_bytes(),
-            )?;
-            for piece in answer.pieces.iter().filter(|piece| !piece.is_empty()) {
-                thread::sleep(answer.pause);
-                stream.write_all(
-                    &[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat(),
-                )?;
-            }
-            if answer.cut {
-                return stream.shutdown(std::net::Shutdown::Both);
-            }
-            stream.write_all(b"0\r\n\r\n")?;
+    fn lock_seen(&self) -> MutexGuard<'_, Vec<Seen>> {
+        self.seen.lock().expect("not poisoned")
+    }
+
+    /// Notes a request, and returns its number.
+    fn record(&self, request: Seen) -> usize {
+        let mut seen = self.lock_seen();
+        seen.push(request);
+        seen.len() - 1
+    }
+
+    fn accept(&self, listener: &TcpListener, script: Arc<Script>) {
+        for connection in listener.incoming().flatten() {
+            let server = self.clone();
+            let script = script.clone();
+            thread::spawn(move || server.serve(connection, &*script));
         }
     }
+
+    /// Answers the requests of one connection, until either side closes it.
+    fn serve(&self, mut connection: TcpStream, script: &Script) -> io::Result<()> {
+        // Each piece should leave as it is written.
+        connection.set_nodelay(true)?;
+        let mut reader = BufReader::new(connection.try_clone()?);
+        while let Some(request) = read_request(&mut reader)? {
+            let number = self.record(request.clone());
+            let answer = script(number, &request);
+            if answer.hang_up {
+                break;
+            }
+            write_head_and_pieces(&mut connection, &answer)?;
+            if answer.cut {
+                return connection.shutdown(Shutdown::Both);
+            }
+            write_chunk(&mut connection, b"")?;
+        }
+        Ok(())
+    }
+}
+
+/// The next request, or `None` if the client has closed the connection.
+fn read_request(reader: &mut impl BufRead) -> io::Result<Option<Seen>> {
+    let mut lines = reader.by_ref().lines().map_while(Result::ok);
+    let request_line = lines.next().unwrap_or_default();
+    let Some(path) = request_line.split(' ').nth(1) else {
+        return Ok(None);
+    };
+
+    let mut headers = BTreeMap::new();
+    for line in lines.take_while(|line| !line.is_empty()) {
+        if let Some((name, value)) = line.split_once(": ") {
+            headers.insert(name.to_lowercase(), value.to_owned());
+        }
+    }
+
+    let length = headers.get("content-length").and_then(|length| length.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body)?;
+    let body = serde_json::from_slice(&body).unwrap_or_default();
+    Ok(Some(Seen { path: path.to_owned(), headers, body }))
+}
+
+fn write_head_and_pieces(connection: &mut TcpStream, answer: &Answer) -> io::Result<()> {
+    let status = answer.status.unwrap_or(200);
+    let headers = &answer.headers;
+    let head = format!("HTTP/1.1 {status} X\r\ntransfer-encoding: chunked\r\n{headers}\r\n");
+    connection.write_all(head.as_bytes())?;
+    for piece in &answer.pieces {
+        if !piece.is_empty() {
+            thread::sleep(answer.pause);
+            write_chunk(connection, piece)?;
+        }
+    }
+    Ok(())
+}
+
+/// An empty chunk ends the body.
+fn write_chunk(connection: &mut TcpStream, bytes: &[u8]) -> io::Result<()> {
+    let size = format!("{:x}\r\n", bytes.len());
+    connection.write_all(&[size.as_bytes(), bytes, b"\r\n"].concat())
 }
