@@ -1,76 +1,113 @@
 //! Where requests go, and with what key.
 
-use crate::classify::{retry_after, transport, whole_body_error};
-use crate::{Body, Decoder, decode};
-use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
-use minidsh_llm_api::{ChunkStream, ErrorKind, ModelError};
+use crate::body::Body;
+use crate::classify::transport_error;
+use crate::events::{Decoder, decode};
+use crate::{advice, answer, connection};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use minidsh_llm_api::{Chunk, ChunkStream, ErrorKind, ModelError};
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, RequestBuilder, Response, Url};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use reqwest::{Client, RequestBuilder, Url};
+use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
-use std::{convert::Infallible, fmt, net::IpAddr, time::Duration};
+use std::time::Duration;
 
-/// How much of an error's body is read.
-const MAX_ERROR_BYTES: usize = 64 << 10;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// A local model can take many minutes over a long prompt.
+const LOCAL_IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// A shorter word is no secret, and hiding it would garble the message.
+const MIN_SECRET_BYTES: usize = 8;
+/// How much of the provider's words an error keeps.
+const MAX_MESSAGE_BYTES: usize = 2000;
 
 /// A provider's address, key and extra headers. Clones share their connections.
+///
+/// Neither the key nor a header's value appears in its `Debug` form. Where a provider echoes one in an
+/// error, each word of eight bytes or more is hidden. Proxies from the environment are used, except
+/// for localhost.
+///
+/// ```
+/// use minidsh_llm_http::Endpoint;
+/// use std::time::Duration;
+///
+/// let endpoint = Endpoint::new("http://127.0.0.1:8080/v1")?
+///     .with_key("sk-secret\n")
+///     .with_header("x-team", "search")?
+///     .with_idle_timeout(Duration::from_secs(60));
+/// assert_eq!(endpoint.key(), Some("sk-secret"));
+/// assert!(!format!("{endpoint:?}").contains("secret"));
+/// # Ok::<(), minidsh_llm_http::llm_api::ModelError>(())
+/// ```
 #[derive(Clone)]
 pub struct Endpoint {
     base_url: Url,
     key: Option<String>,
+    /// The environment variable that the key was looked for in.
     key_variable: Option<String>,
     headers: HeaderMap,
     idle_timeout: Duration,
     /// Made on first use.
     client: Arc<OnceLock<Result<Client, ModelError>>>,
     /// Whether the last request was answered, so that the next may find its connection.
-    answered: Arc<AtomicBool>,
+    last_answered: Arc<AtomicBool>,
 }
 
 impl Endpoint {
-    /// An endpoint with no key. `base_url` is the part before the route, such as `…/v1`.
+    /// An endpoint with no key. `base_url` is the part before the route, and often ends in `/v1`.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless `base_url` is an `http` or `https` URL with no user name and no password.
     pub fn new(base_url: &str) -> Result<Self, ModelError> {
-        let base_url =
-            Url::parse(base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let base_url = base_url.ok_or_else(|| {
-            invalid("the base URL must be a URL that begins with http:// or https://")
-        })?;
-        if !base_url.username().is_empty() || base_url.password().is_some() {
-            return Err(invalid(
-                "the base URL holds a user name or password; give it as a key or a header",
-            ));
-        }
-        // A model on this machine can take many minutes over a long prompt.
-        let idle_timeout = Duration::from_secs(if is_loopback(&base_url) { 1800 } else { 300 });
-        let (key, key_variable, headers, client, answered) = Default::default();
-        Ok(Endpoint { base_url, key, key_variable, headers, idle_timeout, client, answered })
+        let base_url = parse_base_url(base_url)?;
+        let is_local = connection::is_loopback(&base_url);
+        Ok(Endpoint {
+            base_url,
+            key: None,
+            key_variable: None,
+            headers: HeaderMap::new(),
+            idle_timeout: if is_local { LOCAL_IDLE_TIMEOUT } else { IDLE_TIMEOUT },
+            client: Arc::default(),
+            last_answered: Arc::default(),
+        })
     }
 
     /// Sets the key. Space around it is ignored, and a blank one is none.
     #[must_use]
-    pub fn with_key(self, key: &str) -> Self {
-        Endpoint { key: Some(key.trim().to_owned()).filter(|key| !key.is_empty()), ..self }
+    pub fn with_key(mut self, key: &str) -> Self {
+        let key = key.trim();
+        self.key = if key.is_empty() { None } else { Some(key.to_owned()) };
+        self
     }
 
-    /// Takes the key from this environment variable, and names it when the key is refused.
+    /// Takes the key from this environment variable, which errors then name if the key is refused.
     #[must_use]
-    pub fn with_key_from(self, variable: &str) -> Self {
+    pub fn with_key_from(mut self, variable: &str) -> Self {
         let key = std::env::var(variable).unwrap_or_default();
-        Endpoint { key_variable: Some(variable.into()), ..self.with_key(&key) }
+        self.key_variable = Some(variable.to_owned());
+        self.with_key(&key)
     }
 
     /// Sends this header with every request, in place of the adapter's own of that name.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the name or the value has a character that HTTP does not allow.
     pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, ModelError> {
-        let (name, value) = header(name, value)?;
+        let (name, value) = parse_header(name, value)?;
         self.headers.insert(name, value);
         Ok(self)
     }
 
-    /// Sets how long the connection may stay quiet: by default 5 minutes, or 30 on this machine.
+    /// Sets how long the connection may stay quiet: by default 5 minutes, or 30 for localhost.
     #[must_use]
-    pub fn with_idle_timeout(self, idle_timeout: Duration) -> Self {
-        Endpoint { idle_timeout, client: Arc::default(), ..self }
+    pub fn with_idle_timeout(mut self, idle_timeout: Duration) -> Self {
+        self.idle_timeout = idle_timeout;
+        // The timeout is built into the client, which clones share.
+        self.client = Arc::default();
+        self
     }
 
     /// The key, for an adapter to put in its header.
@@ -78,7 +115,10 @@ impl Endpoint {
         self.key.as_deref()
     }
 
-    /// Posts `body` to `route`, and reads the answer's events with `decoder`.
+    /// Posts `body` to `route` below the base URL, and reads the answer's events with `decoder`.
+    ///
+    /// `headers` are the adapter's own, such as the one for the key. Nothing is sent until the stream
+    /// is polled. Any failure is the stream's last item, with advice for the user where there is some.
     pub fn post(
         &self,
         route: &str,
@@ -86,123 +126,104 @@ impl Endpoint {
         body: Body,
         decoder: impl Decoder,
     ) -> ChunkStream {
-        let (this, request) = (self.clone(), self.request(route, headers, &body));
-        let answer = async move {
-            let response = this.send(request?, body).await.map_err(|e| this.lost(e))?;
-            let (status, headers) = (response.status(), response.headers());
-            let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-            let request_id =
-                ["x-request-id", "request-id", "mistral-correlation-id", "x-ds-trace-id"]
-                    .into_iter()
-                    .find_map(text)
-                    .map(String::from);
-            let whole = text("content-type").is_some_and(|kind| {
-                kind.starts_with("application/json") || kind.starts_with("text/html")
-            });
-            if whole || !status.is_success() {
-                let wait = retry_after(text("retry-after-ms"), text("retry-after"));
-                let mut error = whole_body_error(status.as_u16(), &error_body(response).await);
-                (error.request_id, error.retry_after_ms) =
-                    (request_id, wait.or(error.retry_after_ms));
-                return Err(this.finish(error));
-            }
-            let endpoint = this.clone();
-            let bytes = response.bytes_stream().map_err(move |e| endpoint.lost(e));
-            Ok(decode(bytes, decoder).map_err(move |mut error| {
-                error.request_id.clone_from(&request_id);
-                this.finish(error)
-            }))
+        let endpoint = self.clone();
+        let request = self.request(route, headers, &body);
+        let chunks = async move {
+            let request = request?;
+            endpoint.exchange(request, body, decoder).await
         };
-        stream::once(answer).try_flatten().boxed()
+        stream::once(chunks).try_flatten().boxed()
     }
 
     fn request(
         &self,
         route: &str,
-        own: &[(&str, &str)],
+        adapter_headers: &[(&str, &str)],
         body: &Body,
     ) -> Result<RequestBuilder, ModelError> {
-        let client = self.client.get_or_init(|| self.connect()).clone()?;
+        let connect = || connection::client(&self.base_url, self.idle_timeout);
+        let client = self.client.get_or_init(connect).clone()?;
+
+        // Only the path changes, so a query in the base URL is kept.
         let mut url = self.base_url.clone();
         url.set_path(&format!("{}/{route}", self.base_url.path().trim_end_matches('/')));
-        let mut headers = own
-            .iter()
-            .map(|(name, value)| header(name, value))
-            .collect::<Result<HeaderMap, _>>()?;
+
+        let mut headers = HeaderMap::new();
+        for (name, value) in adapter_headers {
+            let (name, value) = parse_header(name, value)?;
+            headers.append(name, value);
+        }
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
         headers.extend(self.headers.clone());
-        headers.insert(CONTENT_LENGTH, body.0.iter().map(Bytes::len).sum::<usize>().into());
+        // The body is sent as a stream, which would be chunked unless its length is given.
+        headers.insert(CONTENT_LENGTH, body.len().into());
         Ok(client.post(url).headers(headers))
     }
 
-    /// A server may close a kept connection just as it is used, as llama.cpp does after every
-    /// stream. That is no failure of the provider, so the request goes again at once.
-    async fn send(&self, request: RequestBuilder, body: Body) -> reqwest::Result<Response> {
-        let send = |request: RequestBuilder| {
-            let pieces = stream::iter(body.0.clone()).map(Ok::<_, Infallible>);
-            request.body(reqwest::Body::wrap_stream(pieces)).send()
-        };
-        let spare = self.answered.load(Relaxed).then(|| request.try_clone()).flatten();
-        let sent = match (send(request).await, spare) {
-            (Err(e), Some(spare)) if !e.is_timeout() && !e.is_connect() => send(spare).await,
-            (sent, _) => sent,
-        };
-        self.answered.store(sent.is_ok(), Relaxed);
-        sent
+    /// Sends the request, and returns the answer's chunks as soon as its head has come.
+    async fn exchange(
+        self,
+        request: RequestBuilder,
+        body: Body,
+        decoder: impl Decoder,
+    ) -> Result<impl Stream<Item = Result<Chunk, ModelError>> + Send, ModelError> {
+        let sent = connection::send(request, body, &self.last_answered).await;
+        let response = sent.map_err(|error| self.connection_error(error))?;
+
+        let request_id = answer::request_id(&response);
+        if !answer::is_event_stream(&response) {
+            let error = answer::into_error(response).await;
+            return Err(self.for_the_user(error, request_id));
+        }
+
+        let endpoint = self.clone();
+        let bytes = response.bytes_stream().map_err(move |error| endpoint.connection_error(error));
+        let chunks = decode(bytes, decoder);
+        Ok(chunks.map_err(move |error| self.for_the_user(error, request_id.clone())))
     }
 
-    fn connect(&self) -> Result<Client, ModelError> {
-        let builder = Client::builder()
-            .user_agent(concat!("minidsh/", env!("CARGO_PKG_VERSION")))
-            .tls_backend_preconfigured(crate::tls::config().map_err(|e| transport(&e))?)
-            // A redirect would carry the key to another host.
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(30))
-            .read_timeout(self.idle_timeout);
-        let builder = if is_loopback(&self.base_url) { builder.no_proxy() } else { builder };
-        builder.build().map_err(|e| transport(&e))
-    }
-
-    fn lost(&self, error: reqwest::Error) -> ModelError {
+    fn connection_error(&self, error: reqwest::Error) -> ModelError {
         let host = self.base_url.authority();
-        if error.is_timeout() && !error.is_connect() {
-            let quiet = format!("{host} sent nothing for {:?}", self.idle_timeout);
-            return ModelError::new(ErrorKind::Transport, quiet)
+        let went_quiet = error.is_timeout() && !error.is_connect();
+        if went_quiet {
+            let why = format!("{host} sent nothing for {:?}", self.idle_timeout);
+            return ModelError::new(ErrorKind::Transport, why)
                 .with_advice("raise the idle timeout if the model is slow");
         }
         let advice = format!("check the base URL, and that {host} is up and can be reached");
-        transport(&error.without_url()).with_advice(advice)
+        // The URL's query may hold a key.
+        transport_error(&error.without_url()).with_advice(advice)
     }
 
-    /// Takes out whatever secret the provider echoed, and says what to do.
-    fn finish(&self, mut error: ModelError) -> ModelError {
-        let values = self.headers.values().filter_map(|value| value.to_str().ok());
-        // A shorter word is no secret, and would match all over the message.
-        for secret in
-            values.flat_map(str::split_whitespace).chain(self.key()).filter(|word| word.len() >= 8)
-        {
+    /// Makes an error of the provider fit to be logged and shown.
+    fn for_the_user(&self, mut error: ModelError, request_id: Option<String>) -> ModelError {
+        error.request_id = request_id;
+
+        // Secrets go first, since a cut could leave half of one that no longer matches.
+        for secret in self.secrets() {
             error.message = error.message.replace(secret, "[hidden]");
         }
-        error.message.truncate(error.message.floor_char_boundary(2000));
-        let key = self.key_variable.as_deref().unwrap_or("the API key");
-        let advice = match (error.kind, error.status) {
-            (ErrorKind::Authentication, _) if self.key.is_none() => format!("set {key}"),
-            (ErrorKind::Authentication, _) => format!("check {key}"),
-            (ErrorKind::Quota, _) => "add credit or raise the quota, then resume".into(),
-            (ErrorKind::RateLimit | ErrorKind::Overloaded, _) => "resume in a while".into(),
-            (ErrorKind::ContextOverflow, _) => {
-                "compact the session, or use a model with a larger window".into()
-            }
-            (ErrorKind::BadRequest, Some(400 | 422)) => {
-                "check the model's name and settings".into()
-            }
-            (ErrorKind::BadRequest, _) => {
-                "check the model's name, and the base URL, which often ends in /v1".into()
-            }
-            _ => return error,
-        };
-        error.with_advice(advice)
+        error.message.truncate(error.message.floor_char_boundary(MAX_MESSAGE_BYTES));
+
+        let key_name = self.key_variable.as_deref().unwrap_or("the API key");
+        match advice::for_error(&error, key_name, self.key.is_some()) {
+            Some(advice) => error.with_advice(advice),
+            None => error,
+        }
+    }
+
+    /// What a provider might echo: each word of the user's headers, as in `Bearer …`, and the key.
+    fn secrets(&self) -> Vec<&str> {
+        let mut secrets = Vec::new();
+        for value in self.headers.values() {
+            secrets.extend(value.to_str().unwrap_or_default().split_whitespace());
+        }
+        if let Some(key) = self.key() {
+            secrets.push(key);
+        }
+        secrets.retain(|word| word.len() >= MIN_SECRET_BYTES);
+        secrets
     }
 }
 
@@ -212,32 +233,37 @@ impl fmt::Debug for Endpoint {
     }
 }
 
-async fn error_body(mut response: Response) -> String {
-    let mut body = Vec::new();
-    while body.len() < MAX_ERROR_BYTES
-        && let Ok(Some(chunk)) = response.chunk().await
-    {
-        body.extend(chunk);
+/// The errors do not quote the URL, which may hold a secret.
+fn parse_base_url(text: &str) -> Result<Url, ModelError> {
+    let url = match Url::parse(text.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+        _ => {
+            return Err(invalid("the base URL must be a URL that begins with http:// or https://"));
+        }
+    };
+    if !url.username().is_empty() || url.password().is_some() {
+        let why = "the base URL holds a user name or password; give it as a key or a header";
+        return Err(invalid(why));
     }
-    String::from_utf8_lossy(&body).into_owned()
+    Ok(url)
 }
 
-fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), ModelError> {
-    let bad = || {
+fn parse_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), ModelError> {
+    let refused = || {
         invalid(&format!(
             "the header {name:?} has a character that HTTP does not allow, in its name or value"
         ))
     };
-    let mut value = HeaderValue::from_str(value.trim()).map_err(|_| bad())?;
-    value.set_sensitive(true);
-    Ok((name.trim().parse().map_err(|_| bad())?, value))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    let parsed_name = name.trim().parse().map_err(|_| refused())?;
+    let mut parsed_value = HeaderValue::from_str(value.trim()).map_err(|_| refused())?;
+    // Any header may hold a key, and this keeps it out of the client's `Debug` output.
+    parsed_value.set_sensitive(true);
+    Ok((parsed_name, parsed_value))
 }
 
 fn invalid(why: &str) -> ModelError {
     ModelError::new(ErrorKind::Other, why)
 }
+
+#[cfg(test)]
+mod tests;
