@@ -1,7 +1,6 @@
 //! Services that speak Chat Completions, and where each differs.
 
-use crate::Endpoint;
-use minidsh_llm_http::IdForm;
+use minidsh_llm_http::{Endpoint, IdForm};
 
 /// Whether a model gets its reasoning back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,13 +14,28 @@ pub(crate) enum Reasoning {
 }
 
 /// A service that speaks Chat Completions: its address, its key's variable, and its differences.
+///
+/// The presets are `openai`, `deepseek`, `openrouter`, `gemini`, `groq`, `mistral`, `xai`, `ollama`,
+/// `llama.cpp` and `vllm`.
+///
+/// ```
+/// use minidsh_llm_openai::{ChatCompletions, Preset};
+///
+/// let preset = Preset::named("Ollama").expect("a known preset");
+/// assert_eq!(preset.base_url(), "http://127.0.0.1:11434/v1");
+/// assert_eq!(preset.key_variable(), "OLLAMA_API_KEY");
+/// let adapter = ChatCompletions::from(preset);
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Preset {
     name: &'static str,
     base_url: &'static str,
     key_variable: &'static str,
+    /// Its name for the limit on a reply's tokens.
     pub(crate) max_tokens_field: &'static str,
+    /// The call ids that it accepts.
     pub(crate) ids: IdForm,
+    /// Whether it takes its reasoning back.
     pub(crate) reasoning: Reasoning,
     /// Whether it takes `stream_options`.
     pub(crate) stream_options: bool,
@@ -35,6 +49,7 @@ pub struct Preset {
     pub(crate) foreign_signature: Option<&'static str>,
 }
 
+/// A service that does everything as most do. Each preset below lists only where it differs.
 const fn usual(name: &'static str, base_url: &'static str, key_variable: &'static str) -> Preset {
     Preset {
         name,
@@ -56,55 +71,62 @@ pub(crate) const OPENAI: Preset = Preset {
     ..usual("openai", "https://api.openai.com/v1", "OPENAI_API_KEY")
 };
 
-const ALL: &[Preset] = &[
-    OPENAI,
-    Preset {
-        reasoning: Reasoning::Required,
-        json_schema: false,
-        ..usual("deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY")
-    },
-    Preset {
-        ids: IdForm::Word,
-        ..usual("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY")
-    },
-    Preset {
-        reasoning: Reasoning::Never,
-        format_with_tools: false,
-        foreign_signature: Some("skip_thought_signature_validator"),
-        ..usual(
-            "gemini",
-            "https://generativelanguage.googleapis.com/v1beta/openai",
-            "GEMINI_API_KEY",
-        )
-    },
-    Preset {
-        max_tokens_field: "max_completion_tokens",
-        reasoning: Reasoning::Never,
-        format_with_tools: false,
-        ..usual("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY")
-    },
-    Preset {
-        ids: IdForm::Nine,
-        stream_options: false,
-        alternates: true,
-        ..usual("mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY")
-    },
-    Preset {
-        max_tokens_field: "max_completion_tokens",
-        ..usual("xai", "https://api.x.ai/v1", "XAI_API_KEY")
-    },
-    Preset { alternates: true, ..usual("ollama", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY") },
-    Preset {
-        alternates: true,
-        format_with_tools: false,
-        ..usual("llama.cpp", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY")
-    },
-    Preset {
-        ids: IdForm::Any,
-        alternates: true,
-        ..usual("vllm", "http://127.0.0.1:8000/v1", "VLLM_API_KEY")
-    },
-];
+const DEEPSEEK: Preset = Preset {
+    reasoning: Reasoning::Required,
+    json_schema: false,
+    ..usual("deepseek", "https://api.deepseek.com", "DEEPSEEK_API_KEY")
+};
+
+const OPENROUTER: Preset = Preset {
+    ids: IdForm::Word,
+    ..usual("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY")
+};
+
+const GEMINI: Preset = Preset {
+    reasoning: Reasoning::Never,
+    format_with_tools: false,
+    foreign_signature: Some("skip_thought_signature_validator"),
+    ..usual("gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY")
+};
+
+const GROQ: Preset = Preset {
+    max_tokens_field: "max_completion_tokens",
+    reasoning: Reasoning::Never,
+    format_with_tools: false,
+    ..usual("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY")
+};
+
+const MISTRAL: Preset = Preset {
+    ids: IdForm::Nine,
+    stream_options: false,
+    alternates: true,
+    ..usual("mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY")
+};
+
+const XAI: Preset = Preset {
+    max_tokens_field: "max_completion_tokens",
+    ..usual("xai", "https://api.x.ai/v1", "XAI_API_KEY")
+};
+
+// A local server may run any model's chat template, so for these three the roles always alternate.
+
+const OLLAMA: Preset =
+    Preset { alternates: true, ..usual("ollama", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY") };
+
+const LLAMA_CPP: Preset = Preset {
+    alternates: true,
+    format_with_tools: false,
+    ..usual("llama.cpp", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY")
+};
+
+const VLLM: Preset = Preset {
+    ids: IdForm::Any,
+    alternates: true,
+    ..usual("vllm", "http://127.0.0.1:8000/v1", "VLLM_API_KEY")
+};
+
+const ALL: &[Preset] =
+    &[OPENAI, DEEPSEEK, OPENROUTER, GEMINI, GROQ, MISTRAL, XAI, OLLAMA, LLAMA_CPP, VLLM];
 
 impl Preset {
     /// Every preset, `openai` first.
@@ -117,7 +139,7 @@ impl Preset {
         ALL.iter().copied().find(|preset| preset.name.eq_ignore_ascii_case(name))
     }
 
-    /// Such as `deepseek`.
+    /// Its name, such as `deepseek`.
     pub fn name(&self) -> &'static str {
         self.name
     }
@@ -134,8 +156,26 @@ impl Preset {
 
     /// Its usual address, with the key from its variable.
     pub fn endpoint(&self) -> Endpoint {
-        Endpoint::new(self.base_url)
-            .expect("every preset has a valid URL")
-            .with_key_from(self.key_variable)
+        let endpoint = Endpoint::new(self.base_url).expect("every preset has a valid URL");
+        endpoint.with_key_from(self.key_variable)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashSet;
+
+    #[test]
+    fn every_preset_has_a_valid_url_and_a_name_and_key_of_its_own() {
+        let mut key_variables = HashSet::new();
+        for preset in Preset::all() {
+            let name = preset.name();
+            assert!(Endpoint::new(preset.base_url()).is_ok(), "{name}");
+            assert_eq!(Preset::named(&name.to_uppercase()), Some(*preset));
+            assert!(key_variables.insert(preset.key_variable()), "{name}");
+        }
+        assert_eq!(Preset::all()[0].name(), "openai");
+        assert_eq!(Preset::named("unheard-of"), None);
     }
 }

@@ -1,104 +1,158 @@
-//! Chat Completions: telling which call a fragment belongs to.
+//! Telling which call a fragment belongs to.
 //!
-//! The protocol says by `index`. Real servers leave that out or never change it, and likewise leave
-//! out, repeat or keep changing the `id` and the name.
+//! A call is streamed in fragments, and those of several calls may be mixed. The protocol tells them
+//! apart by `index`. Real servers leave that out or never change it, and likewise leave out, repeat or
+//! keep changing the `id` and the name.
 
-use crate::text;
+use crate::field::text;
 use minidsh_llm_api::{Delta, ErrorKind, ModelError};
-use minidsh_message::Block;
 use serde_json::{Value, json};
 
 /// Above the loop's own limit. It keeps the search for a fragment's call short.
 const MAX_CALLS: usize = 2048;
 
+/// The calls of the reply that is being read.
 #[derive(Default)]
-struct Partial {
+pub(super) struct Calls(Vec<Call>);
+
+/// A call as far as it has come.
+#[derive(Default)]
+pub(super) struct Call {
+    /// The `index` of its first fragment.
     index: Option<u64>,
-    id: String,
-    name: String,
-    arguments: String,
-    data: Value,
+    pub(super) id: String,
+    pub(super) name: String,
+    pub(super) arguments: String,
+    /// What the provider attached to it, or null.
+    pub(super) attached: Value,
 }
 
-#[derive(Default)]
-pub(crate) struct Calls(Vec<Partial>);
+/// One item of a delta's `tool_calls`. A text that it lacks is empty.
+struct Fragment<'a> {
+    index: Option<u64>,
+    id: &'a str,
+    name: &'a str,
+    arguments: String,
+    /// Where Gemini puts its signature.
+    extra_content: &'a Value,
+}
 
-impl Calls {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub(crate) fn add(
-        &mut self,
-        fragment: &Value,
-        deltas: &mut Vec<Delta>,
-    ) -> Result<(), ModelError> {
-        let (index, id, name) = (
-            fragment["index"].as_u64(),
-            text(&fragment["id"]),
-            text(&fragment["function"]["name"]),
-        );
-        let arguments = match &fragment["function"]["arguments"] {
+impl<'a> Fragment<'a> {
+    fn read(item: &'a Value) -> Self {
+        let function = &item["function"];
+        // The protocol has the arguments as text, but a server may send the object itself.
+        let arguments = match &function["arguments"] {
             object @ Value::Object(_) => object.to_string(),
             other => text(other).to_owned(),
         };
-        let in_place = |call: &Partial| index.is_none() || call.index == index;
-        let by_id =
-            self.0.iter().rposition(|call| in_place(call) && !id.is_empty() && call.id == id);
-        let known = by_id.or_else(|| self.0.iter().rposition(in_place));
-        let at = match known.filter(|at| !self.0[*at].is_ended_by(index, id, name, &arguments)) {
-            Some(at) => at,
-            None if self.0.len() == MAX_CALLS => {
-                return Err(ModelError::new(
-                    ErrorKind::Other,
-                    format!("the reply has more than {MAX_CALLS} tool calls"),
-                ));
-            }
-            None => {
-                self.0.push(Partial { index, ..Partial::default() });
-                self.0.len() - 1
-            }
-        };
-        let call = &mut self.0[at];
-        if call.id.is_empty() {
-            call.id = id.into();
+        Fragment {
+            index: item["index"].as_u64(),
+            id: text(&item["id"]),
+            name: text(&function["name"]),
+            arguments,
+            extra_content: &item["extra_content"],
         }
-        if !name.is_empty() && call.name.is_empty() {
-            deltas.push(Delta::call(at as u64, name));
-        }
-        if call.name.is_empty() || call.name != name && call.arguments.is_empty() {
-            call.name.push_str(name);
-        }
-        if fragment["extra_content"].is_object() {
-            call.data = json!({"extra_content": fragment["extra_content"]});
-        }
-        call.arguments.push_str(&arguments);
-        deltas.extend((!arguments.is_empty()).then_some(Delta::arguments(at as u64, arguments)));
-        Ok(())
-    }
-
-    pub(crate) fn finish(self, blocks: &mut Vec<Block>) -> Vec<(String, String, String)> {
-        let real =
-            self.0.into_iter().filter(|call| !(call.name.is_empty() && call.arguments.is_empty()));
-        Vec::from_iter(real.map(|call| {
-            blocks.push(Block::call(call.data));
-            (call.id, call.name, call.arguments)
-        }))
     }
 }
 
-impl Partial {
+impl Calls {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn add(&mut self, item: &Value, deltas: &mut Vec<Delta>) -> Result<(), ModelError> {
+        let fragment = Fragment::read(item);
+        let position = match self.continued_by(&fragment) {
+            Some(position) => position,
+            None => self.begin(fragment.index)?,
+        };
+        // Deltas name a call by its position, since the server's index may not tell calls apart.
+        self.0[position].add(fragment, position as u64, deltas);
+        Ok(())
+    }
+
+    /// The calls, without any that got neither a name nor arguments.
+    pub(super) fn finish(self) -> impl Iterator<Item = Call> {
+        self.0.into_iter().filter(|call| !call.name.is_empty() || !call.arguments.is_empty())
+    }
+
+    /// The position of the call that `fragment` is more of, unless it begins a new one.
+    ///
+    /// Of the calls at its index, that is the one with its id, or else the latest.
+    fn continued_by(&self, fragment: &Fragment) -> Option<usize> {
+        let at_its_index = |call: &Call| fragment.index.is_none() || call.index == fragment.index;
+        let has_its_id = |call: &Call| !fragment.id.is_empty() && call.id == fragment.id;
+        let position = match self.0.iter().rposition(|call| at_its_index(call) && has_its_id(call))
+        {
+            Some(position) => position,
+            None => self.0.iter().rposition(at_its_index)?,
+        };
+        if self.0[position].is_ended_by(fragment) {
+            return None;
+        }
+        Some(position)
+    }
+
+    /// Adds an empty call, and returns its position.
+    fn begin(&mut self, index: Option<u64>) -> Result<usize, ModelError> {
+        if self.0.len() == MAX_CALLS {
+            let why = format!("the reply has more than {MAX_CALLS} tool calls");
+            return Err(ModelError::new(ErrorKind::Other, why));
+        }
+        self.0.push(Call { index, ..Call::default() });
+        Ok(self.0.len() - 1)
+    }
+}
+
+impl Call {
+    fn add(&mut self, fragment: Fragment, position: u64, deltas: &mut Vec<Delta>) {
+        if self.id.is_empty() {
+            self.id = fragment.id.to_owned();
+        }
+        self.add_name(fragment.name, position, deltas);
+        if fragment.extra_content.is_object() {
+            self.attached = json!({"extra_content": fragment.extra_content});
+        }
+        if !fragment.arguments.is_empty() {
+            self.arguments.push_str(&fragment.arguments);
+            deltas.push(Delta::arguments(position, fragment.arguments));
+        }
+    }
+
+    fn add_name(&mut self, name: &str, position: u64, deltas: &mut Vec<Delta>) {
+        if name.is_empty() {
+            return;
+        }
+        if self.name.is_empty() {
+            self.name.push_str(name);
+            deltas.push(Delta::call(position, name));
+        } else if name != self.name && self.arguments.is_empty() {
+            // Before the arguments begin, what is no repetition is the next piece of the name.
+            self.name.push_str(name);
+        }
+    }
+
     /// Whether a fragment in this call's place begins another call. Only one with a name can.
-    fn is_ended_by(&self, index: Option<u64>, id: &str, name: &str, arguments: &str) -> bool {
-        if name.is_empty() || self.name.is_empty() {
+    fn is_ended_by(&self, fragment: &Fragment) -> bool {
+        if fragment.name.is_empty() || self.name.is_empty() {
             return false;
         }
-        let another_id = !id.is_empty() && !self.id.is_empty() && id != self.id;
-        let begins = arguments.trim_start().starts_with('{')
-            || arguments.is_empty() && (name != self.name || index.is_none());
-        another_id
-            || begins
-                && self.arguments.trim_end().ends_with('}')
-                && serde_json::from_str::<Value>(&self.arguments).is_ok()
+        let both_have_ids = !fragment.id.is_empty() && !self.id.is_empty();
+        if both_have_ids && fragment.id != self.id {
+            return true;
+        }
+        let looks_like_a_start = if fragment.arguments.is_empty() {
+            // The same name at the same index, with nothing else, is only a repetition.
+            fragment.name != self.name || fragment.index.is_none()
+        } else {
+            fragment.arguments.trim_start().starts_with('{')
+        };
+        looks_like_a_start && self.has_whole_arguments()
+    }
+
+    fn has_whole_arguments(&self) -> bool {
+        // The first test spares most fragments a parse of all that came before them.
+        self.arguments.trim_end().ends_with('}')
+            && serde_json::from_str::<Value>(&self.arguments).is_ok()
     }
 }
