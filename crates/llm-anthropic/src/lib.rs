@@ -1,60 +1,61 @@
-//! The adapter for Anthropic's Messages. Cache breakpoints move with the history, and signed
-//! reasoning goes back to the model that wrote it.
+//! The adapter for Anthropic's protocol, Messages.
+//!
+//! An *adapter* turns minidsh's requests into a provider's, and its streamed answers into replies. An
+//! agent finds it in its context, under the provider name that the session's settings give.
+//! [`Anthropic::from_env`] talks to Anthropic itself. [`Anthropic::new`] takes the [`Endpoint`] of any
+//! gateway or local server that speaks the protocol:
 //!
 //! ```
-//! use minidsh_context::Scope;
+//! use minidsh_llm_anthropic::llm_api::{AsModel, Model, ModelConfig};
+//! use minidsh_llm_anthropic::message::Message;
 //! use minidsh_llm_anthropic::{Anthropic, Endpoint};
-//! use minidsh_llm_api::LlmContext;
 //!
-//! let ctx = Scope::new();
-//! let gateway = Endpoint::new("http://127.0.0.1:4000/v1")?.with_key_from("GATEWAY_KEY");
-//! ctx.add_adapter("anthropic", Anthropic::new(gateway));
-//! # Ok::<(), minidsh_llm_api::ModelError>(())
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), minidsh_llm_anthropic::llm_api::ModelError> {
+//! let base_url = "http://127.0.0.1:4000/v1";
+//! # use minidsh_test_support::{provider::Provider, streams};
+//! # let answer = streams::anthropic(&Message::assistant("Paris").into());
+//! # let base_url = &Provider::answering([answer]).url;
+//! let adapter = Anthropic::new(Endpoint::new(base_url)?.with_key_from("GATEWAY_KEY"));
+//!
+//! // An agent takes the adapter as it is. `AsModel` is for asking it directly.
+//! let model = AsModel::new(adapter, ModelConfig::new("anthropic", "claude-sonnet-4-5"));
+//! let question = Message::user("Name the capital of France in one word.");
+//! let reply = model.complete(&[question], &[]).await?;
+//! assert_eq!(reply.message.content, "Paris");
+//! # Ok(()) }
 //! ```
+//!
+//! # What the model sees
+//!
+//! The conversation, mended wherever Anthropic would refuse it:
+//!
+//! - Neighbouring messages of one side are joined into one turn.
+//! - A call keeps its provider's id where that is valid and unique, and otherwise gets a new one.
+//! - An empty reply is left out, and any other blank message reads `(empty)`.
+//! - Reasoning goes back only to the model that wrote it, and only if it is signed.
+//! - Constraints in the answer's schema that Anthropic cannot enforce move into its descriptions.
+//!
+//! Anthropic caches a request only up to marks called *breakpoints*. There is one after the system
+//! prompt and one after each of the user's last two turns, so each step finds the one before it cached.
+//!
+//! # What it cannot do
+//!
+//! The protocol requires a limit on a reply, so there is one of 16,384 tokens unless the settings give
+//! another. The adapter always streams. It does not retry a failure; `minidsh-llm` does.
 
+mod adapter;
+mod field;
 mod request;
 mod schema;
+mod server_calls;
+mod settings;
 mod stream;
+#[cfg(test)]
+mod tests;
 
+pub use adapter::Anthropic;
 pub use minidsh_llm_http::Endpoint;
 
-use minidsh_llm_api::{ChunkStream, LlmAdapter, Request};
-use minidsh_llm_http::Body;
-use serde_json::Value;
-
-/// The adapter for Anthropic's Messages.
-#[derive(Debug, Clone)]
-pub struct Anthropic(Endpoint);
-
-impl Anthropic {
-    /// Where the service usually is.
-    pub const BASE_URL: &str = "https://api.anthropic.com/v1";
-    /// The environment variable that holds its key.
-    pub const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
-
-    /// Talks to `endpoint`.
-    pub fn new(endpoint: Endpoint) -> Self {
-        Anthropic(endpoint)
-    }
-
-    /// The service at its usual address, with the key from its variable.
-    pub fn from_env() -> Self {
-        Anthropic(
-            Endpoint::new(Self::BASE_URL).expect("a valid URL").with_key_from(Self::KEY_VARIABLE),
-        )
-    }
-}
-
-impl LlmAdapter for Anthropic {
-    fn stream(&self, request: Request) -> ChunkStream {
-        let body = Body::render(&request, "", |out| request::Turns::begin(out, request.header()));
-        let mut headers = vec![("anthropic-version", "2023-06-01")];
-        headers.extend(self.0.key().map(|key| ("x-api-key", key)));
-        self.0.post("messages", &headers, body, stream::MessagesDecoder::default())
-    }
-}
-
-/// A string field, where missing and null are empty.
-fn text(field: &Value) -> &str {
-    field.as_str().unwrap_or_default()
-}
+pub use minidsh_llm_api as llm_api;
+pub use minidsh_message as message;

@@ -1,0 +1,99 @@
+//! Writing all that comes before the conversation: the settings, the tools and the system prompt.
+
+use crate::schema;
+use minidsh_llm_api::{Header, ModelConfig, ToolChoice};
+use minidsh_llm_http::{BytesMut, open_body};
+use minidsh_message::ToolSpec;
+use serde_json::{Value, json};
+
+/// The protocol requires a limit. Every current model allows this much.
+const DEFAULT_MAX_TOKENS: u64 = 16_384;
+
+/// Parts of the names of models before 4.6. They think within a budget, and refuse adaptive thinking.
+const BUDGETED_MODELS: [&str; 5] = ["claude-3", "-4-0", "-4-1", "-4-20", "-4-5"];
+/// The smallest budget that Anthropic accepts.
+const MIN_THINKING_TOKENS: u64 = 1024;
+
+pub(crate) fn write(out: &mut BytesMut, header: &Header) {
+    let model = &header.model;
+    let mut tools: Vec<Value> = header.tools.iter().map(|spec| tool(spec)).collect();
+    let mut system = Vec::new();
+    if !header.system.trim().is_empty() {
+        system.push(json!({"type": "text", "text": header.system}));
+    }
+    // Tools come first in the cached prefix, so a breakpoint after the system prompt covers both.
+    if let Some(last) = system.last_mut().or(tools.last_mut()) {
+        last["cache_control"] = json!({"type": "ephemeral"});
+    }
+
+    let fields = json!({
+        "model": model.name,
+        "stream": true,
+        "max_tokens": max_tokens(model),
+        "temperature": model.temperature,
+        "thinking": thinking(model),
+        "output_config": output_config(model),
+        "tool_choice": tool_choice(header),
+        "tools": unless_empty(tools),
+        "system": unless_empty(system),
+    });
+    open_body(out, fields, &model.extra, "messages");
+}
+
+fn max_tokens(model: &ModelConfig) -> u64 {
+    model.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS)
+}
+
+fn thinks_within_a_budget(model: &ModelConfig) -> bool {
+    BUDGETED_MODELS.iter().any(|part| model.name.contains(part))
+}
+
+fn thinking(model: &ModelConfig) -> Option<Value> {
+    let effort = model.reasoning_effort.as_deref()?;
+    if !thinks_within_a_budget(model) {
+        return Some(json!({"type": "adaptive"}));
+    }
+    // The budget is a share of the limit on the reply, which must leave room for the answer.
+    let eighths = match effort {
+        "low" => 1,
+        "medium" => 3,
+        _ => 6,
+    };
+    let budget = (max_tokens(model) / 8 * eighths).max(MIN_THINKING_TOKENS);
+    Some(json!({"type": "enabled", "budget_tokens": budget}))
+}
+
+/// The effort for adaptive thinking, and the answer's schema. It is null if there is neither.
+fn output_config(model: &ModelConfig) -> Value {
+    let mut config = Value::Null;
+    if let Some(effort) = &model.reasoning_effort
+        && !thinks_within_a_budget(model)
+    {
+        config["effort"] = effort.as_str().into();
+    }
+    if let Some(schema) = &model.output_schema {
+        config["format"] = json!({"type": "json_schema", "schema": schema::for_output(schema)});
+    }
+    config
+}
+
+fn tool(spec: &ToolSpec) -> Value {
+    json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters})
+}
+
+fn tool_choice(header: &Header) -> Option<Value> {
+    if header.tools.is_empty() {
+        return None;
+    }
+    let choice = match header.model.tool_choice.as_ref()? {
+        ToolChoice::Tool(name) => json!({"type": "tool", "name": name}),
+        ToolChoice::Required => json!({"type": "any"}),
+        // The protocol has our words for the others: `auto` and `none`.
+        other => json!({"type": other}),
+    };
+    Some(choice)
+}
+
+fn unless_empty(list: Vec<Value>) -> Option<Vec<Value>> {
+    if list.is_empty() { None } else { Some(list) }
+}
