@@ -1,53 +1,48 @@
-//! Who owns a registration or a task, and what happens when the owner goes.
+//! Scopes and their handles, and what happens when a scope ends.
 
-use crate::registry::{Kind, Table};
-use std::{fmt, iter, ops::Deref, sync::Arc};
-use tokio::sync::watch;
-use tokio_util::sync::CancellationToken;
-
-/// A scope or a mounted plugin.
-#[derive(Default)]
-pub(crate) struct Owner {
-    parent: Option<Arc<Owner>>,
-    ended: CancellationToken,
-    /// Each task holds a receiver while it runs.
-    tasks: watch::Sender<()>,
-}
-
-impl Owner {
-    fn lineage(&self) -> impl Iterator<Item = &Owner> {
-        iter::successors(Some(self), |owner| owner.parent.as_deref())
-    }
-}
+use crate::owner::Owner;
+use crate::table::{Kind, Table};
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
 
 /// A handle on a [`Scope`]. It is weak: a handler may keep one without keeping the scope alive.
 ///
 /// After the scope has ended, its entries are gone and new ones are dropped at once.
 #[derive(Clone)]
 pub struct Context {
+    /// The scope's entries. A plugin shares the table of the scope that it is mounted in.
     pub(crate) table: Arc<Table>,
+    /// Whose the registrations made through this handle are: the scope's, or a plugin's.
     pub(crate) owner: Arc<Owner>,
 }
 
 impl Context {
     /// Makes a scope that sees this one's entries, and whose work is cancelled with it.
     pub fn child(&self) -> Scope {
-        Scope(self.with_new_owner(Arc::new(Table::below(self.table.clone()))))
+        let table = Arc::new(Table::below(self.table.clone()));
+        Scope(self.with_new_owner(table))
     }
 
     /// Runs `work` on the current tokio runtime until it finishes or the scope ends.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        let tracked: Vec<_> = self.owner.lineage().map(|owner| owner.tasks.subscribe()).collect();
+        let running = self.owner.track_task();
         let ended = self.owner.ended.clone();
         tokio::spawn(async move {
             ended.run_until_cancelled(work).await;
-            drop(tracked);
+            // Only after `work` is dropped, so that `dispose` waits for its destructors too.
+            drop(running);
         });
     }
 
     /// Runs `undo` when the scope ends, in its place among the registrations.
     pub fn defer(&self, undo: impl FnOnce() + Send + Sync + 'static) {
-        self.insert(Kind::Unnamed, Some(Arc::new(Deferred(Some(Box::new(undo))))));
+        let deferred = Deferred(Some(Box::new(undo)));
+        self.table.insert(&self.owner, Kind::Unnamed, Some(Arc::new(deferred)));
     }
 
     /// Whether this scope, or one above it, has ended.
@@ -66,13 +61,13 @@ impl Context {
     }
 
     pub(crate) fn with_new_owner(&self, table: Arc<Table>) -> Context {
-        let (parent, ended) = (Some(self.owner.clone()), self.owner.ended.child_token());
-        Context { table, owner: Arc::new(Owner { parent, ended, tasks: Default::default() }) }
+        Context { table, owner: Arc::new(Owner::below(&self.owner)) }
     }
 
     pub(crate) fn end(&self) {
+        // Cancelled first, so that nothing new is registered once the removal has begun.
         self.owner.ended.cancel();
-        self.table.remove(|owner| owner.lineage().any(|above| std::ptr::eq(above, &*self.owner)));
+        self.table.remove_owned_by(&self.owner);
     }
 }
 
@@ -109,7 +104,7 @@ impl Scope {
     /// Ends the scope, and waits until its work and its children's has stopped.
     pub async fn dispose(self) {
         self.0.end();
-        self.0.owner.tasks.closed().await;
+        self.0.owner.tasks_stopped().await;
     }
 }
 
@@ -133,6 +128,7 @@ impl Drop for Scope {
     }
 }
 
+/// An entry that runs a closure when it is dropped.
 struct Deferred(Option<Box<dyn FnOnce() + Send + Sync>>);
 
 impl Drop for Deferred {
@@ -142,3 +138,6 @@ impl Drop for Deferred {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
