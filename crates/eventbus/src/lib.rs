@@ -1,90 +1,57 @@
-//! Typed events and around-middleware on a [`Context`].
+//! Events and hooks on a [`Context`](context::Context): the two ways in which a plugin takes part
+//! in what other crates do. Import [`EventBus`] to get them as methods.
 //!
-//! Observers and handlers are unnamed contributions: what happens in a scope reaches those of that
-//! scope and of every scope above it.
+//! An **event** is a value of any type, which says that something has happened. An **observer** is
+//! told of it and can change nothing. A session, for example, emits each record that it appends.
+//!
+//! A [**hook**](Hook) is a point at which a value passes through a chain of **handlers** on its way
+//! to the code that does the work. Each handler may change the value, change the answer, try again
+//! or answer by itself. One run of that chain is a **waterfall**. Retrying a model call, for
+//! example, is a handler.
+//!
+//! What happens in a scope reaches the observers and handlers of that scope and of every scope
+//! above it, so one that is registered at the root sees every agent.
 //!
 //! ```
-//! use minidsh_context::Scope;
+//! use minidsh_eventbus::context::Scope;
 //! use minidsh_eventbus::{EventBus, Hook};
 //!
 //! struct Greet;
+//!
 //! impl Hook for Greet {
 //!     type Input = String;
 //!     type Output = String;
 //! }
 //!
-//! # #[tokio::main(flavor = "current_thread")] async fn main() {
-//! let ctx = Scope::new();
-//! ctx.around(Greet, |name, next| async move { next.run(name.to_uppercase()).await + "!" });
+//! #[derive(Debug, Clone, PartialEq)]
+//! struct Greeted(String);
 //!
-//! let said = ctx.waterfall(Greet, "world".into(), |name| async move { format!("hello {name}") });
-//! assert_eq!(said.await, "hello WORLD!");
+//! # #[tokio::main(flavor = "current_thread")] async fn main() {
+//! // A plugin wraps the hook, and listens for the event.
+//! let root = Scope::new();
+//! root.around(Greet, async |name, next| next.run(name.to_uppercase()).await + "!");
+//! let mut greetings = root.subscribe::<Greeted>();
+//!
+//! // The code that does the work knows nothing of the plugin.
+//! let ctx = root.child();
+//! let greeting = ctx.waterfall(Greet, "world".into(), async |name| format!("hello {name}")).await;
+//! ctx.emit(&Greeted(greeting));
+//!
+//! assert_eq!(greetings.recv().await, Some(Ok(Greeted("hello WORLD!".into()))));
 //! # }
 //! ```
+//!
+//! Events are not stored and do not leave the process: one that no one observes is gone. A fact
+//! that must last belongs in a session's log.
 
+mod bus;
+mod observer;
 mod subscription;
 mod waterfall;
 
+pub use bus::EventBus;
 pub use subscription::{Lagged, Subscription};
 pub use waterfall::{Hook, Next};
 
-use minidsh_context::Context;
-use std::any::{Any, type_name};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{pin::Pin, sync::Arc};
-
-type Observer<E> = dyn Fn(&E, &Context) + Send + Sync;
-
-/// Events and waterfalls, as methods of [`Context`].
-pub trait EventBus: AsRef<Context> {
-    /// Calls `observer` with each `E` and the context that emitted it.
-    ///
-    /// It runs inside `emit`, in order, and a panic in it is contained. An observer that may be
-    /// slow should [`subscribe`](Self::subscribe) instead.
-    fn on<E: Any>(&self, observer: impl Fn(&E, &Context) + Send + Sync + 'static) {
-        self.as_ref().add::<Observer<E>>(Arc::new(observer));
-    }
-
-    /// A stream of each `E` from now on. A reader that lags loses events and delays no one.
-    fn subscribe<E: Any + Clone + Send>(&self) -> Subscription<E> {
-        Subscription::new(self.as_ref()).with(|event: &E, _| Some(event.clone()))
-    }
-
-    /// Tells the observers of `E`.
-    fn emit<E: Any>(&self, event: &E) {
-        for observer in self.as_ref().all::<Observer<E>>() {
-            if catch_unwind(AssertUnwindSafe(|| observer(event, self.as_ref()))).is_err() {
-                tracing::warn!(event = type_name::<E>(), "an observer panicked");
-            }
-        }
-    }
-
-    /// Wraps a hook. `handler` may change the value or the answer, call `next` again, or not at
-    /// all. The first handler registered is the outermost.
-    fn around<H: Hook, F>(
-        &self,
-        _: H,
-        handler: impl Fn(H::Input, Next<H>) -> F + Send + Sync + 'static,
-    ) where
-        F: Future<Output = H::Output> + Send + 'static,
-    {
-        let boxed = move |value, next| Box::pin(handler(value, next)) as _;
-        self.as_ref().add::<waterfall::Handler<H>>(Arc::new(boxed));
-    }
-
-    /// Passes `value` through the hook's handlers to `end`.
-    fn waterfall<H: Hook, F, End>(
-        &self,
-        _: H,
-        value: H::Input,
-        end: End,
-    ) -> Pin<Box<dyn Future<Output = H::Output> + Send>>
-    where
-        End: Fn(H::Input) -> F + Send + Sync + 'static,
-        F: Future<Output = H::Output> + Send + 'static,
-    {
-        Next::<H>::first(self.as_ref(), Box::new(move |value| Box::pin(end(value)))).run(value)
-    }
-}
-
-impl EventBus for Context {}
+pub use futures_util;
+pub use minidsh_context as context;

@@ -1,9 +1,10 @@
 //! Events as a stream, behind a queue that never blocks the emitter.
 
-use crate::EventBus;
+use crate::observer;
 use futures_util::{FutureExt, Stream, StreamExt};
 use minidsh_context::{Context, Mounted};
 use std::collections::VecDeque;
+use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{self, Poll, Waker};
@@ -12,6 +13,8 @@ use std::task::{self, Poll, Waker};
 const CAPACITY: usize = 65_536;
 
 /// The reader fell more than 65,536 events behind, and the oldest were dropped.
+///
+/// The stream goes on after this, with the oldest event that was kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the reader lagged and missed {missed} events")]
 #[non_exhaustive]
@@ -22,46 +25,69 @@ pub struct Lagged {
 
 struct Queue<T> {
     items: VecDeque<T>,
+    /// How many items were dropped since the reader was last told.
     missed: u64,
+    /// Set while the reader waits.
     reader: Option<Waker>,
 }
 
-/// A stream of events. It ends with its scope, and unregisters itself when dropped.
+impl<T> Queue<T> {
+    fn push(&mut self, item: T) {
+        if self.items.len() == CAPACITY {
+            self.items.pop_front();
+            self.missed += 1;
+        }
+        self.items.push_back(item);
+        if let Some(reader) = self.reader.take() {
+            reader.wake();
+        }
+    }
+}
+
+/// A stream of events. It ends with its scope, once what is queued has been read, and unregisters
+/// itself when dropped.
 pub struct Subscription<T> {
     observers: Mounted,
     queue: Arc<Mutex<Queue<T>>>,
-    ended: Pin<Box<dyn Future<Output = ()> + Send + Sync>>,
+    scope_ended: Pin<Box<dyn Future<Output = ()> + Send + Sync>>,
 }
 
 impl<T: Send + 'static> Subscription<T> {
     /// A stream of nothing yet; [`with`](Self::with) adds each type of event.
     pub fn new(ctx: &Context) -> Self {
-        let queue = Arc::new(Mutex::new(Queue { items: VecDeque::new(), missed: 0, reader: None }));
-        let (observers, ctx) = (ctx.group(), ctx.clone());
-        Subscription { observers, queue, ended: Box::pin(async move { ctx.ended().await }.fuse()) }
+        let queue = Queue { items: VecDeque::new(), missed: 0, reader: None };
+        let watched = ctx.clone();
+        // Fused, since it is polled again for each item that is left after the end.
+        let scope_ended = async move { watched.ended().await }.fuse();
+        Subscription {
+            observers: ctx.group(),
+            queue: Arc::new(Mutex::new(queue)),
+            scope_ended: Box::pin(scope_ended),
+        }
     }
 
     /// Adds the events of type `E` that `pick` maps to an item.
+    ///
+    /// Events of all the types share one queue, so they arrive in the order of their emission.
     #[must_use]
     pub fn with<E: 'static>(
         self,
         pick: impl Fn(&E, &Context) -> Option<T> + Send + Sync + 'static,
     ) -> Self {
-        let shared = self.queue.clone();
-        self.observers.context().on(move |event, ctx| {
-            let Some(item) = pick(event, ctx) else { return };
-            let mut queue = lock(&shared);
-            if queue.items.len() == CAPACITY {
-                queue.items.pop_front();
-                queue.missed += 1;
+        let queue = self.queue.clone();
+        observer::add(self.observers.context(), move |event, ctx| {
+            if let Some(item) = pick(event, ctx) {
+                lock(&queue).push(item);
             }
-            queue.items.push_back(item);
-            queue.reader.take().into_iter().for_each(Waker::wake);
         });
         self
     }
 
-    /// The next event, for callers who have no `StreamExt` in scope.
+    /// The next event, for callers who have no `StreamExt` in scope. None once the stream is over.
+    ///
+    /// # Errors
+    ///
+    /// [`Lagged`], once, in the place of events that were dropped.
     pub async fn recv(&mut self) -> Option<Result<T, Lagged>> {
         self.next().await
     }
@@ -75,16 +101,21 @@ impl<T> Stream for Subscription<T> {
         task: &mut task::Context<'_>,
     ) -> Poll<Option<Self::Item>> {
         // Only so that the end of the scope wakes the reader.
-        _ = self.ended.as_mut().poll(task);
+        _ = self.scope_ended.as_mut().poll(task);
+
         let mut queue = lock(&self.queue);
         if queue.missed > 0 {
-            return Poll::Ready(Some(Err(Lagged { missed: std::mem::take(&mut queue.missed) })));
+            let missed = std::mem::take(&mut queue.missed);
+            return Poll::Ready(Some(Err(Lagged { missed })));
         }
-        if queue.items.is_empty() && !self.observers.context().has_ended() {
-            queue.reader = Some(task.waker().clone());
-            return Poll::Pending;
+        if let Some(item) = queue.items.pop_front() {
+            return Poll::Ready(Some(Ok(item)));
         }
-        Poll::Ready(queue.items.pop_front().map(Ok))
+        if self.observers.context().has_ended() {
+            return Poll::Ready(None);
+        }
+        queue.reader = Some(task.waker().clone());
+        Poll::Pending
     }
 }
 
@@ -94,6 +125,87 @@ impl<T> Drop for Subscription<T> {
     }
 }
 
+impl<T> fmt::Debug for Subscription<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let unread = lock(&self.queue).items.len();
+        f.debug_struct("Subscription").field("unread", &unread).finish_non_exhaustive()
+    }
+}
+
 fn lock<T>(queue: &Mutex<T>) -> MutexGuard<'_, T> {
     queue.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::EventBus;
+    use minidsh_context::Scope;
+    use std::time::Duration;
+
+    /// On the paused clock the timeout comes only if nothing else can happen.
+    async fn unless_stalled<T>(work: impl Future<Output = T>) -> T {
+        tokio::time::timeout(Duration::from_secs(3600), work).await.expect("the reader stalled")
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn events_of_several_types_arrive_in_order_even_after_the_end() {
+        let ctx = Scope::new();
+        let events = Subscription::new(&ctx)
+            .with(|number: &u32, _| number.checked_sub(1).map(|less| less.to_string()))
+            .with(|word: &&str, _| Some(word.to_string()));
+        ctx.emit(&2_u32);
+        ctx.emit(&"two");
+        ctx.emit(&0_u32);
+        ctx.emit(&4_u32);
+        drop(ctx);
+
+        let received: Vec<String> = unless_stalled(events.map(Result::unwrap).collect()).await;
+        assert_eq!(received, ["1", "two", "3"]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_event_wakes_a_waiting_reader() {
+        let ctx = Scope::new();
+        let mut events = ctx.subscribe::<u32>();
+        let reader = tokio::spawn(async move { events.recv().await });
+        tokio::task::yield_now().await;
+
+        ctx.emit(&1_u32);
+        assert_eq!(unless_stalled(reader).await.unwrap(), Some(Ok(1)));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_end_of_a_parent_wakes_a_waiting_reader() {
+        let parent = Scope::new();
+        let child = parent.child();
+        let reader = tokio::spawn(child.subscribe::<u32>().count());
+        tokio::task::yield_now().await;
+
+        drop(parent);
+        assert_eq!(unless_stalled(reader).await.unwrap(), 0);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_reader_that_lags_is_told_once_and_keeps_the_newest() {
+        let ctx = Scope::new();
+        let mut events = ctx.subscribe::<u32>();
+        for event in 0..65_536 + 10_u32 {
+            ctx.emit(&event);
+        }
+        drop(ctx);
+
+        assert_eq!(events.recv().await, Some(Err(Lagged { missed: 10 })));
+        assert_eq!(events.recv().await, Some(Ok(10)));
+        assert_eq!(unless_stalled(events.count()).await, 65_535);
+    }
+
+    #[test]
+    fn a_dropped_subscription_holds_no_event() {
+        let ctx = Scope::new();
+        drop(ctx.subscribe::<Arc<()>>());
+        let event = Arc::new(());
+        ctx.emit(&event);
+        assert_eq!(Arc::strong_count(&event), 1);
+    }
 }
