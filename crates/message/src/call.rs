@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// How deep a call's arguments may nest.
+/// How deep a call's arguments may nest. A record adds levels of its own, and must still be within
+/// what a JSON parser reads back.
 const MAX_DEPTH: usize = 64;
 
 /// What the model is told about a tool.
@@ -49,11 +50,18 @@ impl ToolCall {
         if !arguments.is_object() || !nests_within(&arguments, MAX_DEPTH) {
             return Self::broken(id, name, arguments.to_string());
         }
-        let (id, name) = (id.into(), name.into());
-        ToolCall { id, name, arguments, provider_id: None, raw_arguments: None }
+        ToolCall {
+            id: id.into(),
+            name: name.into(),
+            arguments,
+            provider_id: None,
+            raw_arguments: None,
+        }
     }
 
     /// A call whose arguments came as JSON text. No text at all, or `null`, means no arguments.
+    ///
+    /// Text that is not JSON gives a [broken](Self::broken) call.
     pub fn parse(id: impl Into<String>, name: impl Into<String>, arguments: &str) -> Self {
         if matches!(arguments.trim(), "" | "null") {
             return Self::new(id, name, Map::new().into());
@@ -64,16 +72,58 @@ impl ToolCall {
         }
     }
 
-    /// A call whose arguments cannot be used.
+    /// A call whose arguments cannot be used. It is kept so that the model can be told why.
     pub fn broken(id: impl Into<String>, name: impl Into<String>, raw: impl Into<String>) -> Self {
-        ToolCall { raw_arguments: Some(raw.into()), ..Self::new(id, name, Map::new().into()) }
+        let without_arguments = Self::new(id, name, Map::new().into());
+        ToolCall { raw_arguments: Some(raw.into()), ..without_arguments }
     }
 }
 
+/// Whether `value` has at most `depth` levels of arrays and objects.
 fn nests_within(value: &Value, depth: usize) -> bool {
+    let fits_below = |inner| nests_within(inner, depth - 1);
     match value {
-        Value::Array(items) => depth > 0 && items.iter().all(|v| nests_within(v, depth - 1)),
-        Value::Object(map) => depth > 0 && map.values().all(|v| nests_within(v, depth - 1)),
+        Value::Array(items) => depth > 0 && items.iter().all(fits_below),
+        Value::Object(fields) => depth > 0 && fields.values().all(fits_below),
         _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn only_an_object_or_nothing_is_usable_as_arguments() {
+        let cases = [
+            (r#"{"a": 1}"#, json!({"a": 1}), None),
+            ("", json!({}), None),
+            (" null\n", json!({}), None),
+            (r#"{"a": "#, json!({}), Some(r#"{"a": "#)),
+            ("[1, 2]", json!({}), Some("[1,2]")),
+            ("7", json!({}), Some("7")),
+        ];
+        for (text, arguments, raw) in cases {
+            let call = ToolCall::parse("id", "tool", text);
+            assert_eq!(call.arguments, arguments, "the arguments of {text:?}");
+            assert_eq!(call.raw_arguments.as_deref(), raw, "the raw arguments of {text:?}");
+        }
+    }
+
+    #[test]
+    fn arguments_may_nest_64_deep_and_no_deeper() {
+        for (depth, is_broken) in [(64, false), (65, true)] {
+            let mut arrays = json!(1);
+            let mut objects = json!(1);
+            for _ in 1..depth {
+                arrays = json!([arrays]);
+                objects = json!({"a": objects});
+            }
+            for (name, inner) in [("arrays", arrays), ("objects", objects)] {
+                let call = ToolCall::new("id", "tool", json!({"a": inner}));
+                assert_eq!(call.raw_arguments.is_some(), is_broken, "{name}, {depth} deep");
+            }
+        }
     }
 }

@@ -3,6 +3,7 @@
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use std::fmt;
 
 /// One part of a message.
 ///
@@ -49,31 +50,37 @@ pub enum Block {
     },
     /// A block written by a later release. It is kept whole, and sent to no model.
     #[non_exhaustive]
-    #[serde(untagged, deserialize_with = "unambiguous")]
+    #[serde(untagged, deserialize_with = "deserialize_unknown")]
     Unknown(Value),
 }
 
-/// Refuses a block that repeats a field, which would be unknown now and known once written again.
-fn unambiguous<'de, D: Deserializer<'de>>(block: D) -> Result<Value, D::Error> {
-    struct Fields;
-    impl<'de> Visitor<'de> for Fields {
-        type Value = Value;
+/// Reads a block that fits no known variant.
+///
+/// A known block that repeats a field fits none either. It is refused: kept as unknown, it would be
+/// written without the repeat, and be read back as another block.
+fn deserialize_unknown<'de, D: Deserializer<'de>>(block: D) -> Result<Value, D::Error> {
+    block.deserialize_map(UniqueFields)
+}
 
-        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str("an object")
-        }
+struct UniqueFields;
 
-        fn visit_map<A: MapAccess<'de>>(self, mut given: A) -> Result<Value, A::Error> {
-            let mut fields = Map::new();
-            while let Some((name, value)) = given.next_entry()? {
-                if fields.insert(name, value).is_some() {
-                    return Err(A::Error::custom("a block repeats a field"));
-                }
-            }
-            Ok(fields.into())
-        }
+impl<'de> Visitor<'de> for UniqueFields {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
     }
-    block.deserialize_map(Fields)
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut fields = Map::new();
+        while let Some((name, value)) = entries.next_entry()? {
+            let earlier = fields.insert(name, value);
+            if earlier.is_some() {
+                return Err(A::Error::custom("a block repeats a field"));
+            }
+        }
+        Ok(Value::Object(fields))
+    }
 }
 
 impl Block {
@@ -104,6 +111,17 @@ impl Block {
 }
 
 /// What is said: made from a string, or from blocks.
+///
+/// ```
+/// use minidsh_message::{Block, Content};
+///
+/// let question = Content::from("What is this?");
+/// assert!(question.blocks.is_empty());
+///
+/// let with_image = question.with(Block::image("image/png", "iVBORw0KGgo="));
+/// assert_eq!(with_image.text, "What is this?");
+/// assert_eq!(with_image.blocks.len(), 2);
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Content {
@@ -117,11 +135,12 @@ impl Content {
     /// Adds a block, such as an image, at the end.
     #[must_use]
     pub fn with(mut self, block: Block) -> Self {
+        // Once there are blocks they are the whole, so the text must be among them.
         if self.blocks.is_empty() && !self.text.is_empty() {
             self.blocks.push(Block::text(self.text));
         }
         self.blocks.push(block);
-        self.blocks.into()
+        Content::from(self.blocks)
     }
 }
 
@@ -145,14 +164,66 @@ impl From<&String> for Content {
 
 impl From<Vec<Block>> for Content {
     fn from(blocks: Vec<Block>) -> Self {
-        let (mut text, mut plain) = (String::new(), true);
+        let mut text = String::new();
+        let mut needs_blocks = false;
         for block in &blocks {
             match block {
                 Block::Text { text: part } => text.push_str(part),
+                // A bare place for a call holds nothing that the message's calls do not.
                 Block::Call { data: Value::Null } => {}
-                _ => plain = false,
+                _ => needs_blocks = true,
             }
         }
-        Content { text, blocks: if plain { Vec::new() } else { blocks } }
+        if needs_blocks { Content { text, blocks } } else { Content::from(text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn image() -> Block {
+        Block::image("image/png", "AAAA")
+    }
+
+    #[test]
+    fn blocks_are_kept_only_if_they_hold_more_than_text() {
+        let cases = [
+            ("text", Block::text(""), false),
+            ("a bare call", Block::call(Value::Null), false),
+            ("a signed call", Block::call(json!("signature")), true),
+            ("an image", image(), true),
+            ("reasoning", Block::reasoning("hmm", Value::Null), true),
+            ("a provider's block", Block::provider(json!({})), true),
+        ];
+        for (name, middle, are_kept) in cases {
+            let blocks = vec![Block::text("a"), middle, Block::text("b")];
+            let content = Content::from(blocks.clone());
+            assert_eq!(content.text, "ab", "{name}");
+            assert_eq!(content.blocks, if are_kept { blocks } else { Vec::new() }, "{name}");
+        }
+    }
+
+    #[test]
+    fn added_blocks_follow_the_text() {
+        let content = Content::from("Look:").with(image()).with(image());
+        assert_eq!(content.blocks, [Block::text("Look:"), image(), image()]);
+        assert_eq!(Content::default().with(image()).blocks, [image()]);
+    }
+
+    #[test]
+    fn a_block_of_a_later_release_is_written_as_it_was_read() {
+        let line = r#"{"type":"video","url":"a.mp4","seconds":3}"#;
+        let block: Block = serde_json::from_str(line).unwrap();
+        assert!(matches!(block, Block::Unknown(_)), "{block:?}");
+        assert_eq!(serde_json::to_string(&block).unwrap(), line);
+    }
+
+    #[test]
+    fn a_block_that_repeats_a_field_or_is_no_object_is_refused() {
+        for line in [r#"{"type":"text","text":"a","text":"b"}"#, "7"] {
+            assert!(serde_json::from_str::<Block>(line).is_err(), "{line}");
+        }
     }
 }

@@ -1,33 +1,54 @@
-//! A list that only grows, so that a snapshot of it is a length.
+//! A list whose clones share their items.
+//!
+//! Items are only ever added at the end, so all the clones of a list can read from one store, and
+//! each needs to remember only how many of the items are its own.
 
 use crate::Message;
 use serde::{Serialize, Serializer};
 use std::any::Any;
+use std::fmt;
+use std::ops::Index;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::{fmt, ops::Index};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+/// What the clones of a history have in common.
 struct Shared<T> {
     items: boxcar::Vec<Arc<T>>,
     /// The length of the longest clone, which alone may push in place.
-    claimed: AtomicUsize,
-    /// Each fold's state, and how many items it has seen.
-    folds: Mutex<Vec<(usize, Box<dyn Any + Send>)>>,
+    longest: AtomicUsize,
+    folds: Mutex<Vec<KeptFold>>,
+}
+
+/// Where a call of [`History::fold_kept`] stopped.
+struct KeptFold {
+    /// How many items the state has taken in.
+    seen: usize,
+    state: Box<dyn Any + Send>,
 }
 
 /// A list of messages that clones and grows in constant time.
 ///
-/// Clones share their items. Pushing to a clone that another has outgrown copies the pointers once.
+/// Clones share their items, yet each behaves as a list of its own. Pushing to a clone that another
+/// has outgrown copies the pointers once.
+///
+/// # Panics
+///
+/// Indexing past the end panics; [`get`](Self::get) does not.
 pub struct History<T = Message> {
     shared: Arc<Shared<T>>,
+    /// How many of the shared items belong to this clone.
     len: usize,
 }
 
 impl<T> History<T> {
     /// An empty history.
     pub fn new() -> Self {
-        let (claimed, folds) = Default::default();
-        History { shared: Arc::new(Shared { items: boxcar::Vec::new(), claimed, folds }), len: 0 }
+        let shared = Shared {
+            items: boxcar::Vec::new(),
+            longest: AtomicUsize::new(0),
+            folds: Mutex::new(Vec::new()),
+        };
+        History { shared: Arc::new(shared), len: 0 }
     }
 
     /// How many items it has.
@@ -42,7 +63,11 @@ impl<T> History<T> {
 
     /// The item at `index`, which can be shared with another history.
     pub fn get(&self, index: usize) -> Option<&Arc<T>> {
-        self.shared.items.get(index).filter(|_| index < self.len)
+        // Any items past `len` are those of a longer clone.
+        if index >= self.len {
+            return None;
+        }
+        self.shared.items.get(index)
     }
 
     /// The newest item.
@@ -65,12 +90,23 @@ impl<T> History<T> {
 
     /// Adds an item. No clone sees it.
     pub fn push(&mut self, item: impl Into<Arc<T>>) {
-        let order = Ordering::SeqCst;
-        while self.shared.claimed.compare_exchange(self.len, self.len + 1, order, order).is_err() {
-            *self = (0..self.len).map(|index| self.shared.items[index].clone()).collect();
+        // The second try succeeds, since no one else has the copy.
+        while !self.claim_next_slot() {
+            *self = self.unshared();
         }
         self.shared.items.push(item.into());
         self.len += 1;
+    }
+
+    /// Takes the shared slot after this clone's last item, unless another clone has taken it.
+    fn claim_next_slot(&self) -> bool {
+        let longest = &self.shared.longest;
+        longest.compare_exchange(self.len, self.len + 1, Ordering::SeqCst, Ordering::SeqCst).is_ok()
+    }
+
+    /// The same items, in a store that no other clone uses.
+    fn unshared(&self) -> Self {
+        (0..self.len).map(|index| self.shared.items[index].clone()).collect()
     }
 
     /// Folds the history, going on from where the last fold of type `S` stopped.
@@ -78,22 +114,60 @@ impl<T> History<T> {
     /// This is how a step costs only what is new in it. `advance` gets the kept state and the index
     /// of the first item that it has not seen. If there is no such state, or `reusable` rejects it,
     /// the fold begins again from `fresh`.
+    ///
+    /// ```
+    /// use minidsh_message::{History, Message};
+    ///
+    /// struct Bytes(usize);
+    ///
+    /// fn bytes(history: &History) -> usize {
+    ///     history.fold_kept(|_| true, || Bytes(0), |total, seen| {
+    ///         for message in history.iter_from(seen) {
+    ///             total.0 += message.content.len();
+    ///         }
+    ///         total.0
+    ///     })
+    /// }
+    ///
+    /// let mut history = History::from_iter([Message::user("Hello")]);
+    /// assert_eq!(bytes(&history), 5);
+    /// history.push(Message::assistant("Hi"));
+    /// assert_eq!(bytes(&history), 7); // reads only the new message
+    /// ```
     pub fn fold_kept<S: Any + Send, R>(
         &self,
         reusable: impl FnOnce(&S) -> bool,
         fresh: impl FnOnce() -> S,
         advance: impl FnOnce(&mut S, usize) -> R,
     ) -> R {
-        let folds = || self.shared.folds.lock().unwrap_or_else(PoisonError::into_inner);
         // Taken out while in use, so that a fold that panics leaves no half-made state.
-        let kept = folds().extract_if(.., |(_, state)| state.is::<S>()).last();
-        let (seen, mut state) = kept
-            .and_then(|(seen, state)| Some((seen, state.downcast::<S>().ok()?)))
-            .filter(|(seen, state)| *seen <= self.len && reusable(state))
-            .unwrap_or_else(|| (0, Box::new(fresh())));
+        let (seen, mut state) = match self.take_fold(reusable) {
+            Some(kept) => kept,
+            None => (0, Box::new(fresh())),
+        };
         let answer = advance(&mut state, seen);
-        folds().push((self.len, state));
+        self.folds().push(KeptFold { seen: self.len, state });
         answer
+    }
+
+    /// Removes the kept state of type `S`. If this clone can go on from it, returns how many items
+    /// it has seen, and the state.
+    fn take_fold<S: Any>(&self, reusable: impl FnOnce(&S) -> bool) -> Option<(usize, Box<S>)> {
+        // Folds that ran at the same time may each have left a state. Only the latest is of use.
+        let kept = self.folds().extract_if(.., |fold| fold.state.is::<S>()).last()?;
+        if kept.seen > self.len {
+            // It has taken in items of a longer clone.
+            return None;
+        }
+        let state = kept.state.downcast::<S>().ok()?;
+        if !reusable(&state) {
+            return None;
+        }
+        Some((kept.seen, state))
+    }
+
+    fn folds(&self) -> MutexGuard<'_, Vec<KeptFold>> {
+        self.shared.folds.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -120,7 +194,9 @@ impl<T> Index<usize> for History<T> {
 impl<T> FromIterator<Arc<T>> for History<T> {
     fn from_iter<I: IntoIterator<Item = Arc<T>>>(items: I) -> Self {
         let mut history = History::new();
-        items.into_iter().for_each(|item| history.push(item));
+        for item in items {
+            history.push(item);
+        }
         history
     }
 }
@@ -148,3 +224,6 @@ impl<T: Serialize> Serialize for History<T> {
         serializer.collect_seq(self.iter())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -62,9 +62,16 @@ pub struct Message {
 impl Message {
     /// A message in any role.
     pub fn new(role: Role, content: impl Into<Content>) -> Self {
-        let Content { text: content, blocks } = content.into();
-        let (tool_calls, tool_call_id) = (Vec::new(), None);
-        Message { role, content, blocks, tool_calls, tool_call_id, is_error: false, origin: None }
+        let Content { text, blocks } = content.into();
+        Message {
+            role,
+            content: text,
+            blocks,
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+            is_error: false,
+            origin: None,
+        }
     }
 
     /// The instructions.
@@ -97,5 +104,39 @@ impl Message {
     /// Whether any block is an image.
     pub fn has_images(&self) -> bool {
         self.blocks.iter().any(|block| matches!(block, Block::Image { .. }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_message_is_written_without_its_unset_fields_and_read_back() {
+        let call = ToolCall::new("c", "look", json!({}));
+        let cases = [
+            (Message::system("a"), json!({"role": "system", "content": "a"})),
+            (Message::user("a"), json!({"role": "user", "content": "a"})),
+            (Message::tool("c", "a"), json!({"role": "tool", "content": "a", "tool_call_id": "c"})),
+            (
+                Message::assistant("a").with_call(call),
+                json!({
+                    "role": "assistant",
+                    "content": "a",
+                    "tool_calls": [{"id": "c", "name": "look", "arguments": {}}],
+                }),
+            ),
+        ];
+        for (message, written) in cases {
+            assert_eq!(json!(message), written);
+            assert_eq!(serde_json::from_value::<Message>(written).unwrap(), message);
+        }
+    }
+
+    #[test]
+    fn only_an_image_block_counts_as_an_image() {
+        assert!(Message::user(vec![Block::image("image/png", "AAAA")]).has_images());
+        assert!(!Message::user(vec![Block::provider(json!({}))]).has_images());
     }
 }
