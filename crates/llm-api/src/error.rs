@@ -1,7 +1,8 @@
 //! Why a model gave no reply.
 
 use serde::{Deserialize, Serialize};
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 /// The kind of a [`ModelError`], which decides what is worth trying next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,6 +36,21 @@ impl ErrorKind {
     pub fn is_transient(self) -> bool {
         matches!(self, Self::RateLimit | Self::Overloaded | Self::Transport)
     }
+
+    fn summary(self) -> &'static str {
+        match self {
+            Self::RateLimit => "the provider's rate limit was reached",
+            Self::Quota => "the provider's quota is used up",
+            Self::Overloaded => "the provider failed or is overloaded",
+            Self::ContextOverflow => "the conversation does not fit the model's window",
+            Self::Authentication => "the provider refused access",
+            Self::ImageRefused => "the provider refused an image",
+            Self::ReasoningRefused => "the provider refused its earlier reasoning",
+            Self::BadRequest => "the provider refused the request",
+            Self::Transport => "the connection to the provider failed",
+            Self::Other => "the model call failed",
+        }
+    }
 }
 
 /// A failed model call. It is logged and shown, so it must never hold a key.
@@ -62,8 +78,14 @@ pub struct ModelError {
 impl ModelError {
     /// An error with nothing but a kind and a message.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (status, request_id, advice, retry_after_ms) = Default::default();
-        ModelError { kind, message: message.into(), status, request_id, advice, retry_after_ms }
+        ModelError {
+            kind,
+            message: message.into(),
+            status: None,
+            request_id: None,
+            advice: None,
+            retry_after_ms: None,
+        }
     }
 
     /// Says what the user can do about it.
@@ -80,23 +102,63 @@ impl ModelError {
 
 impl fmt::Display for ModelError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.kind {
-            ErrorKind::RateLimit => "the provider's rate limit was reached",
-            ErrorKind::Quota => "the provider's quota is used up",
-            ErrorKind::Overloaded => "the provider failed or is overloaded",
-            ErrorKind::ContextOverflow => "the conversation does not fit the model's window",
-            ErrorKind::Authentication => "the provider refused access",
-            ErrorKind::ImageRefused => "the provider refused an image",
-            ErrorKind::ReasoningRefused => "the provider refused its earlier reasoning",
-            ErrorKind::BadRequest => "the provider refused the request",
-            ErrorKind::Transport => "the connection to the provider failed",
-            ErrorKind::Other => "the model call failed",
-        })?;
-        write!(f, ": {}", self.message)?;
-        self.status.iter().try_for_each(|status| write!(f, " (HTTP {status})"))?;
-        self.request_id.iter().try_for_each(|id| write!(f, " (request {id})"))?;
-        self.advice.iter().try_for_each(|advice| write!(f, "; {advice}"))
+        write!(f, "{}: {}", self.kind.summary(), self.message)?;
+        if let Some(status) = self.status {
+            write!(f, " (HTTP {status})")?;
+        }
+        if let Some(request_id) = &self.request_id {
+            write!(f, " (request {request_id})")?;
+        }
+        if let Some(advice) = &self.advice {
+            write!(f, "; {advice}")?;
+        }
+        Ok(())
     }
 }
 
 impl std::error::Error for ModelError {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_failures_that_may_pass_are_transient() {
+        let cases = [
+            (ErrorKind::RateLimit, true),
+            (ErrorKind::Overloaded, true),
+            (ErrorKind::Transport, true),
+            (ErrorKind::Quota, false),
+            (ErrorKind::ContextOverflow, false),
+            (ErrorKind::Authentication, false),
+            (ErrorKind::ImageRefused, false),
+            (ErrorKind::ReasoningRefused, false),
+            (ErrorKind::BadRequest, false),
+            (ErrorKind::Other, false),
+        ];
+        for (kind, is_transient) in cases {
+            assert_eq!(kind.is_transient(), is_transient, "{kind:?}");
+        }
+    }
+
+    #[test]
+    fn an_error_prints_the_details_that_it_has() {
+        let mut error = ModelError::new(ErrorKind::Authentication, "bad key");
+        assert_eq!(error.to_string(), "the provider refused access: bad key");
+
+        error.status = Some(401);
+        error.request_id = Some("req_1".into());
+        assert_eq!(
+            error.with_advice("check the key").to_string(),
+            "the provider refused access: bad key (HTTP 401) (request req_1); check the key"
+        );
+    }
+
+    #[test]
+    fn an_error_is_logged_without_its_unset_fields() {
+        let error = ModelError::new(ErrorKind::RateLimit, "slow down");
+        let logged = r#"{"kind":"rate_limit","message":"slow down"}"#;
+        assert_eq!(serde_json::to_string(&error).unwrap(), logged);
+        assert_eq!(serde_json::from_str::<ModelError>(logged).unwrap(), error);
+    }
+}

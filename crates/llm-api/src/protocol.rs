@@ -1,15 +1,23 @@
-//! The two ways to be a model, and a wrapper in each direction.
+//! The two ways to be a model.
 
-use crate::{Delta, ErrorKind, Header, ModelConfig, ModelError, ModelResponse, Request};
+use crate::{Delta, ErrorKind, ModelError, ModelResponse, Request};
 use async_trait::async_trait;
-use futures_util::{Stream, StreamExt, stream};
-use minidsh_message::{Message, Role, ToolSpec};
-use std::{pin::Pin, sync::Arc};
+use futures_util::{Stream, StreamExt};
+use minidsh_message::{Message, ToolSpec};
+use std::pin::Pin;
 
 /// The simple protocol: messages in, one reply out.
+///
+/// A model is not told the request's [settings](crate::ModelConfig), and cannot stream; an
+/// [`LlmAdapter`] is and can. It may be asked the same twice, after a failure or a crash, and its
+/// future is dropped when the turn is cancelled. The [front page](crate) has an example.
 #[async_trait]
 pub trait Model: Send + Sync + 'static {
     /// Answers `messages`, of which the first is the system prompt if there is one.
+    ///
+    /// # Errors
+    ///
+    /// If there is no reply. The error's [kind](ErrorKind) decides whether it is asked again.
     async fn complete(
         &self,
         messages: &[Message],
@@ -32,9 +40,37 @@ pub type ChunkStream = Pin<Box<dyn Stream<Item = Result<Chunk, ModelError>> + Se
 
 /// The streaming protocol, for one provider.
 ///
-/// A stream is any number of deltas and then one [`Chunk::Done`] or one error; one that ends with
-/// neither has failed. Dropping it abandons the request. No message that a session can hold may
-/// make the provider refuse the request: the adapter maps or leaves out what would.
+/// - A stream is any number of deltas and then one [`Chunk::Done`] or one error. One that ends with
+///   neither has failed.
+/// - `Done` holds the whole reply. No one puts it together from the deltas.
+/// - Dropping the stream abandons the request.
+/// - No message that a session can hold may make the provider refuse the request: the adapter maps
+///   or leaves out what would.
+///
+/// ```
+/// use minidsh_llm_api::futures_util::{StreamExt, stream};
+/// use minidsh_llm_api::message::{History, Message};
+/// use minidsh_llm_api::{Chunk, ChunkStream, Delta, Header, LlmAdapter, Request};
+///
+/// struct Greeter;
+///
+/// impl LlmAdapter for Greeter {
+///     fn stream(&self, _: Request) -> ChunkStream {
+///         let chunks = [
+///             Chunk::Delta(Delta::Text("Hel".into())),
+///             Chunk::Delta(Delta::Text("lo".into())),
+///             Chunk::Done(Box::new(Message::assistant("Hello").into())),
+///         ];
+///         stream::iter(chunks).map(Ok).boxed()
+///     }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), minidsh_llm_api::ModelError> {
+/// let adapter: &dyn LlmAdapter = &Greeter;
+/// let reply = adapter.reply(Request::new(Header::default(), History::new())).await?;
+/// assert_eq!(reply.message.content, "Hello");
+/// # Ok(()) }
+/// ```
 pub trait LlmAdapter: Send + Sync + 'static {
     /// Sends `request`.
     fn stream(&self, request: Request) -> ChunkStream;
@@ -42,11 +78,20 @@ pub trait LlmAdapter: Send + Sync + 'static {
 
 impl dyn LlmAdapter {
     /// Streams `request` to its listener, and returns the reply marked with its origin.
+    ///
+    /// # Errors
+    ///
+    /// The stream's error, or one of kind [`Transport`](ErrorKind::Transport) if the stream ends
+    /// without a reply. A listener that has had deltas then gets a [`Delta::Discard`].
     pub async fn reply(&self, request: Request) -> Result<ModelResponse, ModelError> {
-        let (mut chunks, mut began) = (self.stream(request.clone()), false);
+        let mut chunks = self.stream(request.clone());
+        let mut sent_deltas = false;
         let error = loop {
             match chunks.next().await {
-                Some(Ok(Chunk::Delta(delta))) => request.notify(delta),
+                Some(Ok(Chunk::Delta(delta))) => {
+                    request.notify(delta);
+                    sent_deltas = true;
+                }
                 Some(Ok(Chunk::Done(mut response))) => {
                     response.message.origin = Some(request.header().model.origin());
                     return Ok(*response);
@@ -54,81 +99,70 @@ impl dyn LlmAdapter {
                 Some(Err(error)) => break error,
                 None => break ModelError::new(ErrorKind::Transport, "the reply ended early"),
             }
-            began = true;
         };
-        if began {
+        if sent_deltas {
             request.notify(Delta::Discard);
         }
         Err(error)
     }
 }
 
-/// Lets a [`Model`] stand in for an [`LlmAdapter`]. Its text arrives as one delta.
-pub struct AsAdapter(Arc<dyn Model>);
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Header, ModelConfig};
+    use minidsh_message::{History, Origin};
+    use std::sync::mpsc;
 
-impl AsAdapter {
-    /// Wraps `model`.
-    pub fn new(model: impl Model) -> Self {
-        AsAdapter(Arc::new(model))
+    type Item = Result<Chunk, ModelError>;
+
+    struct Canned(Vec<Item>);
+
+    impl LlmAdapter for Canned {
+        fn stream(&self, _: Request) -> ChunkStream {
+            futures_util::stream::iter(self.0.clone()).boxed()
+        }
     }
-}
 
-/// A request as the slices that a [`Model`] takes, kept from step to step.
-#[derive(Clone)]
-struct Slices {
-    header: Arc<Header>,
-    messages: Vec<Message>,
-    tools: Vec<ToolSpec>,
-}
+    async fn check(
+        stream: Vec<Item>,
+        deltas: &[Delta],
+        outcome: Result<ModelResponse, ModelError>,
+    ) {
+        let (sender, heard) = mpsc::channel();
+        let header = Header::new(ModelConfig::new("acme", "small"), "", Vec::new());
+        let request = Request::new(header, History::new());
+        let request = request.on_delta(move |delta| sender.send(delta).unwrap());
+        let adapter: &dyn LlmAdapter = &Canned(stream);
 
-impl LlmAdapter for AsAdapter {
-    fn stream(&self, request: Request) -> ChunkStream {
-        let (model, header) = (self.0.clone(), request.header());
-        let fresh = || {
-            let system = (!header.system.is_empty()).then(|| Message::system(&header.system));
-            let tools = header.tools.iter().map(|tool| ToolSpec::clone(tool)).collect();
-            Arc::new(Slices { header: header.clone(), messages: Vec::from_iter(system), tools })
-        };
-        let reusable = |kept: &Arc<Slices>| Arc::ptr_eq(&kept.header, header);
-        let slices = request.messages().fold_kept(reusable, fresh, |kept, seen| {
-            Arc::make_mut(kept).messages.extend(request.messages().iter_from(seen).cloned());
-            kept.clone()
-        });
-        let reply = async move { model.complete(&slices.messages, &slices.tools).await };
-        Box::pin(stream::once(reply).flat_map(|reply| {
-            let text = reply.iter().map(|r| r.message.content.clone()).find(|t| !t.is_empty());
-            let delta = text.map(|text| Ok(Chunk::Delta(Delta::Text(text))));
-            stream::iter(delta.into_iter().chain([reply.map(|r| Chunk::Done(Box::new(r)))]))
-        }))
+        assert_eq!(adapter.reply(request).await, outcome);
+        assert_eq!(heard.try_iter().collect::<Vec<_>>(), deltas);
     }
-}
 
-/// Lets an [`LlmAdapter`] stand in for a [`Model`].
-pub struct AsModel {
-    adapter: Box<dyn LlmAdapter>,
-    model: ModelConfig,
-}
-
-impl AsModel {
-    /// Wraps `adapter`, which will be asked for `model`.
-    pub fn new(adapter: impl LlmAdapter, model: ModelConfig) -> Self {
-        AsModel { adapter: Box::new(adapter), model }
+    fn text() -> Delta {
+        Delta::Text("Hi".into())
     }
-}
 
-#[async_trait]
-impl Model for AsModel {
-    async fn complete(
-        &self,
-        messages: &[Message],
-        tools: &[ToolSpec],
-    ) -> Result<ModelResponse, ModelError> {
-        let (system, rest) = match messages {
-            [first, rest @ ..] if first.role == Role::System => (first.content.as_str(), rest),
-            _ => ("", messages),
-        };
-        let tools = tools.iter().cloned().map(Arc::new).collect();
-        let header = Header::new(self.model.clone(), system, tools);
-        self.adapter.reply(Request::new(header, rest.iter().cloned().collect())).await
+    #[tokio::test]
+    async fn deltas_reach_the_listener_and_the_reply_is_marked_with_its_origin() {
+        let mut response = ModelResponse::from(Message::assistant("Hi"));
+        let stream = vec![Ok(Chunk::Delta(text())), Ok(Chunk::Done(Box::new(response.clone())))];
+        response.message.origin = Some(Origin::new("acme", "small"));
+        check(stream, &[text()], Ok(response)).await;
+    }
+
+    #[tokio::test]
+    async fn a_failure_discards_deltas_only_if_there_were_any() {
+        let error = ModelError::new(ErrorKind::Overloaded, "busy");
+        check(vec![Err(error.clone())], &[], Err(error.clone())).await;
+
+        let stream = vec![Ok(Chunk::Delta(text())), Err(error.clone())];
+        check(stream, &[text(), Delta::Discard], Err(error)).await;
+    }
+
+    #[tokio::test]
+    async fn a_stream_that_just_ends_has_failed() {
+        let error = ModelError::new(ErrorKind::Transport, "the reply ended early");
+        check(vec![Ok(Chunk::Delta(text()))], &[text(), Delta::Discard], Err(error)).await;
     }
 }

@@ -4,7 +4,8 @@ use crate::Delta;
 use minidsh_message::{History, Origin, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
 /// Whether the model may, must or must not call a tool.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,7 +118,7 @@ impl Request {
         self
     }
 
-    /// Has `listener` told of the reply as it arrives.
+    /// Has `listener` told of the reply as it arrives, in place of any earlier listener.
     #[must_use]
     pub fn on_delta(self, listener: impl Fn(Delta) + Send + Sync + 'static) -> Self {
         Request { listener: Some(Arc::new(listener)), ..self }
@@ -133,7 +134,39 @@ impl Request {
 
 impl fmt::Debug for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Request { header, messages, .. } = self;
-        f.debug_struct("Request").field("header", header).field("messages", messages).finish()
+        f.debug_struct("Request")
+            .field("header", &self.header)
+            .field("messages", &self.messages)
+            .finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use minidsh_message::Message;
+    use std::sync::mpsc;
+
+    #[test]
+    fn routing_changes_the_model_of_one_request_and_nothing_else() {
+        let (sender, heard) = mpsc::channel();
+        let header = Header::new(ModelConfig::new("acme", "large"), "Be brief.", Vec::new());
+        let request = Request::new(header, History::from_iter([Message::user("Hello")]));
+        let request = request.on_delta(move |delta| sender.send(delta).unwrap());
+
+        let routed = request.clone().routed_to(ModelConfig::new("spare", "small"));
+        routed.notify(Delta::Discard);
+
+        assert_eq!(request.header().model.origin(), Origin::new("acme", "large"));
+        assert_eq!(routed.header().model.origin(), Origin::new("spare", "small"));
+        assert_eq!(routed.header().system, "Be brief.");
+        assert_eq!(routed.messages(), request.messages());
+        assert_eq!(heard.try_recv(), Ok(Delta::Discard));
+    }
+
+    #[test]
+    fn a_model_is_logged_without_its_unset_settings() {
+        let logged = serde_json::to_string(&ModelConfig::new("acme", "large")).unwrap();
+        assert_eq!(logged, r#"{"provider":"acme","name":"large"}"#);
     }
 }

@@ -3,7 +3,8 @@
 use crate::ModelError;
 use minidsh_message::Message;
 use serde::{Deserialize, Serialize};
-use std::{ops::AddAssign, time::Duration};
+use std::ops::AddAssign;
+use std::time::Duration;
 
 /// Why a reply ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,9 +90,9 @@ impl ModelResponse {
 /// A finished reply that cost nothing.
 impl From<Message> for ModelResponse {
     fn from(message: Message) -> Self {
-        let stop =
+        let stop_reason =
             if message.tool_calls.is_empty() { StopReason::EndTurn } else { StopReason::ToolUse };
-        Self::new(message, stop, Usage::default())
+        Self::new(message, stop_reason, Usage::default())
     }
 }
 
@@ -147,5 +148,48 @@ impl Delta {
     /// A [`Delta::Retry`].
     pub fn retry(attempt: u32, wait: Duration, error: ModelError) -> Self {
         Delta::Retry { attempt, wait, error: Box::new(error) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use minidsh_message::ToolCall;
+
+    #[test]
+    fn usage_adds_up_field_by_field() {
+        let step = Usage { cache_read_tokens: 3, cache_write_tokens: 4, ..Usage::new(10, 20) };
+        let mut sum = step;
+        sum += step;
+        assert_eq!(
+            sum,
+            Usage { cache_read_tokens: 6, cache_write_tokens: 8, ..Usage::new(20, 40) }
+        );
+        assert_eq!(sum.total(), 60, "cached tokens are part of the input");
+    }
+
+    #[test]
+    fn absurd_figures_do_not_overflow() {
+        let mut usage = Usage::new(u64::MAX, 1);
+        usage += Usage::new(1, 1);
+        assert_eq!(usage, Usage::new(u64::MAX, 2));
+        assert_eq!(usage.total(), u64::MAX);
+    }
+
+    #[test]
+    fn cache_figures_are_logged_only_if_there_are_any() {
+        let usage = Usage { cache_read_tokens: 3, ..Usage::new(10, 20) };
+        assert_eq!(
+            serde_json::to_string(&usage).unwrap(),
+            r#"{"input_tokens":10,"output_tokens":20,"cache_read_tokens":3}"#
+        );
+    }
+
+    #[test]
+    fn a_message_with_calls_stops_for_them() {
+        let answer = Message::assistant("Hi");
+        let call = answer.clone().with_call(ToolCall::parse("c", "look", ""));
+        assert_eq!(ModelResponse::from(answer).stop_reason, StopReason::EndTurn);
+        assert_eq!(ModelResponse::from(call).stop_reason, StopReason::ToolUse);
     }
 }
