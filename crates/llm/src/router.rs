@@ -4,12 +4,21 @@ use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{
-    CallModel, ErrorKind, Llm, LlmAdapter, ModelError, ModelResponse, Request, TraceContent,
+    CallModel, ErrorKind, Llm, LlmAdapter, ModelConfig, ModelError, ModelResponse, Request,
+    TraceContent,
 };
+use serde_json::json;
 use std::sync::Arc;
-use tracing::{Instrument, field::Empty};
+use tracing::field::Empty;
+use tracing::{Instrument, Span};
 
 /// The usual [`Llm`]. Mounting it provides it.
+///
+/// It sends a request to the adapter that has its provider's name. A request that names no provider
+/// goes to the only adapter, if there is just one.
+///
+/// Each attempt runs in a `tracing` span called `chat`, with OpenTelemetry's GenAI attribute names.
+/// The span has the messages only if [`TraceContent`] is provided.
 #[derive(Debug, Clone, Copy)]
 pub struct LlmRouter;
 
@@ -27,27 +36,56 @@ impl Plugin for LlmRouter {
     }
 }
 
-fn adapter(ctx: &Context, provider: &str) -> Result<Arc<dyn LlmAdapter>, ModelError> {
-    let mut known = ctx.all_named::<dyn LlmAdapter>();
-    let only = (provider.is_empty() && known.len() == 1).then_some(0);
-    if let Some(found) = known.iter().position(|(name, _)| **name == *provider).or(only) {
-        return Ok(known.swap_remove(found).1);
-    }
-    let names: Vec<&str> = known.iter().map(|(name, _)| &**name).collect();
-    if names.is_empty() {
-        return Err(ModelError::new(ErrorKind::Other, "the agent has no model").with_advice(
-            "use the builder's `model` or `provider`, or the context's `add_adapter`",
-        ));
-    }
-    Err(ModelError::new(ErrorKind::Other, format!("there is no provider {provider:?}"))
-        .with_advice(format!("the known ones are {}", names.join(", "))))
-}
-
-/// One attempt, in a span with OpenTelemetry's GenAI attribute names.
+/// One attempt. The adapter is chosen here, after the middleware, which may have changed the model.
 async fn send(ctx: Context, request: Request) -> Result<ModelResponse, ModelError> {
     let model = &request.header().model;
-    let adapter = adapter(&ctx, &model.provider)?;
-    let span = tracing::info_span!(
+    let adapter = find_adapter(&ctx, &model.provider)?;
+
+    let span = chat_span(model);
+    // Encoding the messages costs a pass over the whole history, so it is skipped if no one listens.
+    let trace_content = !span.is_disabled() && ctx.get::<TraceContent>().is_ok();
+    if trace_content {
+        span.record("gen_ai.input.messages", json!(request.messages()).to_string());
+    }
+
+    let outcome = adapter.reply(request).instrument(span.clone()).await;
+    match &outcome {
+        Ok(reply) => {
+            span.record("gen_ai.usage.input_tokens", reply.usage.input_tokens);
+            span.record("gen_ai.usage.output_tokens", reply.usage.output_tokens);
+            if trace_content {
+                span.record("gen_ai.output.messages", json!([reply.message]).to_string());
+            }
+        }
+        Err(error) => {
+            span.record("error.type", format!("{:?}", error.kind));
+        }
+    }
+    outcome
+}
+
+fn find_adapter(ctx: &Context, provider: &str) -> Result<Arc<dyn LlmAdapter>, ModelError> {
+    let adapters = ctx.all_named::<dyn LlmAdapter>();
+    if let Some((_, named)) = adapters.iter().find(|(name, _)| **name == *provider) {
+        return Ok(named.clone());
+    }
+    match adapters.as_slice() {
+        [] => {
+            let advice = "use the builder's `model` or `provider`, or the context's `add_adapter`";
+            Err(ModelError::new(ErrorKind::Other, "the agent has no model").with_advice(advice))
+        }
+        [(_, only)] if provider.is_empty() => Ok(only.clone()),
+        _ => {
+            let names: Vec<&str> = adapters.iter().map(|(name, _)| &**name).collect();
+            let message = format!("there is no provider {provider:?}");
+            let advice = format!("the known ones are {}", names.join(", "));
+            Err(ModelError::new(ErrorKind::Other, message).with_advice(advice))
+        }
+    }
+}
+
+fn chat_span(model: &ModelConfig) -> Span {
+    tracing::info_span!(
         "chat",
         gen_ai.operation.name = "chat",
         gen_ai.provider.name = model.provider,
@@ -57,18 +95,85 @@ async fn send(ctx: Context, request: Request) -> Result<ModelResponse, ModelErro
         gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
         "error.type" = Empty,
-    );
-    let with_content = !span.is_disabled() && ctx.get::<TraceContent>().is_ok();
-    if with_content {
-        span.record("gen_ai.input.messages", serde_json::json!(request.messages()).to_string());
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::{Fixture, fail, say};
+    use minidsh_llm_api::{StopReason, Usage};
+    use minidsh_message::Message;
+
+    /// Each of the `known` providers answers with its name. `expected` is an answer or an error.
+    async fn check_routing(known: &[&str], asked: &str, expected: &str) {
+        let llm = Fixture::new();
+        for provider in known {
+            llm.add_model(provider, [say(provider)]);
+        }
+        let outcome = match llm.ask(asked).await {
+            Ok(reply) => reply.message.content,
+            Err(error) => format!("{}; {}", error.message, error.advice.unwrap()),
+        };
+        assert_eq!(outcome, expected, "asking {asked:?} of {known:?}");
     }
-    let reply = adapter.reply(request).instrument(span.clone()).await;
-    let reply =
-        reply.inspect_err(|error| _ = span.record("error.type", format!("{:?}", error.kind)))?;
-    span.record("gen_ai.usage.input_tokens", reply.usage.input_tokens);
-    span.record("gen_ai.usage.output_tokens", reply.usage.output_tokens);
-    if with_content {
-        span.record("gen_ai.output.messages", serde_json::json!([reply.message]).to_string());
+
+    #[tokio::test]
+    async fn a_request_goes_to_its_provider_or_to_the_only_one() {
+        check_routing(&["a", "b"], "b", "b").await;
+        check_routing(&["a"], "", "a").await;
     }
-    Ok(reply)
+
+    #[tokio::test]
+    async fn an_unknown_provider_lists_the_known_ones() {
+        check_routing(&["a"], "z", r#"there is no provider "z"; the known ones are a"#).await;
+        check_routing(&["a", "b"], "", r#"there is no provider ""; the known ones are a, b"#).await;
+    }
+
+    #[tokio::test]
+    async fn with_no_adapter_the_error_says_how_to_add_one() {
+        let expected = "the agent has no model; \
+            use the builder's `model` or `provider`, or the context's `add_adapter`";
+        check_routing(&[], "", expected).await;
+    }
+
+    #[tokio::test]
+    async fn the_span_has_the_model_and_the_usage_but_no_content() {
+        let llm = Fixture::new();
+        let usage = Usage::new(30, 12);
+        let reply = ModelResponse::new(Message::assistant("Hello"), StopReason::EndTurn, usage);
+        llm.add_model("acme", [reply.into()]);
+        llm.ask("acme").await.unwrap();
+
+        let expected = [
+            "gen_ai.operation.name=chat",
+            "gen_ai.provider.name=acme",
+            "gen_ai.request.model=large",
+            "gen_ai.usage.input_tokens=30",
+            "gen_ai.usage.output_tokens=12",
+        ];
+        assert_eq!(llm.span_fields(), expected);
+    }
+
+    #[tokio::test]
+    async fn the_span_has_the_content_if_that_is_asked_for() {
+        let llm = Fixture::new();
+        llm.ctx.provide(Arc::new(TraceContent));
+        llm.add_model("acme", [say("Hello")]);
+        let reply = llm.ask("acme").await.unwrap();
+
+        let mut fields = llm.span_fields();
+        fields.retain(|field| field.contains(".messages="));
+        let input = r#"gen_ai.input.messages=[{"role":"user","content":"Hi"}]"#;
+        let output = format!("gen_ai.output.messages=[{}]", json!(reply.message));
+        assert_eq!(fields, [input, &output]);
+    }
+
+    #[tokio::test]
+    async fn the_span_of_a_failure_has_its_kind() {
+        let llm = Fixture::new();
+        llm.add_model("acme", [fail(ErrorKind::Quota)]);
+        llm.ask("acme").await.unwrap_err();
+        assert_eq!(llm.span_fields().last().unwrap(), "error.type=Quota");
+    }
 }

@@ -32,7 +32,7 @@ impl Recorder {
     }
 }
 
-/// Answers `echo: ` and the last user message.
+/// Answers `echo: ` and the last user message. Clones share their record of calls.
 #[derive(Debug, Clone, Default)]
 pub struct EchoModel(Recorder);
 
@@ -56,8 +56,9 @@ impl Model for EchoModel {
         tools: &[ToolSpec],
     ) -> Result<ModelResponse, ModelError> {
         self.0.record(messages, tools);
-        let last = messages.iter().rfind(|message| message.role == Role::User);
-        Ok(Message::assistant(format!("echo: {}", last.map_or("", |m| &m.content))).into())
+        let last_from_user = messages.iter().rfind(|message| message.role == Role::User);
+        let text = last_from_user.map_or("", |message| &message.content);
+        Ok(Message::assistant(format!("echo: {text}")).into())
     }
 }
 
@@ -95,6 +96,9 @@ impl From<ModelError> for Scripted {
 }
 
 /// Gives its responses in order, and fails when they run out.
+///
+/// Clones share their place in the script and their record of calls, so a test can give one to an
+/// agent and keep another.
 #[derive(Debug, Clone)]
 pub struct ScriptedModel {
     script: Arc<[Scripted]>,
@@ -121,17 +125,61 @@ impl Model for ScriptedModel {
         messages: &[Message],
         tools: &[ToolSpec],
     ) -> Result<ModelResponse, ModelError> {
-        let Some(line) = self.script.get(self.recorder.record(messages, tools)) else {
-            let why = format!(
+        let earlier_calls = self.recorder.record(messages, tools);
+        let Some(line) = self.script.get(earlier_calls) else {
+            let message = format!(
                 "the agent did not finish in the expected steps: it asks for more than the \
                 scripted model's {} replies",
                 self.script.len()
             );
-            return Err(ModelError::new(ErrorKind::Other, why));
+            return Err(ModelError::new(ErrorKind::Other, message));
         };
+        // Without a pause no timer is needed, so the model works outside tokio too.
         if !line.pause.is_zero() {
             tokio::time::sleep(line.pause).await;
         }
         line.answer.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::say;
+    use serde_json::json;
+    use tokio::time::Instant;
+
+    #[tokio::test]
+    async fn the_echo_repeats_the_last_user_message_and_records_the_call() {
+        let model = EchoModel::new();
+        let messages =
+            vec![Message::user("one"), Message::user("two"), Message::tool("c", "three")];
+        let tools = vec![ToolSpec::new("look", "", json!({}))];
+
+        let reply = model.clone().complete(&messages, &tools).await.unwrap();
+        assert_eq!(reply.message.content, "echo: two");
+        assert_eq!(model.calls(), [RecordedCall { messages, tools }]);
+    }
+
+    #[tokio::test]
+    async fn clones_follow_one_script_until_it_runs_out() {
+        let model = ScriptedModel::new([say("one"), say("two")]);
+        for expected in ["one", "two"] {
+            assert_eq!(model.clone().complete(&[], &[]).await.unwrap().message.content, expected);
+        }
+        assert_eq!(
+            model.complete(&[], &[]).await.unwrap_err().message,
+            "the agent did not finish in the expected steps: \
+             it asks for more than the scripted model's 2 replies"
+        );
+        assert_eq!(model.calls().len(), 3);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_line_can_take_its_time() {
+        let model = ScriptedModel::new([say("late").after(Duration::from_secs(5))]);
+        let began = Instant::now();
+        model.complete(&[], &[]).await.unwrap();
+        assert_eq!(began.elapsed(), Duration::from_secs(5));
     }
 }
