@@ -6,19 +6,100 @@ use minidsh_context::Context;
 use minidsh_eventbus::Hook;
 use minidsh_llm_api::{Header, ModelError};
 
-/// The service that does what a log says is owed.
+/// The service that does what a log says is owed. The usual one is in `minidsh-agent-loop`.
+///
+/// - It takes its work from the log, and keeps nothing from one call to the next.
+/// - It appends what it does, and stops a turn when it finds a cancel in the log.
+/// - It runs [`BeforeRequest`] and [`RequestFailed`] as they describe, or plugins that rely on them
+///   do nothing.
+/// - An [`Agent`](crate::Agent) never calls it twice at once for one session.
+///
+/// This loop asks no model, and gives every input the same answer:
+///
+/// ```
+/// use minidsh_agent_api::context::{Context, Scope};
+/// use minidsh_agent_api::llm_api::{StopReason, Usage};
+/// use minidsh_agent_api::session_api::{
+///     AssistantMessage, EndReason, SessionContext, SessionSpec, StepEnd, StepStart, TurnEnd,
+///     TurnStart, USER, UserMessage,
+/// };
+/// use minidsh_agent_api::{Agent, AgentError, AgentLoop, Outcome, async_trait};
+/// use std::sync::Arc;
+///
+/// struct Away;
+///
+/// #[async_trait]
+/// impl AgentLoop for Away {
+///     async fn advance(&self, ctx: &Context) -> Result<Outcome, AgentError> {
+///         let session = ctx.session()?;
+///         for input in session.state().queue() {
+///             // One batch, so that a crash never leaves a turn open.
+///             let turn = vec![
+///                 TurnStart::new().into(),
+///                 StepStart::new().into(),
+///                 UserMessage::new(&input.content, USER).input(input.id.clone()).into(),
+///                 AssistantMessage::new("Back soon.", StopReason::EndTurn, Usage::default()).into(),
+///                 StepEnd::new().into(),
+///                 TurnEnd::new(EndReason::Done).into(),
+///             ];
+///             session.append_all(turn).await?;
+///         }
+///         Outcome::of(&session.state())
+///     }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), AgentError> {
+/// let ctx = Scope::new();
+/// ctx.mount(minidsh_session::SessionLog)?;
+/// ctx.provide::<dyn AgentLoop>(Arc::new(Away));
+///
+/// let agent = Agent::open(ctx, SessionSpec::default()).await?;
+/// assert_eq!(agent.run("Hello").await?.text(), "Back soon.");
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait AgentLoop: Send + Sync + 'static {
     /// Advances the session of `ctx` until it is idle or suspended.
     ///
     /// Dropping the future is like a crash: the next call goes on from the log.
+    ///
+    /// # Errors
+    ///
+    /// If the last turn ended in an error, as [`Outcome::of`] says, or if the loop cannot go on.
     async fn advance(&self, ctx: &Context) -> Result<Outcome, AgentError>;
 }
 
 /// The hook before each step's request, and the only place to alter what the model sees.
 ///
-/// A handler may change the header, which is then logged, and may append messages and surface edits
-/// to `next.context().session()`. It may run again after a crash.
+/// **When it runs.** Once in each step, after the step's input is logged and before its request is
+/// sent. A retry of that request does not run it. A handler also gets the steps of subagents below
+/// its scope; `next.context()` says whose step it is.
+///
+/// **Whether it may run twice.** Yes: if the loop stops before the reply is logged, as in a crash,
+/// the hook runs again for the same step. What a handler appended is in the log by then, so it
+/// should look there before it appends. A cancel drops the handler's future wherever it stands.
+///
+/// **What a handler may do.**
+///
+/// | It | Then |
+/// |---|---|
+/// | changes the header | the header is logged and sent; the next step starts from a fresh one |
+/// | appends messages or surface edits to `next.context().session()` | the request has them |
+/// | appends a cancel | no request is sent, and the turn ends |
+/// | fails with [`AgentError::Model`] | it counts as a failed request: see [`RequestFailed`] |
+/// | fails otherwise | the loop returns that error, and the step stays open |
+///
+/// ```
+/// use minidsh_agent_api::BeforeRequest;
+/// use minidsh_agent_api::context::Scope;
+/// use minidsh_agent_api::eventbus::EventBus;
+///
+/// let ctx = Scope::new();
+/// ctx.around(BeforeRequest, |mut header, next| {
+///     header.tools.retain(|tool| tool.name != "bash");
+///     next.run(header)
+/// });
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub struct BeforeRequest;
 
@@ -27,10 +108,44 @@ impl Hook for BeforeRequest {
     type Output = Result<Header, AgentError>;
 }
 
-/// The hook on a request that failed for good.
+/// The hook on a request that failed for good, which is after any retries.
 ///
-/// A handler that has mended the cause returns `Ok`, and a new step follows. Otherwise the turn
-/// ends with the error.
+/// **When it runs.** After the failure is logged, and before its step ends. It does not run if the
+/// turn is cancelled.
+///
+/// **Whether it may run twice.** Yes: if the loop stops before the step has ended, as in a crash,
+/// the hook runs again for the same failure. But if the surface was edited or the settings were
+/// changed after the failure, that counts as the repair, and a new step follows without the hook.
+///
+/// **What a handler may do.**
+///
+/// | It | Then |
+/// |---|---|
+/// | mends the cause and returns `Ok` | a new step follows, within the turn's limits |
+/// | calls `next`, and no handler mends it | the turn ends with the error |
+/// | fails with [`AgentError::Model`] | the turn ends with that error |
+/// | fails otherwise | the loop returns that error, and the step stays open |
+///
+/// ```
+/// use minidsh_agent_api::RequestFailed;
+/// use minidsh_agent_api::context::Scope;
+/// use minidsh_agent_api::eventbus::EventBus;
+/// use minidsh_agent_api::llm_api::ErrorKind;
+/// use minidsh_agent_api::session_api::SessionContext;
+///
+/// // A conversation that has outgrown its model moves to a larger one.
+/// let ctx = Scope::new();
+/// ctx.around(RequestFailed, |error, next| async move {
+///     let session = next.context().session()?;
+///     let mut config = session.state().config().clone();
+///     if error.kind != ErrorKind::ContextOverflow || config.model.name == "large" {
+///         return next.run(error).await;
+///     }
+///     config.model.name = "large".into();
+///     session.append(config).await?;
+///     Ok(())
+/// });
+/// ```
 #[derive(Debug, Clone, Copy)]
 pub struct RequestFailed;
 

@@ -1,7 +1,8 @@
-//! What is said to an agent.
+//! What is said to an agent, and the records that it becomes.
 
+use crate::AgentError;
 use minidsh_message::{Block, Content};
-use minidsh_session_api::{Delivery, InputQueued};
+use minidsh_session_api::{Delivery, EndReason, Event, InputQueued, State, TurnCancel, USER};
 use serde_json::Value;
 
 /// What is said to an agent. A string, or any [`Content`], converts to one.
@@ -43,15 +44,45 @@ impl Input {
         Input { output_schema: Some(schema), ..self }
     }
 
-    pub(crate) fn is_blank(&self) -> bool {
-        self.content.text.trim().is_empty() && self.content.blocks.is_empty()
+    pub(crate) fn check_not_blank(&self) -> Result<(), AgentError> {
+        if self.content.text.trim().is_empty() && self.content.blocks.is_empty() {
+            return Err(AgentError::EmptyInput);
+        }
+        Ok(())
     }
 
-    pub(crate) fn queued(self, seq: u64, delivery: Delivery) -> InputQueued {
-        let id = self.id.unwrap_or_else(|| InputQueued::id_at(seq));
-        let queued = InputQueued::new(id, self.content.text, delivery).blocks(self.content.blocks);
-        queued.source(self.source).output_schema(self.output_schema)
+    /// The batch that queues this input at the end of the log in `state`.
+    pub(crate) fn into_batch(self, state: &State, delivery: Delivery) -> Vec<Event> {
+        vec![self.into_queued(default_id(state, &[]), delivery).into()]
     }
+
+    /// The batch that interrupts the open turn, and queues this input for the next.
+    pub(crate) fn into_interrupting_batch(self, state: &State) -> Vec<Event> {
+        let mut cancel = TurnCancel::new(USER, EndReason::Interrupted);
+        let default_id = default_id(state, &[cancel.clone().into()]);
+        let queued = self.into_queued(default_id.clone(), Delivery::NextTurn);
+        // An id of the sender's goes on the cancel too. If the input is sent again, the session
+        // then leaves out both, so that the input does not interrupt its own turn.
+        if queued.id != default_id {
+            cancel.id = Some(queued.id.clone());
+        }
+        vec![cancel.into(), queued.into()]
+    }
+
+    fn into_queued(self, default_id: String, delivery: Delivery) -> InputQueued {
+        InputQueued::new(self.id.unwrap_or(default_id), self.content.text, delivery)
+            .blocks(self.content.blocks)
+            .source(self.source)
+            .output_schema(self.output_schema)
+    }
+}
+
+/// An input without an id is named after its place in the log, which is behind the records of
+/// `state` and those `earlier_in_batch`. A batch is chosen and appended under one lock, so nothing
+/// else can take that place.
+fn default_id(state: &State, earlier_in_batch: &[Event]) -> String {
+    let records_before = state.seq() + earlier_in_batch.len() as u64;
+    InputQueued::id_at(records_before + 1)
 }
 
 impl<T: Into<Content>> From<T> for Input {

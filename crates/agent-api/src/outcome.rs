@@ -1,8 +1,7 @@
 //! Where an agent left off.
 
-use minidsh_context::MissingService;
-use minidsh_llm_api::ModelError;
-use minidsh_session_api::{ApprovalRequest, EndReason, SessionError, State};
+use crate::AgentError;
+use minidsh_session_api::{ApprovalRequest, EndReason, State};
 use std::fmt;
 
 /// Where an agent left off. It prints as the answer, or as why there is none.
@@ -26,15 +25,21 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    /// Where a log leaves off. A turn that ended in an error gives that error.
+    /// Where a log leaves off: the outcome of its last turn. An open turn counts as suspended.
+    ///
+    /// # Errors
+    ///
+    /// [`AgentError::Model`] if that turn ended because a model call failed.
     pub fn of(state: &State) -> Result<Outcome, AgentError> {
         let Some(turn) = state.last_turn() else { return Ok(Outcome::Idle) };
         let Some(end) = &turn.end else { return Ok(Outcome::Suspended(state.waiting())) };
+        if let Some(error) = &end.error {
+            return Err(AgentError::Model(error.clone()));
+        }
         let text = turn.reply.as_ref().map(|reply| reply.content.clone()).unwrap_or_default();
-        match (end.reason, &end.error) {
-            (_, Some(error)) => Err(AgentError::Model(error.clone())),
-            (EndReason::Done, _) => Ok(Outcome::Done(text)),
-            (reason, _) => Ok(Outcome::Stopped { reason, text }),
+        match end.reason {
+            EndReason::Done => Ok(Outcome::Done(text)),
+            reason => Ok(Outcome::Stopped { reason, text }),
         }
     }
 
@@ -53,9 +58,10 @@ impl fmt::Display for Outcome {
             Outcome::Done(text) => f.write_str(text),
             Outcome::Suspended(waiting) => {
                 f.write_str("waiting")?;
-                waiting.iter().try_for_each(|ask| {
-                    write!(f, "\n  for approval of {} {} {}", ask.id, ask.name, ask.args)
-                })
+                for ApprovalRequest { id, name, args, .. } in waiting {
+                    write!(f, "\n  for approval of {id} {name} {args}")?;
+                }
+                Ok(())
             }
             Outcome::Stopped { reason, .. } => write!(f, "stopped: {reason}"),
             Outcome::Idle => f.write_str("nothing is owed"),
@@ -63,42 +69,29 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// Why an agent could not go on. Whatever it is, the log stays valid.
-#[derive(thiserror::Error)]
-#[non_exhaustive]
-pub enum AgentError {
-    /// A model call failed for good. The turn can be resumed.
-    #[error(transparent)]
-    Model(Box<ModelError>),
-    /// The log could not be opened or appended to.
-    #[error(transparent)]
-    Session(#[from] SessionError),
-    /// A service is missing.
-    #[error(transparent)]
-    Missing(#[from] MissingService),
-    /// No approval of this id is waiting.
-    #[error("no approval {0:?} is waiting")]
-    NotWaiting(String),
-    /// The input has neither text nor blocks.
-    #[error("the input is empty")]
-    EmptyInput,
-    /// The agent's scope has ended.
-    #[error("the agent is closed")]
-    Closed,
-    /// A plugin failed.
-    #[error(transparent)]
-    Plugin(Box<dyn std::error::Error + Send + Sync>),
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
 
-/// As [`Display`](fmt::Display), since this is what `unwrap` and a `?` in `main` print.
-impl fmt::Debug for AgentError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-impl From<ModelError> for AgentError {
-    fn from(error: ModelError) -> Self {
-        AgentError::Model(Box::new(error))
+    #[test]
+    fn an_outcome_prints_as_the_answer_or_as_why_there_is_none() {
+        let request = ApprovalRequest::new("call_7", "pay", json!({"cents": 5}));
+        let stopped = Outcome::Stopped { reason: EndReason::StepLimit, text: "So far".into() };
+        let cases = [
+            (Outcome::Done("Hello".into()), "Hello", "Hello"),
+            (stopped, "stopped: the step limit was reached", "So far"),
+            (Outcome::Suspended(Vec::new()), "waiting", ""),
+            (
+                Outcome::Suspended(vec![request]),
+                "waiting\n  for approval of call_7 pay {\"cents\":5}",
+                "",
+            ),
+            (Outcome::Idle, "nothing is owed", ""),
+        ];
+        for (outcome, printed, text) in cases {
+            assert_eq!(outcome.to_string(), printed);
+            assert_eq!(outcome.text(), text, "the text of {outcome:?}");
+        }
     }
 }
