@@ -1,10 +1,15 @@
 //! What is owed, as a pure function of the log.
 
 use minidsh_llm_api::{ModelError, StopReason};
-use minidsh_session_api::*;
+use minidsh_session_api::{
+    CallStatus, Delivery, EndReason, Event, InputQueued, Limits, Spent, State, Step, StepEnd,
+    StepStart, Turn, TurnCancel, TurnEnd, TurnStart, USER, UserMessage,
+};
 use std::sync::Arc;
 
-/// Most providers refuse a request that ends in the model's own words.
+/// Who the log names for what the loop itself says or decides.
+pub(crate) const SOURCE: &str = "agent-loop";
+
 const GO_ON: &str = "Your last reply was cut off. Go on from where it stopped.";
 
 /// What the driver does next.
@@ -25,78 +30,164 @@ pub enum Action {
     Idle,
 }
 
-/// What the log says is owed.
+/// What the log says is owed. The first row that fits decides:
+///
+/// | Where | The state | The action |
+/// |---|---|---|
+/// | no turn | no input is queued, or an interrupt holds the queue | [`Idle`](Action::Idle) |
+/// | no turn | otherwise | record `turn/start` |
+/// | in a turn | it is cancelled | record the end of all that is open |
+/// | between steps | nothing is left to answer | record `turn/end` |
+/// | between steps | a limit is reached, after at least one step | record `turn/end` |
+/// | between steps | otherwise | record `step/start` and the input that is due |
+/// | in a step | there is neither a reply nor a failure | [`CallModel`](Action::CallModel) |
+/// | in a step | the request failed, and nothing was mended | [`Mend`](Action::Mend) |
+/// | in a step | a call is ready | [`RunTools`](Action::RunTools) |
+/// | in a step | a call waits for something outside | [`Suspend`](Action::Suspend) |
+/// | in a step | a call was held behind one that no longer waits | [`RunTools`](Action::RunTools) |
+/// | in a step | otherwise | record `step/end` |
+///
+/// ```
+/// use minidsh_agent_loop::session_api::{
+///     Delivery, FORMAT, InputQueued, Record, SessionStart, State, TurnStart,
+/// };
+/// use minidsh_agent_loop::{Action, next};
+///
+/// let mut state = State::default();
+/// state.apply(&Record::new(1, 0, SessionStart::new(FORMAT, "s", "uid")))?;
+/// assert_eq!(next(&state), Action::Idle);
+///
+/// state.apply(&Record::new(2, 0, InputQueued::new("i", "Hello", Delivery::NextTurn)))?;
+/// assert_eq!(next(&state), Action::Record(vec![TurnStart::new().into()]));
+/// # Ok::<(), minidsh_agent_loop::session_api::SessionError>(())
+/// ```
 pub fn next(state: &State) -> Action {
-    match (state.turn(), state.step()) {
-        (None, _) if state.queue().len() == 0 || state.queue_held() => Action::Idle,
-        (None, _) => record(TurnStart::new()),
-        (Some(Turn { cancel: Some(cancel), .. }), step) => stop(cancel, step),
-        (Some(turn), None) => between_steps(state, turn),
-        (Some(_), Some(step)) => in_step(step),
+    let Some(turn) = state.turn() else {
+        return between_turns(state);
+    };
+    if let Some(cancel) = &turn.cancel {
+        return end_cancelled_turn(cancel, state.step());
+    }
+    match state.step() {
+        None => between_steps(state, turn),
+        Some(step) => in_step(step),
     }
 }
 
-fn stop(cancel: &TurnCancel, step: Option<&Step>) -> Action {
-    let results = step.into_iter().flat_map(Step::open_calls).map(|call| call.abandoned().into());
-    let end = TurnEnd::new(cancel.reason).detail(cancel.detail.clone());
-    Action::Record(results.chain(step.map(|_| StepEnd::new().into())).chain([end.into()]).collect())
+fn between_turns(state: &State) -> Action {
+    if state.queue().len() == 0 || state.queue_held() {
+        return Action::Idle;
+    }
+    record(TurnStart::new())
+}
+
+fn end_cancelled_turn(cancel: &TurnCancel, step: Option<&Step>) -> Action {
+    let mut batch = Vec::new();
+    if let Some(step) = step {
+        // Providers refuse a conversation in which a call has no result.
+        for call in step.open_calls() {
+            batch.push(call.abandoned().into());
+        }
+        batch.push(StepEnd::new().into());
+    }
+    batch.push(TurnEnd::new(cancel.reason).detail(cancel.detail.clone()).into());
+    Action::Record(batch)
 }
 
 fn between_steps(state: &State, turn: &Turn) -> Action {
     let last_stop = turn.reply.as_ref().map(|reply| reply.stop_reason);
-    let mut messages = claims(state, turn);
-    if messages.is_empty() && !turn.unanswered {
-        return record(TurnEnd::new(match last_stop {
+    let inputs = due_inputs(state, turn);
+
+    if inputs.is_empty() && !turn.unanswered {
+        let reason = match last_stop {
             Some(StopReason::MaxTokens) => EndReason::OutputLimit,
             Some(StopReason::Refusal) => EndReason::Refused,
             _ => EndReason::Done,
-        }));
+        };
+        return record(TurnEnd::new(reason));
     }
-    // A turn always gets one step, or its input would start turn after turn.
-    if let Some(reason) =
-        limit_reached(&state.config().limits, &turn.spent).filter(|_| turn.spent.steps > 0)
+
+    // A turn always gets one step, or its input would stay queued and start turn after turn.
+    if turn.spent.steps > 0
+        && let Some(reason) = limit_reached(&state.config().limits, &turn.spent)
     {
         return record(TurnEnd::new(reason));
     }
-    let ends_in_reply = state.surface().messages().last().is_some_and(|last| last.origin.is_some());
-    if messages.is_empty() && ends_in_reply && last_stop != Some(StopReason::Paused) {
-        messages.push(UserMessage::new(GO_ON, "agent-loop").into());
+
+    let mut batch = vec![StepStart::new().into()];
+    for input in &inputs {
+        batch.push(claim(input).into());
     }
-    Action::Record([StepStart::new().into()].into_iter().chain(messages).collect())
-}
-
-/// All steering, and for a turn that has no input yet, the oldest input that wants a turn.
-fn claims(state: &State, turn: &Turn) -> Vec<Event> {
-    let mut wants_turn_input = !turn.has_input;
-    let due = |input: &&InputQueued| {
-        input.delivery == Delivery::NextStep || std::mem::take(&mut wants_turn_input)
-    };
-    let claim = |input: &InputQueued| {
-        let message = UserMessage::new(&input.content, input.source.as_deref().unwrap_or(USER));
-        message.blocks(input.blocks.clone()).input(input.id.clone()).into()
-    };
-    state.queue().filter(due).map(claim).collect()
-}
-
-fn limit_reached(limits: &Limits, spent: &Spent) -> Option<EndReason> {
-    let reached = [
-        (spent.steps >= limits.steps, EndReason::StepLimit),
-        (limits.tokens.is_some_and(|most| spent.usage.total() >= most), EndReason::TokenLimit),
-        (limits.cost.is_some_and(|most| spent.cost >= most), EndReason::CostLimit),
-    ];
-    reached.into_iter().find_map(|(reached, reason)| reached.then_some(reason))
+    // Most providers refuse a request that ends in the model's own words, unless they paused it.
+    if inputs.is_empty() && ends_in_reply(state) && last_stop != Some(StopReason::Paused) {
+        batch.push(UserMessage::new(GO_ON, SOURCE).into());
+    }
+    Action::Record(batch)
 }
 
 fn in_step(step: &Step) -> Action {
-    let any = |status| step.calls.iter().any(|call| call.status() == status);
-    match (&step.reply, &step.error) {
-        (None, None) => Action::CallModel,
-        (None, Some(error)) if !step.mended => Action::Mend(error.clone()),
-        _ if any(CallStatus::Ready) => Action::RunTools,
-        _ if any(CallStatus::Waiting) => Action::Suspend,
-        _ if any(CallStatus::Held) => Action::RunTools,
-        _ => record(StepEnd::new()),
+    if step.reply.is_none() {
+        match &step.error {
+            None => return Action::CallModel,
+            Some(error) if !step.mended => return Action::Mend(error.clone()),
+            // A handler mended the cause, and the loop stopped before it could end the step.
+            Some(_) => return record(StepEnd::new()),
+        }
     }
+
+    let any_call_is = |status| step.calls.iter().any(|call| call.status() == status);
+    if any_call_is(CallStatus::Ready) {
+        return Action::RunTools;
+    }
+    if any_call_is(CallStatus::Waiting) {
+        return Action::Suspend;
+    }
+    // A call is held behind one that waits. None waits any longer, so it may run.
+    if any_call_is(CallStatus::Held) {
+        return Action::RunTools;
+    }
+    record(StepEnd::new())
+}
+
+/// The queued inputs that the next step shows to the model: all steering, and for a turn that has
+/// no input yet, the oldest one that wants a turn.
+fn due_inputs<'a>(state: &'a State, turn: &Turn) -> Vec<&'a InputQueued> {
+    let mut due = Vec::new();
+    let mut turn_has_input = turn.has_input;
+    for input in state.queue() {
+        if input.delivery == Delivery::NextStep {
+            due.push(input);
+        } else if !turn_has_input {
+            due.push(input);
+            turn_has_input = true;
+        }
+    }
+    due
+}
+
+/// The message that shows `input` to the model. Naming the input takes it out of the queue.
+fn claim(input: &InputQueued) -> UserMessage {
+    let source = input.source.as_deref().unwrap_or(USER);
+    UserMessage::new(&input.content, source).blocks(input.blocks.clone()).input(input.id.clone())
+}
+
+/// The time limit is not among these: it needs a clock, so the driver logs it as a cancel.
+fn limit_reached(limits: &Limits, spent: &Spent) -> Option<EndReason> {
+    if spent.steps >= limits.steps {
+        return Some(EndReason::StepLimit);
+    }
+    if limits.tokens.is_some_and(|limit| spent.usage.total() >= limit) {
+        return Some(EndReason::TokenLimit);
+    }
+    if limits.cost.is_some_and(|limit| spent.cost >= limit) {
+        return Some(EndReason::CostLimit);
+    }
+    None
+}
+
+fn ends_in_reply(state: &State) -> bool {
+    // Only the model's messages have an origin.
+    state.surface().messages().last().is_some_and(|message| message.origin.is_some())
 }
 
 fn record(event: impl Into<Event>) -> Action {

@@ -1,117 +1,145 @@
-//! A step's request: its header, its reply, and its failure.
+//! A step's request: its header, and the records of what came of it.
 
-use crate::driver::Driver;
-use minidsh_agent_api::{AgentError, BeforeRequest, RequestFailed};
+use crate::cancel::CancelWatch;
+use minidsh_agent_api::{AgentError, BeforeRequest};
+use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{
     Delta, ErrorKind, Header, LlmContext, ModelError, ModelResponse, StopReason, Usage,
 };
 use minidsh_prompt_api::PromptContext;
-use minidsh_session_api::*;
+use minidsh_session_api::{
+    AssistantMessage, Event, RequestError, RequestHeader, Session, State, ToolCalled,
+};
 use minidsh_tools_api::ToolsContext;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The most tool calls in one reply.
 const MAX_CALLS: usize = 1024;
 
-impl Driver {
-    pub(crate) async fn call_model(&self) -> Result<(), AgentError> {
-        let partial = Arc::new(Mutex::new(String::new()));
-        let logged = match self.unless_cancelled(self.ask(partial.clone())).await? {
-            Some(Ok(response)) => {
-                self.session.append_with(|state| reply(state.seq() + 1, response)).await
-            }
-            Some(Err(AgentError::Model(error))) => {
-                self.session.append(RequestError::new(*error)).await
-            }
-            Some(Err(other)) => return Err(other),
-            None => {
-                let text =
-                    std::mem::take(&mut *partial.lock().unwrap_or_else(PoisonError::into_inner));
-                let so_far = |state: &State| {
-                    let model = &state.header().model;
-                    let reply =
-                        AssistantMessage::new(text, StopReason::Cancelled, Usage::default());
-                    let reply = reply.provider(&model.provider).model(&model.name);
-                    Vec::from_iter((!reply.content.is_empty()).then(|| reply.into()))
-                };
-                self.session.append_with(so_far).await
-            }
-        };
-        Ok(logged?)
-    }
-
-    async fn ask(&self, partial: Arc<Mutex<String>>) -> Result<ModelResponse, AgentError> {
-        let header =
-            self.ctx.waterfall(BeforeRequest, self.header(), async |header| Ok(header)).await?;
-        if self.session.state().cancel().is_some() {
-            // A hook has stopped the turn, which the caller is about to see.
-            std::future::pending::<()>().await;
+/// Sends the open step's request. Logs the reply, the failure, or on a cancel the text so far.
+pub(crate) async fn call_model(
+    ctx: &Context,
+    session: &Arc<dyn Session>,
+    cancel: &CancelWatch,
+) -> Result<(), AgentError> {
+    let partial = PartialText::default();
+    let outcome = cancel.unless_cancelled(send(ctx, session, partial.clone())).await?;
+    match outcome {
+        Some(Ok(Some(response))) => {
+            session.append_with(|state| reply_batch(state, response)).await?
         }
-        if header != **self.session.state().header() {
-            self.session.append(RequestHeader::from(header)).await?;
+        // Cancelled, by a handler or from outside.
+        Some(Ok(None)) | None => {
+            let text = partial.take();
+            session.append_with(|state| cut_off_batch(state, text)).await?;
         }
-        let ctx = self.ctx.clone();
-        let request = self.session.state().request().on_delta(move |delta| {
-            match &delta {
-                Delta::Text(text) => {
-                    partial.lock().unwrap_or_else(PoisonError::into_inner).push_str(text)
-                }
-                Delta::Discard => partial.lock().unwrap_or_else(PoisonError::into_inner).clear(),
-                _ => {}
-            }
-            ctx.emit(&delta);
-        });
-        let response = self.ctx.llm()?.call(&self.ctx, request).await?;
-        if response.message.tool_calls.len() > MAX_CALLS {
-            let why = format!("the reply has more than {MAX_CALLS} tool calls");
-            return Err(ModelError::new(ErrorKind::Other, why).into());
-        }
-        Ok(response)
+        Some(Err(AgentError::Model(error))) => session.append(RequestError::new(*error)).await?,
+        Some(Err(other)) => return Err(other),
     }
-
-    fn header(&self) -> Header {
-        let state = self.session.state();
-        let mut model = state.config().model.clone();
-        if let Some(schema) = state.turn().and_then(|turn| turn.output_schema.as_deref()) {
-            model.output_schema = Some(schema.clone());
-        }
-        let system = self.ctx.prompt().map(|prompt| prompt.render(&self.ctx)).unwrap_or_default();
-        Header::new(
-            model,
-            system,
-            self.ctx.tools().map(|tools| tools.specs(&self.ctx)).unwrap_or_default(),
-        )
-    }
-
-    pub(crate) async fn mend(&self, error: &ModelError) -> Result<(), AgentError> {
-        let hook =
-            self.ctx.waterfall(RequestFailed, error.clone(), async |error| Err(error.into()));
-        let end = match self.unless_cancelled(hook).await? {
-            Some(Err(AgentError::Model(error))) => {
-                Some(TurnEnd::new(EndReason::Error).error(error).into())
-            }
-            Some(Err(other)) => return Err(other),
-            Some(Ok(())) | None => None,
-        };
-        Ok(self
-            .session
-            .append_all([StepEnd::new().into()].into_iter().chain(end).collect())
-            .await?)
-    }
+    Ok(())
 }
 
-/// The batch for a reply that will be logged at `seq`.
-fn reply(seq: u64, response: ModelResponse) -> Vec<Event> {
+/// Runs the handlers and asks the model. Gives none if a handler cancels the turn.
+async fn send(
+    ctx: &Context,
+    session: &Arc<dyn Session>,
+    partial: PartialText,
+) -> Result<Option<ModelResponse>, AgentError> {
+    let header = fresh_header(ctx, &session.state());
+    let header = ctx.waterfall(BeforeRequest, header, async |header| Ok(header)).await?;
+    if session.state().cancel().is_some() {
+        return Ok(None);
+    }
+    if header != **session.state().header() {
+        session.append(RequestHeader::from(header)).await?;
+    }
+
+    // Made from the log and nothing else, so that the log can make the same request again.
+    let request = session.state().request();
+    let emitter = ctx.clone();
+    let request = request.on_delta(move |delta| {
+        partial.apply(&delta);
+        emitter.emit(&delta);
+    });
+    let llm = ctx.llm()?;
+    let response = llm.call(ctx, request).await?;
+
+    if response.message.tool_calls.len() > MAX_CALLS {
+        let message = format!("the reply has more than {MAX_CALLS} tool calls");
+        return Err(ModelError::new(ErrorKind::Other, message).into());
+    }
+    Ok(Some(response))
+}
+
+/// The header as the settings and the context have it, before any handler.
+fn fresh_header(ctx: &Context, state: &State) -> Header {
+    let mut model = state.config().model.clone();
+    if let Some(turn) = state.turn()
+        && let Some(schema) = turn.output_schema.as_deref()
+    {
+        model.output_schema = Some(schema.clone());
+    }
+    // An agent need not have a prompt or tools.
+    let system = ctx.prompt().map(|prompt| prompt.render(ctx)).unwrap_or_default();
+    let tools = ctx.tools().map(|tools| tools.specs(ctx)).unwrap_or_default();
+    Header::new(model, system, tools)
+}
+
+/// A reply and its calls. They are one batch, so that no crash can leave only some of the calls.
+fn reply_batch(state: &State, response: ModelResponse) -> Vec<Event> {
     let ModelResponse { message, stop_reason, usage, .. } = response;
     let origin = message.origin.unwrap_or_default();
-    let reply = AssistantMessage::new(message.content, stop_reason, usage).blocks(message.blocks);
-    let calls = (seq + 1..).zip(message.tool_calls).map(|(seq, call)| {
-        let called = ToolCalled::new(ToolCalled::id_at(seq), call.name, call.arguments);
-        called
-            .provider_id(Some(call.id).filter(|id| !id.is_empty()))
-            .raw_args(call.raw_arguments)
-            .into()
-    });
-    [reply.provider(origin.provider).model(origin.model).into()].into_iter().chain(calls).collect()
+    let reply = AssistantMessage::new(message.content, stop_reason, usage)
+        .blocks(message.blocks)
+        .provider(origin.provider)
+        .model(origin.model);
+
+    let mut batch = vec![reply.into()];
+    batch.reserve_exact(message.tool_calls.len());
+    for call in message.tool_calls {
+        // A call is named after its place in the log, since providers omit and repeat their ids.
+        let seq = state.seq() + batch.len() as u64 + 1;
+        let mut called = ToolCalled::new(ToolCalled::id_at(seq), call.name, call.arguments);
+        called.raw_args = call.raw_arguments;
+        if !call.id.is_empty() {
+            called.provider_id = Some(call.id);
+        }
+        batch.push(called.into());
+    }
+    batch
+}
+
+/// The text that had arrived at a cancel. The user has seen it, so the model should too.
+fn cut_off_batch(state: &State, text: String) -> Vec<Event> {
+    if text.is_empty() {
+        return Vec::new();
+    }
+    let model = &state.header().model;
+    let reply = AssistantMessage::new(text, StopReason::Cancelled, Usage::default())
+        .provider(&model.provider)
+        .model(&model.name);
+    vec![reply.into()]
+}
+
+/// The text of the reply that is on its way. Clones share it.
+#[derive(Clone, Default)]
+struct PartialText(Arc<Mutex<String>>);
+
+impl PartialText {
+    fn apply(&self, delta: &Delta) {
+        match delta {
+            Delta::Text(text) => self.lock().push_str(text),
+            Delta::Discard => self.lock().clear(),
+            _ => {}
+        }
+    }
+
+    fn take(&self) -> String {
+        std::mem::take(&mut *self.lock())
+    }
+
+    fn lock(&self) -> MutexGuard<'_, String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
