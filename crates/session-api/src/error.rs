@@ -1,5 +1,6 @@
 //! What can go wrong with a log.
 
+use crate::Record;
 use minidsh_context::MissingService;
 
 /// A session could not be opened, read or appended to.
@@ -87,23 +88,24 @@ pub enum SessionError {
 }
 
 impl SessionError {
-    /// A stored record is not as it was written.
+    /// A [`Damaged`](Self::Damaged): the record at `line` is not as it was written.
     pub fn damaged(line: u64, cause: impl ToString) -> Self {
         SessionError::Damaged { line, cause: cause.to_string() }
     }
 
-    /// The log ends in an unfinished batch, which begins at `line`.
+    /// A [`TornTail`](Self::TornTail): the log ends in an unfinished batch, which begins at `line`.
     pub fn torn_tail(line: u64) -> Self {
         SessionError::TornTail { line }
     }
 
-    /// `record` breaks `rule`.
-    pub fn rejected(record: &crate::Record, rule: impl Into<String>) -> Self {
-        let (seq, kind) = (record.seq, record.event.kind().into());
-        SessionError::Rejected { seq, kind, rule: rule.into() }
+    /// A [`Rejected`](Self::Rejected): `record` breaks `rule`.
+    pub fn rejected(record: &Record, rule: impl Into<String>) -> Self {
+        let kind = record.event.kind().to_owned();
+        SessionError::Rejected { seq: record.seq, kind, rule: rule.into() }
     }
 
-    /// A failure of the disk or the database.
+    /// A [`Store`](Self::Store): the disk or the database failed. `doing` completes the sentence
+    /// "the session store failed to …".
     pub fn store(
         doing: impl Into<String>,
         cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,

@@ -1,4 +1,4 @@
-//! The log's vocabulary.
+//! The log's vocabulary: one row for each type of record. `event_table.rs` says how to read a row.
 
 use crate::{Delivery, Edit, Effect, EndReason, Limits, Prices, ToolOutcome, Wait};
 use minidsh_llm_api::{Header, ModelConfig, ModelError, StopReason, Usage};
@@ -176,7 +176,7 @@ crate::event_table::events! {
 
     /// The model asks for a tool. Committed in one batch with the reply.
     "tool/call" ToolCalled {
-        /// Ours: see [`ToolCalled::id_at`].
+        /// The log's own id for the call: see [`ToolCalled::id_at`].
         id: String,
         /// The tool's name.
         name: String,
@@ -191,7 +191,7 @@ crate::event_table::events! {
 
     /// A call waits for a person.
     "approval/request" ApprovalRequest {
-        /// The call. One inside a subagent has its parent's id and a `/` before it.
+        /// The call. One inside a subagent has a [nested id](crate::SubagentLink::nested_id).
         id: String,
         /// The tool's name.
         name: String,
@@ -268,12 +268,21 @@ crate::event_table::events! {
 
 impl Event {
     /// Whether this event must survive a power cut before anyone acts on it.
+    ///
+    /// The others can be made again: at worst the model is asked once more, or a read is repeated.
     pub fn needs_sync(&self) -> bool {
         match self {
             // After a crash this record is the only proof that the tool may have run.
             Event::ToolStart(start) => start.effect != Effect::Read,
-            Event::InputQueued(_) | Event::ApprovalDecision(_) | Event::TurnCancel(_) => true,
-            Event::TurnEnd(_) | Event::SessionRepair(_) | Event::SessionRewind(_) => true,
+            // Whoever sent one of these is told that it was accepted, and will not send it again.
+            Event::InputQueued(_)
+            | Event::ApprovalDecision(_)
+            | Event::TurnCancel(_)
+            | Event::SessionRewind(_) => true,
+            // The caller is about to act on the turn's outcome.
+            Event::TurnEnd(_) => true,
+            // It takes the place of the torn write, and is then the only sign that records were lost.
+            Event::SessionRepair(_) => true,
             _ => false,
         }
     }

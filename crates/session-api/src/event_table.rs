@@ -1,38 +1,44 @@
 //! The macro that turns the table in `event.rs` into types.
 
-/// Each row is `"type" Name { required fields } { optional fields }`. It becomes a struct with a
-/// `new` that takes the required fields and a setter for each optional one, and a variant of
-/// `Event`. An optional field is not written while it has its default.
+/// Each row is `"type" Name { required fields } { optional fields }`, and becomes:
+///
+/// - a struct, with a `new` that takes the required fields and a setter for each optional one;
+/// - a variant of `Event`, with a `From` for it.
+///
+/// An optional field is not written while it has its default, so adding one changes no old record.
 macro_rules! events {
     ($(
         $(#[$doc:meta])* $kind:literal $name:ident
-        { $($(#[$need_doc:meta])* $need:ident: $need_type:ty,)* }
-        { $($(#[$may_doc:meta])* $may:ident: $may_type:ty,)* }
+        { $($(#[$required_doc:meta])* $required:ident: $required_type:ty,)* }
+        { $($(#[$optional_doc:meta])* $optional:ident: $optional_type:ty,)* }
     )*) => {
         $(
             $(#[$doc])*
             #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
             #[non_exhaustive]
             pub struct $name {
-                $($(#[$need_doc])* pub $need: $need_type,)*
+                $($(#[$required_doc])* pub $required: $required_type,)*
                 $(
-                    $(#[$may_doc])*
+                    $(#[$optional_doc])*
                     #[serde(default, skip_serializing_if = "crate::event_table::is_default")]
-                    pub $may: $may_type,
+                    pub $optional: $optional_type,
                 )*
             }
 
             impl $name {
                 #[doc = concat!("A `", $kind, "` with its optional fields unset.")]
                 #[allow(clippy::new_without_default)]
-                pub fn new($($need: impl Into<$need_type>),*) -> Self {
-                    Self { $($need: $need.into(),)* $($may: Default::default(),)* }
+                pub fn new($($required: impl Into<$required_type>),*) -> Self {
+                    Self {
+                        $($required: $required.into(),)*
+                        $($optional: Default::default(),)*
+                    }
                 }
                 $(
-                    #[doc = concat!("Sets `", stringify!($may), "`.")]
+                    #[doc = concat!("Sets `", stringify!($optional), "`.")]
                     #[must_use]
-                    pub fn $may(mut self, $may: impl Into<$may_type>) -> Self {
-                        self.$may = $may.into();
+                    pub fn $optional(mut self, $optional: impl Into<$optional_type>) -> Self {
+                        self.$optional = $optional.into();
                         self
                     }
                 )*
@@ -64,15 +70,17 @@ macro_rules! events {
                 }
             }
 
+            /// Reads the fields of a record of the type `kind` out of the record's JSON.
             pub(crate) fn parse(kind: &str, json: &str) -> serde_json::Result<Self> {
-                let known = match kind {
-                    $($kind => Some(serde_json::from_str(json).map(Event::$name)),)*
-                    _ => None,
+                let unknown = || crate::Unknown::parse(kind, json).map(Event::Unknown);
+                let parsed = match kind {
+                    $($kind => serde_json::from_str(json).map(Event::$name),)*
+                    _ => return unknown(),
                 };
-                // A later release may also add a value, such as a reason. That is no damage.
-                let is_newer = |error: &serde_json::Error| error.to_string().starts_with("unknown variant");
-                let known = known.filter(|parsed| !parsed.as_ref().is_err_and(is_newer));
-                known.unwrap_or_else(|| crate::Unknown::parse(kind, json).map(Event::Unknown))
+                match parsed {
+                    Err(error) if crate::event_table::is_unknown_value(&error) => unknown(),
+                    parsed => parsed,
+                }
             }
         }
     };
@@ -82,4 +90,10 @@ pub(crate) use events;
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// Whether parsing failed on a value that a later release added, such as a new reason for a turn's
+/// end. That is no damage. Serde tells this case from others only by its message.
+pub(crate) fn is_unknown_value(error: &serde_json::Error) -> bool {
+    error.to_string().starts_with("unknown variant")
 }

@@ -1,17 +1,35 @@
 //! A record: one flat JSON object.
 
+use crate::depth_limit::DepthLimit;
 use crate::{Event, FORMAT, SessionError};
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value};
-use std::{borrow::Cow, io};
+use serde_json::Value;
+use std::borrow::Cow;
+
+const MIB: usize = 1024 * 1024;
 
 /// The most bytes in one encoded record.
-pub const MAX_RECORD_BYTES: usize = 256 << 20;
+pub const MAX_RECORD_BYTES: usize = 256 * MIB;
 
-/// Below the 128 levels that `serde_json` reads, so that whatever is written can be read back.
-const MAX_DEPTH: usize = 120;
+/// Most records fit in this, and so are encoded with one allocation.
+const USUAL_RECORD_BYTES: usize = 256;
 
 /// An event, with its place and time in the log.
+///
+/// It is stored as one flat JSON object: `seq`, `time` and `type`, and then the event's fields.
+///
+/// ```
+/// use minidsh_session_api::{Record, USER, UserMessage};
+///
+/// let record = Record::new(4, 1000, UserMessage::new("Hello", USER));
+/// let bytes = record.encode()?;
+/// assert_eq!(
+///     bytes,
+///     br#"{"seq":4,"time":1000,"type":"user/message","content":"Hello","source":"user"}"#
+/// );
+/// assert_eq!(Record::decode(4, &bytes)?, record);
+/// # Ok::<(), minidsh_session_api::SessionError>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Record {
@@ -23,6 +41,7 @@ pub struct Record {
     pub event: Event,
 }
 
+/// The fields that every record has.
 #[derive(Serialize, Deserialize)]
 struct Head<'a> {
     seq: u64,
@@ -37,42 +56,61 @@ impl Record {
         Record { seq, time, event: event.into() }
     }
 
-    /// The record as one line of JSON. Fails if it is too large or too deep to be read back.
+    /// The record as one line of JSON, without a line end.
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::Rejected`] if it could not be read back: it is larger than
+    /// [`MAX_RECORD_BYTES`], or nests deeper than 120 levels.
     pub fn encode(&self) -> Result<Vec<u8>, SessionError> {
-        let mut bytes = Vec::with_capacity(256);
-        let written =
-            self.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, Depth(0)));
-        let rule = match written {
-            Ok(()) if bytes.len() <= MAX_RECORD_BYTES => return Ok(bytes),
-            Ok(()) => format!("it is larger than {} MiB", MAX_RECORD_BYTES >> 20),
-            Err(error) => error.to_string(),
-        };
-        Err(SessionError::rejected(self, rule))
+        let mut bytes = Vec::with_capacity(USUAL_RECORD_BYTES);
+        let mut serializer =
+            serde_json::Serializer::with_formatter(&mut bytes, DepthLimit::default());
+        if let Err(error) = self.serialize(&mut serializer) {
+            return Err(SessionError::rejected(self, error.to_string()));
+        }
+        if bytes.len() > MAX_RECORD_BYTES {
+            let rule = format!("it is larger than {} MiB", MAX_RECORD_BYTES / MIB);
+            return Err(SessionError::rejected(self, rule));
+        }
+        Ok(bytes)
     }
 
     /// Reads the record that a store holds at `seq`.
+    ///
+    /// Fields that this release does not know are passed over. A type or a value that it does not
+    /// know gives an [`Event::Unknown`].
+    ///
+    /// # Errors
+    ///
+    /// - [`SessionError::Damaged`] if `bytes` are not a record, or are one with another `seq`.
+    /// - [`SessionError::NewerFormat`] if this is the first record, and names a later format.
     pub fn decode(seq: u64, bytes: &[u8]) -> Result<Self, SessionError> {
-        let damaged = |cause: &dyn std::fmt::Display| SessionError::damaged(seq, cause);
-        let json = str::from_utf8(bytes).map_err(|e| damaged(&e))?;
+        let json = str::from_utf8(bytes).map_err(|error| SessionError::damaged(seq, error))?;
+        // Checked before the rest, since a later format may lay out even the head differently.
         if seq == 1 {
             Self::check_format(bytes)?;
         }
-        let head: Head = serde_json::from_str(json).map_err(|e| damaged(&e))?;
+
+        let damaged = |error: serde_json::Error| SessionError::damaged(seq, error);
+        let head: Head = serde_json::from_str(json).map_err(damaged)?;
         if head.seq != seq {
-            return Err(damaged(&format!(
-                "it has seq {}, so records are missing or repeated",
-                head.seq
-            )));
+            let cause = format!("it has seq {}, so records are missing or repeated", head.seq);
+            return Err(SessionError::damaged(seq, cause));
         }
-        let event = Event::parse(&head.kind, json).map_err(|e| damaged(&e))?;
+        let event = Event::parse(&head.kind, json).map_err(damaged)?;
         Ok(Record { seq, time: head.time, event })
     }
 
-    /// Fails if `first`, the start of a log, names a format newer than [`FORMAT`].
+    /// Checks that `first`, the start of a log, names no format newer than [`FORMAT`].
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::NewerFormat`] if it does. Bytes that name no format at all pass.
     pub fn check_format(first: &[u8]) -> Result<(), SessionError> {
-        match serde_json::from_slice::<Value>(first).ok().and_then(|start| start["format"].as_u64())
-        {
-            Some(format) if format > FORMAT.into() => Err(SessionError::NewerFormat { format }),
+        let Ok(start) = serde_json::from_slice::<Value>(first) else { return Ok(()) };
+        match start["format"].as_u64() {
+            Some(format) if format > u64::from(FORMAT) => Err(SessionError::NewerFormat { format }),
             _ => Ok(()),
         }
     }
@@ -89,63 +127,5 @@ impl Serialize for Record {
         }
         let head = Head { seq: self.seq, time: self.time, kind: self.event.kind().into() };
         Flat { head, event: &self.event }.serialize(serializer)
-    }
-}
-
-/// An event of a type that this release does not know.
-///
-/// It can be read and copied. Unless it says `"ignorable": true`, the session cannot go on past it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[serde(transparent)]
-#[non_exhaustive]
-pub struct Unknown {
-    /// Its `type`.
-    #[serde(skip)]
-    pub kind: String,
-    /// All its fields but `seq`, `time` and `type`.
-    pub fields: Map<String, Value>,
-}
-
-impl Unknown {
-    pub(crate) fn parse(kind: &str, json: &str) -> serde_json::Result<Self> {
-        let mut fields: Map<String, Value> = serde_json::from_str(json)?;
-        fields.retain(|key, _| !matches!(key.as_str(), "seq" | "time" | "type"));
-        Ok(Unknown { kind: kind.into(), fields })
-    }
-}
-
-/// Compact JSON that refuses to nest deeper than [`MAX_DEPTH`].
-struct Depth(usize);
-
-impl Depth {
-    fn step<W: ?Sized + io::Write>(
-        &mut self,
-        out: &mut W,
-        by: isize,
-        bracket: &[u8],
-    ) -> io::Result<()> {
-        self.0 = self.0.saturating_add_signed(by);
-        if self.0 > MAX_DEPTH {
-            return Err(io::Error::other(format!("it nests deeper than {MAX_DEPTH} levels")));
-        }
-        out.write_all(bracket)
-    }
-}
-
-impl serde_json::ser::Formatter for Depth {
-    fn begin_array<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
-        self.step(out, 1, b"[")
-    }
-
-    fn end_array<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
-        self.step(out, -1, b"]")
-    }
-
-    fn begin_object<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
-        self.step(out, 1, b"{")
-    }
-
-    fn end_object<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
-        self.step(out, -1, b"}")
     }
 }

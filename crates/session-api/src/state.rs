@@ -1,11 +1,14 @@
 //! What a log folds to.
 
-use crate::{ApprovalRequest, AssistantMessage, InputQueued, Record, SessionConfig, SessionError};
-use crate::{SessionStart, Step, Surface, TurnCancel, TurnEnd};
+use crate::{
+    ApprovalRequest, AssistantMessage, InputQueued, Record, SessionConfig, SessionError,
+    SessionStart, Step, Surface, TurnCancel, TurnEnd,
+};
 use minidsh_llm_api::{Header, Request, Usage};
 use minidsh_message::History;
 use serde_json::Value;
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 /// Steps, tokens and money.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -19,7 +22,14 @@ pub struct Spent {
     pub cost: f64,
 }
 
-/// The work on one request of the user's.
+impl Spent {
+    pub(crate) fn add(&mut self, usage: Usage, cost: f64) {
+        self.usage += usage;
+        self.cost += cost;
+    }
+}
+
+/// The work on one request of the user's: steps, until the model has no more calls to make.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Turn {
@@ -43,9 +53,12 @@ pub struct Turn {
     pub end: Option<Arc<TurnEnd>>,
 }
 
-/// Everything that the loop needs to know, as a fold of the log.
+/// Everything that the loop needs to know about a session.
 ///
-/// Its size follows the surface, not the log, and a clone shares the history.
+/// It is a *fold* of the log: start from `State::default()` and [`apply`](Self::apply) each record
+/// in order. Nothing else changes it, so the same log always gives the same state.
+///
+/// Its size follows the surface, not the log. A clone shares the history, and so is cheap.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
     pub(crate) seq: u64,
@@ -54,35 +67,48 @@ pub struct State {
     pub(crate) header: Arc<Header>,
     pub(crate) queue: Arc<VecDeque<Arc<InputQueued>>>,
     pub(crate) queue_held: bool,
+    /// The latest turn, which stays here after it has ended.
     pub(crate) turn: Option<Turn>,
+    /// The open step. There is one only while a turn is open.
     pub(crate) step: Option<Step>,
     pub(crate) surface: Surface,
     pub(crate) spent: Spent,
+    /// The type of the first record that this release neither knows nor may ignore.
     pub(crate) unknown: Option<String>,
 }
 
 impl State {
-    /// Folds a whole log. `see` gets each record with the state just before it.
+    /// Folds a whole log. `see` gets each record once, with the state just before it.
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::Rejected`] for the first record that breaks the grammar.
     pub fn fold(
         records: &[Record],
         mut see: impl FnMut(&State, &Record),
     ) -> Result<State, SessionError> {
         let mut state = State::default();
-        for (done, record) in (1..).zip(records) {
+        for (index, record) in records.iter().enumerate() {
             see(&state, record);
             state.apply(record)?;
-            if let Some(again) = state.refold() {
-                state = again;
-                records[..done].iter().try_for_each(|record| state.apply(record))?;
+            // Done at each rewind and not once at the end, so that `see` gets true surfaces.
+            if let Some(empty) = state.refold() {
+                state = empty;
+                for earlier in &records[..=index] {
+                    state.apply(earlier)?;
+                }
             }
         }
         Ok(state)
     }
 
-    /// After a rewind the surface is out of date, since nothing in memory holds the older one.
-    /// This then gives an empty state that knows of the rewinds: apply the log to it once more.
+    /// If the log must be folded once more, the empty state to fold it into.
+    ///
+    /// After a rewind the surface is out of date, since nothing in memory holds the older one. The
+    /// state that this returns knows of the rewinds, and leaves out what they undo.
     pub fn refold(&self) -> Option<State> {
-        Some(State { surface: self.surface.refold()?, ..State::default() })
+        let surface = self.surface.refold()?;
+        Some(State { surface, ..State::default() })
     }
 
     /// The `seq` of the last record, or 0.
@@ -107,7 +133,7 @@ impl State {
 
     /// The input that no step has claimed, oldest first.
     pub fn queue(&self) -> impl ExactSizeIterator<Item = &InputQueued> {
-        self.queue.iter().map(|input| &**input)
+        self.queue.iter().map(Arc::as_ref)
     }
 
     /// Whether an interrupt came after the last input. The queue then waits for new input or a
@@ -138,8 +164,8 @@ impl State {
 
     /// The approvals that no one has answered, with those inside subagents.
     pub fn waiting(&self) -> Vec<ApprovalRequest> {
-        let calls = self.step.iter().flat_map(|step| &step.calls);
-        calls.flat_map(|call| call.undecided()).cloned().collect()
+        let Some(step) = &self.step else { return Vec::new() };
+        step.calls.iter().flat_map(|call| call.undecided()).cloned().collect()
     }
 
     /// What the model sees, with each entry's place in the log.
@@ -163,8 +189,16 @@ impl State {
         self.spent
     }
 
-    /// Fails if the log holds an event that this release must not guess its way past.
+    /// Checks that this release understands the log well enough to append to it.
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::UnknownEvent`] if the log holds an [`Unknown`](crate::Unknown) event that is
+    /// not marked as ignorable. The rest of the state is then as it was just before that event.
     pub fn check_known(&self) -> Result<(), SessionError> {
-        self.unknown.clone().map_or(Ok(()), |kind| Err(SessionError::UnknownEvent(kind)))
+        match &self.unknown {
+            Some(kind) => Err(SessionError::UnknownEvent(kind.clone())),
+            None => Ok(()),
+        }
     }
 }

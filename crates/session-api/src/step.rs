@@ -1,9 +1,16 @@
 //! The open step and its calls.
 
-use crate::{ApprovalDecision, ApprovalRequest, AssistantMessage, ToolCalled, ToolOutcome};
-use crate::{ToolResult, ToolStart, Wait};
+use crate::{
+    ApprovalDecision, ApprovalRequest, AssistantMessage, ToolCalled, ToolOutcome, ToolResult,
+    ToolStart, Wait,
+};
 use minidsh_llm_api::ModelError;
 use std::sync::Arc;
+
+const NOT_RUN: &str = "Not run: the turn was stopped first.";
+
+const OUTCOME_UNKNOWN: &str = "Outcome unknown: the call was interrupted, and may or may not have \
+    had its effect. Check before you repeat it.";
 
 /// One model reply and the tools that it called.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -17,6 +24,7 @@ pub struct Step {
     pub mended: bool,
     /// The reply's calls, in the model's order.
     pub calls: Vec<Arc<CallState>>,
+    /// The `seq` of the reply, once there is one.
     pub(crate) reply_seq: u64,
 }
 
@@ -29,6 +37,16 @@ impl Step {
     /// The calls that have no result.
     pub fn open_calls(&self) -> impl Iterator<Item = &Arc<CallState>> {
         self.calls.iter().filter(|call| call.result.is_none())
+    }
+
+    /// Whether its request is over, with a reply or with an error.
+    pub(crate) fn is_answered(&self) -> bool {
+        self.reply.is_some() || self.error.is_some()
+    }
+
+    /// The `seq` of the call at `index`. The grammar has calls follow their reply directly.
+    pub(crate) fn seq_of_call(&self, index: usize) -> u64 {
+        self.reply_seq + 1 + index as u64
     }
 }
 
@@ -68,60 +86,69 @@ pub struct CallState {
 
 impl CallState {
     pub(crate) fn new(called: ToolCalled) -> Self {
-        let (asked, decisions, started, in_doubt, waits_for, result) = Default::default();
         CallState {
             called: Arc::new(called),
-            asked,
-            decisions,
-            started,
-            in_doubt,
-            waits_for,
-            result,
+            asked: None,
+            decisions: Vec::new(),
+            started: None,
+            in_doubt: false,
+            waits_for: None,
+            result: None,
         }
     }
 
     /// What it needs next.
     pub fn status(&self) -> CallStatus {
+        if self.result.is_some() {
+            return CallStatus::Done;
+        }
+        if self.asked.is_some() && self.decision().is_none() {
+            return CallStatus::Waiting;
+        }
         match &self.waits_for {
-            _ if self.result.is_some() => CallStatus::Done,
-            _ if self.asked.is_some() && self.decision().is_none() => CallStatus::Waiting,
-            Some(Wait::EarlierCall) => CallStatus::Held,
-            Some(Wait::Approvals(inner)) if self.undecided().count() < inner.len() => {
-                CallStatus::Ready
-            }
-            Some(_) => CallStatus::Waiting,
             None => CallStatus::Ready,
+            Some(Wait::EarlierCall) => CallStatus::Held,
+            Some(Wait::External(_)) => CallStatus::Waiting,
+            Some(Wait::Approvals(requests)) => {
+                // One decision is enough for a subagent to get further.
+                let any_decided = self.undecided().count() < requests.len();
+                if any_decided { CallStatus::Ready } else { CallStatus::Waiting }
+            }
         }
     }
 
     /// The decision on the call itself.
     pub fn decision(&self) -> Option<&ApprovalDecision> {
-        self.decisions.iter().find(|decision| decision.id == self.called.id)
+        self.decision_on(&self.called.id)
     }
 
-    /// The result that it gets if the turn stops now.
+    /// The result that it gets if the turn stops now: `not_run` if it cannot have started, and
+    /// otherwise `unknown`.
     pub fn abandoned(&self) -> ToolResult {
-        let id = &self.called.id;
-        if self.started.is_none() && !self.in_doubt {
-            return ToolResult::new(
-                id,
-                ToolOutcome::NotRun,
-                "Not run: the turn was stopped first.",
-            );
+        let may_have_started = self.started.is_some() || self.in_doubt;
+        if may_have_started {
+            ToolResult::new(&self.called.id, ToolOutcome::Unknown, OUTCOME_UNKNOWN)
+        } else {
+            ToolResult::new(&self.called.id, ToolOutcome::NotRun, NOT_RUN)
         }
-        let text = "Outcome unknown: the call was interrupted, and may or may not have had its effect. \
-            Check before you repeat it.";
-        ToolResult::new(id, ToolOutcome::Unknown, text)
     }
 
+    /// The approvals that it still waits for: its own, and then those of calls inside it.
     pub(crate) fn undecided(&self) -> impl Iterator<Item = &ApprovalRequest> {
+        let own = self.asked.as_deref();
         let inner = match &self.waits_for {
-            Some(Wait::Approvals(inner)) => inner.as_slice(),
+            Some(Wait::Approvals(requests)) => requests.as_slice(),
             _ => &[],
         };
-        let open = |ask: &&ApprovalRequest| {
-            self.result.is_none() && self.decisions.iter().all(|d| d.id != ask.id)
-        };
-        self.asked.as_deref().into_iter().chain(inner).filter(open)
+        own.into_iter().chain(inner).filter(|request| self.awaits(request))
+    }
+
+    fn awaits(&self, request: &ApprovalRequest) -> bool {
+        // A call that was abandoned has a result, and waits for no decision any more.
+        self.result.is_none() && self.decision_on(&request.id).is_none()
+    }
+
+    fn decision_on(&self, id: &str) -> Option<&ApprovalDecision> {
+        self.decisions.iter().find(|decision| decision.id == id)
     }
 }

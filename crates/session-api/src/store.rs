@@ -1,37 +1,9 @@
 //! Where records are kept. A store knows nothing of what they mean.
 
-use crate::SessionError;
+use crate::{SessionError, SessionId};
 use async_trait::async_trait;
 use futures_util::Stream;
-use std::{fmt, pin::Pin, str::FromStr, sync::Arc};
-
-/// A session's name. It is never a path, and never looks like a flag.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SessionId(Arc<str>);
-
-impl SessionId {
-    /// The name.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for SessionId {
-    type Err = SessionError;
-
-    fn from_str(id: &str) -> Result<Self, SessionError> {
-        let valid = id.len() <= 128
-            && id.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-        if valid { Ok(SessionId(id.into())) } else { Err(SessionError::InvalidId(id.into())) }
-    }
-}
-
-impl fmt::Display for SessionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
+use std::pin::Pin;
 
 /// A session in a list.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,44 +25,202 @@ impl Listing {
 /// What a store reads out. It ends after its first error.
 pub type StoreStream<T> = Pin<Box<dyn Stream<Item = Result<T, SessionError>> + Send>>;
 
-/// Keeps logs of records, each of them a JSON object on one line, and gives back the same bytes.
+/// Keeps logs: in memory, in files, in a database. Provide one as a service to choose where
+/// sessions are kept.
 ///
-/// `minidsh-testkit` has a suite that checks this contract.
+/// # Contract
+///
+/// - **Bytes in, the same bytes out.** A record is a JSON object on one line. A store does not
+///   interpret it, and must not reformat it.
+/// - **Batches are atomic.** A *batch* is the records of one [`Writer::append`]. No reader ever gets
+///   part of one, even after a crash.
+/// - **A log has one writer.** When a second one comes, a store either refuses it, or lets it take
+///   over and *fences* the first: all further appends of that one fail. A store that cannot tell
+///   whether a writer is still alive, as over a network, should fence.
+/// - **Readers need no writer**, and disturb none.
+///
+/// [`Writer`] says what is durable when. `minidsh_testkit::suites::store` checks a store against
+/// this contract, as far as that can be done without a crash.
+///
+/// # Example
+///
+/// A store in memory, in which the latest writer takes over:
+///
+/// ```
+/// use minidsh_session_api::futures_util::{StreamExt, TryStreamExt, stream};
+/// use minidsh_session_api::{Listing, SessionError, SessionId, Store, StoreStream, Writer};
+/// use minidsh_session_api::async_trait;
+/// use std::collections::HashMap;
+/// use std::sync::{Arc, Mutex};
+///
+/// #[derive(Default)]
+/// struct Log {
+///     records: Vec<Vec<u8>>,
+///     /// Only the writer that holds this number may append.
+///     epoch: u64,
+/// }
+///
+/// #[derive(Default)]
+/// struct MyStore(Mutex<HashMap<SessionId, Arc<Mutex<Log>>>>);
+///
+/// #[async_trait]
+/// impl Store for MyStore {
+///     async fn open(&self, id: &SessionId) -> Result<Box<dyn Writer>, SessionError> {
+///         let shared = self.0.lock().unwrap().entry(id.clone()).or_default().clone();
+///         let mut log = shared.lock().unwrap();
+///         log.epoch += 1;
+///         Ok(Box::new(MyWriter { id: id.clone(), log: shared.clone(), epoch: log.epoch }))
+///     }
+///
+///     fn read(&self, id: &SessionId, seq: u64) -> StoreStream<Vec<u8>> {
+///         let Some(log) = self.0.lock().unwrap().get(id).cloned() else {
+///             return stream::iter([Err(SessionError::NotFound(id.to_string()))]).boxed();
+///         };
+///         let indices = seq.saturating_sub(1) as usize..log.lock().unwrap().records.len();
+///         let record_at = move |index: usize| Ok(log.lock().unwrap().records[index].clone());
+///         stream::iter(indices).map(record_at).boxed()
+///     }
+///
+///     fn list(&self) -> StoreStream<Listing> {
+///         let ids: Vec<SessionId> = self.0.lock().unwrap().keys().cloned().collect();
+///         // A real store gives the time of the last append in place of the 0.
+///         stream::iter(ids).map(|id| Ok(Listing::new(id, 0))).boxed()
+///     }
+///
+///     async fn delete(&self, id: &SessionId) -> Result<(), SessionError> {
+///         let Some(log) = self.0.lock().unwrap().remove(id) else {
+///             return Err(SessionError::NotFound(id.to_string()));
+///         };
+///         log.lock().unwrap().epoch += 1;
+///         Ok(())
+///     }
+/// }
+///
+/// struct MyWriter {
+///     id: SessionId,
+///     log: Arc<Mutex<Log>>,
+///     epoch: u64,
+/// }
+///
+/// #[async_trait]
+/// impl Writer for MyWriter {
+///     fn last_seq(&self) -> u64 {
+///         self.log.lock().unwrap().records.len() as u64
+///     }
+///
+///     async fn append(
+///         &mut self,
+///         seq: u64,
+///         batch: &[Vec<u8>],
+///         _sync: bool,
+///     ) -> Result<(), SessionError> {
+///         // The check and the write are under one lock, as they would be in one transaction.
+///         let mut log = self.log.lock().unwrap();
+///         if log.epoch != self.epoch || seq != log.records.len() as u64 + 1 {
+///             return Err(SessionError::Fenced(self.id.to_string()));
+///         }
+///         log.records.extend_from_slice(batch);
+///         Ok(())
+///     }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), SessionError> {
+/// let store = MyStore::default();
+/// let id: SessionId = "s".parse()?;
+/// let batch = [br#"{"seq":1}"#.to_vec()];
+///
+/// let mut first = store.open(&id).await?;
+/// let mut second = store.open(&id).await?;
+/// assert!(matches!(first.append(1, &batch, true).await, Err(SessionError::Fenced(_))));
+///
+/// second.append(1, &batch, true).await?;
+/// let stored: Vec<Vec<u8>> = store.read(&id, 1).try_collect().await?;
+/// assert_eq!(stored, batch);
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Becomes the one writer of `id`, making an empty log if there is none.
     ///
-    /// If there is a writer already, either this fails with [`SessionError::InUse`], or that one's
-    /// appends fail from now on with [`SessionError::Fenced`].
+    /// If there is a writer already, either this fails, or that one's appends fail from now on with
+    /// [`SessionError::Fenced`].
+    ///
+    /// # Errors
+    ///
+    /// - [`SessionError::InUse`] if there is a writer, and this store does not fence.
+    /// - [`SessionError::Damaged`] or [`SessionError::NewerFormat`] if the store cannot make out
+    ///   where the log ends.
+    /// - [`SessionError::Store`] if the disk or the database fails.
     async fn open(&self, id: &SessionId) -> Result<Box<dyn Writer>, SessionError>;
 
-    /// The records of whole batches, from `seq` on, in bounded memory. Needs no writer.
+    /// The records of whole batches, from `seq` on, in bounded memory. The first record is at 1.
+    ///
+    /// # Errors
+    ///
+    /// The stream gives the records that it can, and then ends with:
+    ///
+    /// - [`SessionError::NotFound`] if there is no such session;
+    /// - [`SessionError::TornTail`] if the log ends in an unfinished batch;
+    /// - [`SessionError::Damaged`], [`SessionError::NewerFormat`] or [`SessionError::Store`], as
+    ///   for [`open`](Self::open).
     fn read(&self, id: &SessionId, seq: u64) -> StoreStream<Vec<u8>>;
 
     /// Every session, in no particular order, without reading any log.
+    ///
+    /// # Errors
+    ///
+    /// The stream ends with [`SessionError::Store`] if the disk or the database fails.
     fn list(&self) -> StoreStream<Listing>;
 
     /// Removes a session. A writer of it is treated as [`open`](Self::open) treats one.
+    ///
+    /// # Errors
+    ///
+    /// - [`SessionError::NotFound`] if there is no such session.
+    /// - [`SessionError::InUse`] if it has a writer, and this store does not fence.
+    /// - [`SessionError::Store`] if the disk or the database fails.
     async fn delete(&self, id: &SessionId) -> Result<(), SessionError>;
 }
 
 /// The right to append to one log. Dropping it gives that up.
+///
+/// # What is durable when
+///
+/// | After [`append`](Self::append) | Readers get the batch | It survives a killed process | It survives a power cut |
+/// |---|---|---|---|
+/// | has succeeded with `sync` | yes | yes | yes, with all before it |
+/// | has succeeded without | yes | yes | perhaps |
+/// | has failed | perhaps | perhaps | perhaps |
+///
+/// "Perhaps" is always for the batch as a whole. A writer that cannot tell what a failed append
+/// left behind must refuse further ones, so that the session is opened and read again.
+///
+/// A sync is what lets a tool with side effects start, so a store must never claim one that it has
+/// not made. The page of [`Store`] has an example of both traits.
 #[async_trait]
 pub trait Writer: Send + 'static {
     /// The `seq` of the last record, or 0.
     fn last_seq(&self) -> u64;
 
-    /// Describes an unfinished batch that was found on opening.
+    /// Describes a *torn tail*: an unfinished batch that was found at the log's end on opening.
     ///
-    /// The store must go on finding it until an append has taken its place.
+    /// The session logs the description in a [`SessionRepair`](crate::SessionRepair). The store
+    /// must go on finding the tail until an append has taken its place, or a second crash would
+    /// hide that records were lost. A store whose writes are atomic has none.
     fn torn_tail(&self) -> Option<String> {
         None
     }
 
-    /// Appends all of `batch` or none of it, and fails unless its first record would be at `seq`.
+    /// Appends all of `batch` or none of it. Its first record must come to lie at `seq`.
     ///
-    /// On return the batch survives the death of this process. With `sync`, it and all before it
-    /// survive a power cut too; the batch may then be empty.
+    /// With `sync`, the batch may be empty, and the call then only makes earlier ones durable.
+    ///
+    /// # Errors
+    ///
+    /// - [`SessionError::Fenced`] if another writer has taken over, or if `seq` is not one past the
+    ///   last record.
+    /// - [`SessionError::Store`] if the disk or the database fails.
     async fn append(&mut self, seq: u64, batch: &[Vec<u8>], sync: bool)
     -> Result<(), SessionError>;
 }

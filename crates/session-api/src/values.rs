@@ -1,7 +1,6 @@
-//! The small types that appear in events.
+//! The choices that events record: deliveries, reasons, effect classes, outcomes and waits.
 
 use crate::ApprovalRequest;
-use minidsh_llm_api::Usage;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -67,7 +66,8 @@ impl fmt::Display for EndReason {
     }
 }
 
-/// What may be done with a call that started and, after a crash, has no result.
+/// A tool's effect class: what may be done with a call that started and, after a crash, has no
+/// result.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -102,6 +102,7 @@ pub enum ToolOutcome {
 
 impl fmt::Display for ToolOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The same word as in the log, such as `not_run`.
         self.serialize(f)
     }
 }
@@ -117,108 +118,4 @@ pub enum Wait {
     EarlierCall,
     /// Something outside, in words. Resuming the session asks the tool again.
     External(String),
-}
-
-/// One change of the surface. Entries are named by [`Place::seq`](crate::Place::seq).
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "op", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Edit {
-    /// Gives one entry a new text, and drops its blocks.
-    #[non_exhaustive]
-    Rewrite {
-        /// The entry.
-        seq: u64,
-        /// Its new text.
-        content: String,
-    },
-    /// Drops one entry's blocks, such as its reasoning, and keeps its text and calls.
-    #[non_exhaustive]
-    Strip {
-        /// The entry.
-        seq: u64,
-    },
-    /// Takes out a run of entries, which must not part a call from its result.
-    #[non_exhaustive]
-    Collapse {
-        /// The first entry to go.
-        first: u64,
-        /// The last entry to go.
-        last: u64,
-        /// A user message to stand in their place, under the first one's `seq`.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        content: Option<String>,
-    },
-}
-
-impl Edit {
-    /// An [`Edit::Rewrite`].
-    pub fn rewrite(seq: u64, content: impl Into<String>) -> Self {
-        Edit::Rewrite { seq, content: content.into() }
-    }
-
-    /// An [`Edit::Strip`].
-    pub fn strip(seq: u64) -> Self {
-        Edit::Strip { seq }
-    }
-
-    /// An [`Edit::Collapse`].
-    pub fn collapse(first: u64, last: u64, content: Option<String>) -> Self {
-        Edit::Collapse { first, last, content }
-    }
-}
-
-/// What one turn may spend. A resumed turn starts counting afresh.
-///
-/// Steps, tokens and cost are checked between steps, so the last step can go over.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Model replies; 200 unless set.
-    pub steps: u64,
-    /// Input and output tokens, with those of summaries and subagents.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tokens: Option<u64>,
-    /// Money, in the currency of the [`Prices`].
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost: Option<f64>,
-    /// Milliseconds of running without a pause. It interrupts the step in progress.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub time_ms: Option<u64>,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Limits { steps: 200, tokens: None, cost: None, time_ms: None }
-    }
-}
-
-/// The price of a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Prices {
-    /// Input that no cache had a part in.
-    pub input: f64,
-    /// Output.
-    pub output: f64,
-    /// Input read from a cache.
-    pub cache_read: f64,
-    /// Input written to a cache.
-    pub cache_write: f64,
-}
-
-impl Prices {
-    /// Prices at which cached input costs the same as any other.
-    pub fn new(input: f64, output: f64) -> Self {
-        Prices { input, output, cache_read: input, cache_write: input }
-    }
-
-    /// What `usage` costs.
-    pub fn of(&self, usage: Usage) -> f64 {
-        let (read, written) = (usage.cache_read_tokens as f64, usage.cache_write_tokens as f64);
-        let plain = (usage.input_tokens as f64 - read - written).max(0.0);
-        let input = plain * self.input + read * self.cache_read + written * self.cache_write;
-        (input + usage.output_tokens as f64 * self.output) / 1e6
-    }
 }
