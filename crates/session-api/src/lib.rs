@@ -91,6 +91,8 @@ mod step;
 mod store;
 mod subagent_link;
 mod surface;
+#[cfg(test)]
+mod test_states;
 mod unknown;
 mod values;
 

@@ -129,3 +129,6 @@ impl Serialize for Record {
         Flat { head, event: &self.event }.serialize(serializer)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -83,3 +83,6 @@ impl State {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;

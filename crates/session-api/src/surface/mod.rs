@@ -209,3 +209,6 @@ fn result_message(result: &ToolResult) -> Message {
     message.is_error = result.outcome != ToolOutcome::Ok;
     message
 }
+
+#[cfg(test)]
+mod tests;
