@@ -2,7 +2,7 @@
 
 /// Gives a log its times and its `uid`. Provide one as a service to fix them, as in a test.
 ///
-/// Without one, sessions use the system's time and randomness.
+/// Without one, sessions use the system's time and randomness. Making a fork always does.
 ///
 /// # Contract
 ///

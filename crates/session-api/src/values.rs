@@ -28,13 +28,13 @@ pub enum EndReason {
     Interrupted,
     /// A model call failed for good.
     Error,
-    /// It reached [`Limits::steps`].
+    /// It reached [`Limits::steps`](crate::Limits::steps).
     StepLimit,
-    /// It reached [`Limits::tokens`].
+    /// It reached [`Limits::tokens`](crate::Limits::tokens).
     TokenLimit,
-    /// It reached [`Limits::cost`].
+    /// It reached [`Limits::cost`](crate::Limits::cost).
     CostLimit,
-    /// It reached [`Limits::time_ms`].
+    /// It reached [`Limits::time_ms`](crate::Limits::time_ms).
     TimeLimit,
     /// The model's output limit cut off its answer.
     OutputLimit,
