@@ -1,118 +1,130 @@
-//! New logs from old ones. Records are copied as bytes, so fields of later releases survive.
+//! Writing a new log from stored records. They are copied as bytes, so that fields of later releases
+//! survive.
 
-use crate::clock::{SystemClock, short};
-use crate::decode;
-use futures_util::{StreamExt, TryStreamExt, stream};
-use minidsh_session_api::*;
-use serde_json::{Map, Value};
+use crate::verify;
+use futures_util::{StreamExt, TryStreamExt};
+use minidsh_session_api::{Event, Record, SessionError, SessionId, Store, StoreStream, Writer};
+
+/// A batch is written once it is larger than this, so that a long log is not held in memory.
+const BATCH_BYTES: usize = 1024 * 1024;
 
 /// Copies a session to another store under the same id, record for record. Returns how many.
 ///
-/// The copy has the same idempotency keys and owes the same work, so go on with only one of the two.
-/// Subagents have logs of their own, which are not copied with it.
-pub async fn copy(from: &dyn Store, to: &dyn Store, id: &SessionId) -> Result<u64, SessionError> {
-    let last = crate::verify(from, id).await?.seq();
-    write(to, id, from.read(id, 1).take(last as usize).boxed()).await?;
-    Ok(last)
-}
-
-/// Makes a new session from the first `turns` turns of `id`, or from all that can be read of it.
+/// The copy has the same idempotency keys and the same unfinished work, so go on with only one of
+/// the two; to go on with both, [`fork`](crate::fork()). Subagents have logs of their own, which are
+/// not copied with it.
 ///
-/// This also rescues the part of a log before its damage. A call that is open where the copy ends
-/// may run in the original, so in the fork its outcome is unknown.
-pub async fn fork(
-    store: &dyn Store,
-    id: &SessionId,
-    turns: Option<u64>,
-) -> Result<SessionId, SessionError> {
-    let (mut state, mut kept, mut records) = (State::default(), None, decode(store.read(id, 1), 1));
-    while let Some(record) = records.next().await {
-        let record = match record.and_then(|record| state.apply(&record).map(|()| record)) {
-            Err(SessionError::Damaged { .. } | SessionError::Rejected { .. })
-                if state.seq() > 0 =>
-            {
-                break;
-            }
-            record => record?,
-        };
-        let ends = match record.event {
-            Event::TurnEnd(_) => state.last_turn().map(|turn| turn.number),
-            Event::SessionStart(_) => Some(0),
-            _ => None,
-        };
-        if turns.is_none() || ends == turns {
-            kept = Some((record.seq, state.turn().is_some()));
-        }
-    }
-    let missing = || turns.map_or(SessionError::NotFound(id.to_string()), SessionError::NoSuchTurn);
-    let (last, open) = kept.ok_or_else(missing)?;
-
-    let uid = SystemClock.uid();
-    let fork: SessionId = short(&uid).parse()?;
-    let mut stored = store.read(id, 1).take(last as usize);
-    let first = stored.try_next().await?.ok_or_else(missing)?;
-    let mut start: Map<String, Value> =
-        serde_json::from_slice(&first).map_err(|e| SessionError::store("fork", e))?;
-    for (key, value) in [("id", fork.as_str()), ("uid", &uid), ("forked_from", id.as_str())] {
-        start.insert(key.into(), value.into());
-    }
-    let repair = SessionRepair::new(format!("forked from {id} in the middle of a turn"));
-    let mut added = Vec::from_iter(open.then(|| Event::from(repair)));
-    // Under a new `uid` even an idempotent call would be a new one, so only a read may run again.
-    for call in state.step().filter(|_| open).into_iter().flat_map(Step::open_calls) {
-        let mut call = CallState::clone(call);
-        call.in_doubt = true;
-        added.extend(
-            call.started
-                .as_ref()
-                .is_none_or(|start| start.effect != Effect::Read)
-                .then(|| call.abandoned().into()),
-        );
-    }
-    let added = (last + 1..)
-        .zip(added)
-        .map(|(seq, event)| Record::new(seq, SystemClock.now(), event).encode());
-    let start = stream::iter([Ok(Value::from(start).to_string().into_bytes())]);
-    write(store, &fork, start.chain(stored).chain(stream::iter(added)).boxed()).await?;
-    Ok(fork)
+/// # Errors
+///
+/// - Those of [`verify`], for the original.
+/// - [`SessionError::Exists`] if `to` has a session of this id.
+/// - The errors of `to`. A copy that fails halfway is removed again.
+pub async fn copy(from: &dyn Store, to: &dyn Store, id: &SessionId) -> Result<u64, SessionError> {
+    let last_seq = verify(from, id).await?.seq();
+    // A writer may have gone on since, but only what was verified is copied.
+    let records = from.read(id, 1).take(last_seq as usize);
+    write_new_log(to, id, records.boxed()).await?;
+    Ok(last_seq)
 }
 
-/// Writes a new log, and removes it again if that fails.
-async fn write(
+/// Writes `records` as the new log `id`, and removes it again if that fails.
+pub(crate) async fn write_new_log(
     store: &dyn Store,
     id: &SessionId,
     records: StoreStream<Vec<u8>>,
 ) -> Result<(), SessionError> {
-    let exists = || SessionError::Exists(id.to_string());
-    // Looked at first, since opening could take the session from a writer.
-    if matches!(store.read(id, 1).next().await, Some(Ok(_))) {
-        return Err(exists());
+    // Looked at before it is opened, since opening could take the session from a writer.
+    if let Some(Ok(_)) = store.read(id, 1).next().await {
+        return Err(SessionError::Exists(id.to_string()));
     }
     let writer = store.open(id).await?;
+    // Someone may have made it in between.
     if writer.last_seq() > 0 {
-        return Err(exists());
+        return Err(SessionError::Exists(id.to_string()));
     }
-    let written = fill(writer, records).await;
-    if written.is_err() {
+
+    if let Err(error) = write_in_batches(writer, records).await {
+        // If this fails too, the first error is still the one that says what went wrong.
         _ = store.delete(id).await;
+        return Err(error);
     }
-    written
+    Ok(())
 }
 
-async fn fill(
+async fn write_in_batches(
     mut writer: Box<dyn Writer>,
     mut records: StoreStream<Vec<u8>>,
 ) -> Result<(), SessionError> {
-    let (mut seq, mut batch, mut bytes) = (1, Vec::new(), 0);
+    let mut batch = Vec::new();
+    let mut batch_seq = 1;
+    let mut batch_bytes = 0;
     while let Some(record) = records.try_next().await? {
+        let seq = batch_seq + batch.len() as u64;
         // A batch ends only before a step, so a copy that is cut short leaves no call open.
-        let at = seq + batch.len() as u64;
-        if bytes > 1 << 20 && matches!(Record::decode(at, &record)?.event, Event::StepStart(_)) {
-            writer.append(seq, &std::mem::take(&mut batch), false).await?;
-            (seq, bytes) = (at, 0);
+        if batch_bytes > BATCH_BYTES && starts_a_step(seq, &record)? {
+            writer.append(batch_seq, &batch, false).await?;
+            batch.clear();
+            batch_seq = seq;
+            batch_bytes = 0;
         }
-        bytes += record.len();
+        batch_bytes += record.len();
         batch.push(record);
     }
-    writer.append(seq, &batch, true).await
+    writer.append(batch_seq, &batch, true).await
+}
+
+fn starts_a_step(seq: u64, stored: &[u8]) -> Result<bool, SessionError> {
+    let record = Record::decode(seq, stored)?;
+    Ok(matches!(record.event, Event::StepStart(_)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::MemoryStore;
+    use crate::test_sessions::{Append, WatchedStore, append_raw, id, open, stored, turn};
+    use serde_json::json;
+
+    #[tokio::test]
+    async fn a_copy_keeps_every_byte_and_overwrites_nothing() {
+        let from = MemoryStore::new();
+        open(&from).await.append_all(turn("first")).await.unwrap();
+        append_raw(&from, &json!({"type": "turn/start", "seq": 8, "time": 0, "new": 1})).await;
+
+        let to = MemoryStore::new();
+        assert_eq!(copy(&from, &to, &id()).await.unwrap(), 8);
+        assert_eq!(stored(&to).await, stored(&from).await);
+
+        // Told apart from `InUse`, which would show that the copy tried to take the session.
+        let _writer = to.open(&id()).await.unwrap();
+        let again = copy(&from, &to, &id()).await;
+        assert!(matches!(again, Err(SessionError::Exists(_))), "{again:?}");
+    }
+
+    #[tokio::test]
+    async fn a_long_log_is_cut_into_batches_before_a_step_and_synced_at_its_end() {
+        let from = MemoryStore::new();
+        let session = open(&from).await;
+        for text in [&"x".repeat(BATCH_BYTES), "second", "third"] {
+            session.append_all(turn(text)).await.unwrap();
+        }
+
+        let to = WatchedStore::default();
+        copy(&from, &to, &id()).await.unwrap();
+        assert_eq!(
+            to.take_appends(),
+            [Append { records: 8, sync: false }, Append { records: 11, sync: true }]
+        );
+    }
+
+    #[tokio::test]
+    async fn a_copy_that_fails_is_removed() {
+        let from = MemoryStore::new();
+        drop(open(&from).await);
+        let to = WatchedStore::default();
+        to.set_failing(true);
+
+        assert!(copy(&from, &to, &id()).await.is_err());
+        assert_eq!(to.list().count().await, 0);
+    }
 }

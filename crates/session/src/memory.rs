@@ -1,23 +1,30 @@
 //! A store that lasts as long as the process.
 
-use crate::{clock::SystemClock, log::lock};
+use crate::clock::SystemClock;
+use crate::lock::lock;
 use async_trait::async_trait;
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use minidsh_context::{Context, Plugin};
 use minidsh_session_api::{Clock, Listing, SessionError, SessionId, Store, StoreStream, Writer};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+/// Keeps logs in memory. Mounting one provides it as the [`Store`].
+///
+/// Clones share their logs, so a test can drop an agent and open its session again, as after a
+/// restart. A second writer of a session is refused.
+#[derive(Debug, Clone, Default)]
+pub struct MemoryStore(Arc<Mutex<BTreeMap<SessionId, SharedLog>>>);
+
+/// Each log has a lock of its own, so that sessions do not wait for each other.
+type SharedLog = Arc<Mutex<StoredLog>>;
+
 #[derive(Debug, Default)]
-struct Kept {
+struct StoredLog {
     records: Vec<Box<[u8]>>,
     modified: u64,
     in_use: bool,
 }
-
-/// Keeps logs in memory. Clones share them, and mounting one provides it as the [`Store`].
-#[derive(Debug, Clone, Default)]
-pub struct MemoryStore(Arc<Mutex<BTreeMap<SessionId, Arc<Mutex<Kept>>>>>);
 
 impl MemoryStore {
     /// An empty store.
@@ -36,31 +43,38 @@ impl Plugin for MemoryStore {
 impl Store for MemoryStore {
     async fn open(&self, id: &SessionId) -> Result<Box<dyn Writer>, SessionError> {
         let mut logs = lock(&self.0);
-        let log = logs.entry(id.clone()).or_default();
-        if std::mem::replace(&mut lock(log).in_use, true) {
+        let shared = logs.entry(id.clone()).or_default();
+        let mut log = lock(shared);
+        if log.in_use {
             return Err(SessionError::InUse(id.to_string()));
         }
-        Ok(Box::new(MemoryWriter { id: id.clone(), log: log.clone() }))
+        log.in_use = true;
+        Ok(Box::new(MemoryWriter { id: id.clone(), log: shared.clone() }))
     }
 
     fn read(&self, id: &SessionId, seq: u64) -> StoreStream<Vec<u8>> {
         let Some(log) = lock(&self.0).get(id).cloned() else {
-            return Box::pin(stream::iter([Err(SessionError::NotFound(id.to_string()))]));
+            return stream::iter([Err(SessionError::NotFound(id.to_string()))]).boxed();
         };
-        let range = seq.saturating_sub(1) as usize..lock(&log).records.len();
-        Box::pin(stream::iter(range.map(move |at| Ok(lock(&log).records[at].to_vec()))))
+        // The end is fixed here, between two batches. Each record is copied when it is asked for.
+        let first = seq.saturating_sub(1) as usize;
+        let end = lock(&log).records.len();
+        stream::iter(first..end).map(move |index| Ok(lock(&log).records[index].to_vec())).boxed()
     }
 
     fn list(&self) -> StoreStream<Listing> {
-        let listing = |(id, log): (&SessionId, &Arc<Mutex<Kept>>)| {
-            Ok(Listing::new(id.clone(), lock(log).modified))
-        };
-        Box::pin(stream::iter(lock(&self.0).iter().map(listing).collect::<Vec<_>>()))
+        let logs = lock(&self.0);
+        let listings: Vec<Listing> =
+            logs.iter().map(|(id, log)| Listing::new(id.clone(), lock(log).modified)).collect();
+        stream::iter(listings).map(Ok).boxed()
     }
 
     async fn delete(&self, id: &SessionId) -> Result<(), SessionError> {
         let mut logs = lock(&self.0);
-        if lock(logs.get(id).ok_or_else(|| SessionError::NotFound(id.to_string()))?).in_use {
+        let Some(log) = logs.get(id) else {
+            return Err(SessionError::NotFound(id.to_string()));
+        };
+        if lock(log).in_use {
             return Err(SessionError::InUse(id.to_string()));
         }
         logs.remove(id);
@@ -70,7 +84,7 @@ impl Store for MemoryStore {
 
 struct MemoryWriter {
     id: SessionId,
-    log: Arc<Mutex<Kept>>,
+    log: SharedLog,
 }
 
 #[async_trait]
@@ -79,12 +93,17 @@ impl Writer for MemoryWriter {
         lock(&self.log).records.len() as u64
     }
 
-    async fn append(&mut self, seq: u64, batch: &[Vec<u8>], _: bool) -> Result<(), SessionError> {
+    async fn append(
+        &mut self,
+        seq: u64,
+        batch: &[Vec<u8>],
+        _sync: bool,
+    ) -> Result<(), SessionError> {
         if seq != self.last_seq() + 1 {
             return Err(SessionError::Fenced(self.id.to_string()));
         }
         let mut log = lock(&self.log);
-        log.records.extend(batch.iter().map(|record| record.as_slice().into()));
+        log.records.extend(batch.iter().map(|record| Box::from(record.as_slice())));
         log.modified = SystemClock.now();
         Ok(())
     }
@@ -93,5 +112,24 @@ impl Writer for MemoryWriter {
 impl Drop for MemoryWriter {
     fn drop(&mut self) {
         lock(&self.log).in_use = false;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_sessions::id;
+
+    #[tokio::test]
+    async fn it_passes_the_suite_for_stores() {
+        minidsh_testkit::suites::store(MemoryStore::new()).await;
+    }
+
+    #[tokio::test]
+    async fn a_session_with_a_writer_is_not_deleted() {
+        let store = MemoryStore::new();
+        let _writer = store.open(&id()).await.unwrap();
+        let deleted = store.delete(&id()).await;
+        assert!(matches!(deleted, Err(SessionError::InUse(_))), "{deleted:?}");
     }
 }
