@@ -1,88 +1,154 @@
 //! Reading a file batch by batch, and telling a torn tail from damage.
+//!
+//! A crash can cut short only the last write. So a bad line at the very end is a *torn tail*, which
+//! is expected and can be set aside. A bad line with anything after it is *damage*.
 
-use crate::{failed, line};
+use crate::disk::failed;
+use crate::line;
 use minidsh_session_api::{MAX_RECORD_BYTES, Record, SessionError};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+const READ_BUFFER_BYTES: usize = 32 * 1024;
+
+/// No line is this long, so a file without line ends cannot fill the memory. The margin is for the
+/// line's own fields and for what an editor adds.
+const LINE_LIMIT: usize = MAX_RECORD_BYTES + 64;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Where the whole batches of a file end.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct End {
+    pub(crate) offset: u64,
+    /// Whether the last line lacks its line end, which the next write must then supply.
+    pub(crate) needs_newline: bool,
+}
+
 pub(crate) struct Scanner {
     reader: BufReader<File>,
     path: PathBuf,
-    buffer: Vec<u8>,
-    lines: u64,
-    bytes: u64,
+    /// The latest line, as it is in the file.
+    raw_line: Vec<u8>,
+    /// The number of the latest line, from 1. Blank lines count.
+    line_number: u64,
+    bytes_read: u64,
+    end: End,
     /// Held back until the records before it have been given out.
-    error: Option<SessionError>,
-    /// Where the last whole batch ends.
-    pub(crate) whole_bytes: u64,
-    /// Whether that batch's last line lacks its line end.
-    pub(crate) unterminated: bool,
+    pending_error: Option<SessionError>,
 }
 
 impl Scanner {
     pub(crate) fn new(file: File, path: &Path) -> Self {
-        let (buffer, lines, bytes, error, whole_bytes, unterminated) = Default::default();
-        let (reader, path) = (BufReader::with_capacity(32 << 10, file), path.into());
-        Scanner { reader, path, buffer, lines, bytes, error, whole_bytes, unterminated }
+        Scanner {
+            reader: BufReader::with_capacity(READ_BUFFER_BYTES, file),
+            path: path.into(),
+            raw_line: Vec::new(),
+            line_number: 0,
+            bytes_read: 0,
+            end: End::default(),
+            pending_error: None,
+        }
     }
 
-    /// The records of the next whole batches, at least `bytes` of them if there are; none at the end.
-    pub(crate) fn page(&mut self, bytes: u64) -> Result<Vec<Vec<u8>>, SessionError> {
-        let (mut page, until) = (Vec::new(), self.whole_bytes + bytes);
-        while self.error.is_none() && self.whole_bytes < until {
-            match self.batch() {
+    /// Where the batches that were read so far end.
+    pub(crate) fn end(&self) -> End {
+        self.end
+    }
+
+    /// The records of the next whole batches: at least `min_bytes` of the file, if it has as many
+    /// left. The page is empty at the end of the file.
+    pub(crate) fn next_page(&mut self, min_bytes: u64) -> Result<Vec<Vec<u8>>, SessionError> {
+        let mut page = Vec::new();
+        let enough = self.end.offset + min_bytes;
+        while self.pending_error.is_none() && self.end.offset < enough {
+            match self.next_batch() {
                 Ok(batch) if batch.is_empty() => break,
                 Ok(batch) => page.extend(batch),
-                Err(error) => self.error = Some(error),
+                Err(error) => self.pending_error = Some(error),
             }
         }
-        self.error.take_if(|_| page.is_empty()).map_or(Ok(page), Err)
+        if page.is_empty()
+            && let Some(error) = self.pending_error.take()
+        {
+            return Err(error);
+        }
+        Ok(page)
     }
 
-    fn batch(&mut self) -> Result<Vec<Vec<u8>>, SessionError> {
-        let (mut batch, torn) = (Vec::new(), SessionError::torn_tail(self.lines + 1));
-        while self.next_line()? {
-            let Some((record, ends_batch)) = line::decode(self.line()) else {
-                if self.bytes == self.buffer.len() as u64 {
-                    Record::check_format(self.line())?;
-                }
-                // A write that was cut short is the last thing in the file. A line without its end
-                // settles that by itself, even if a writer has gone on since we read it.
-                let damaged = SessionError::damaged(self.lines, "its checksum does not match");
-                let last = !self.buffer.ends_with(b"\n") || !self.next_line()?;
-                return Err(if last { torn } else { damaged });
+    /// The records of the next batch, or none at the end of the file.
+    fn next_batch(&mut self) -> Result<Vec<Vec<u8>>, SessionError> {
+        let first_line = self.line_number + 1;
+        let mut batch = Vec::new();
+        while self.read_line()? {
+            let Some(line) = line::decode(self.trimmed_line()) else {
+                self.check_bad_line_is_torn()?;
+                return Err(SessionError::torn_tail(first_line));
             };
-            batch.push(record);
-            if ends_batch {
-                (self.whole_bytes, self.unterminated) = (self.bytes, !self.buffer.ends_with(b"\n"));
+            batch.push(line.record);
+            if line.ends_batch {
+                self.end = End { offset: self.bytes_read, needs_newline: !self.has_line_end() };
                 return Ok(batch);
             }
         }
-        if batch.is_empty() { Ok(batch) } else { Err(torn) }
+        if !batch.is_empty() {
+            // Its lines are whole, but the one that ends it is missing.
+            return Err(SessionError::torn_tail(first_line));
+        }
+        Ok(batch)
     }
 
-    /// Reads the next line that is not blank.
-    fn next_line(&mut self) -> Result<bool, SessionError> {
-        let longest = MAX_RECORD_BYTES + 64;
+    /// Fails unless the latest line, which does not decode, can be a write that was cut short.
+    fn check_bad_line_is_torn(&mut self) -> Result<(), SessionError> {
+        // A later format may have lines of another shape, and must not be taken for a tear.
+        let is_first_line = self.bytes_read == self.raw_line.len() as u64;
+        if is_first_line {
+            Record::check_format(self.trimmed_line())?;
+        }
+        // A line without its end was the last thing in the file, even if a writer has gone on since.
+        if !self.has_line_end() {
+            return Ok(());
+        }
+        let bad_line = self.line_number;
+        let more_follows = self.read_line()?;
+        if more_follows {
+            return Err(SessionError::damaged(bad_line, "its checksum does not match"));
+        }
+        Ok(())
+    }
+
+    /// Reads the next line that is not blank. Returns whether there is one.
+    fn read_line(&mut self) -> Result<bool, SessionError> {
         loop {
-            self.buffer.clear();
-            let read =
-                self.reader.by_ref().take(longest as u64).read_until(b'\n', &mut self.buffer);
-            let read = read.map_err(failed("read", &self.path))?;
-            (self.lines, self.bytes) = (self.lines + 1, self.bytes + read as u64);
-            if read == longest {
-                let cause = format!("it is longer than {} MiB", MAX_RECORD_BYTES >> 20);
-                return Err(SessionError::damaged(self.lines, cause));
+            self.raw_line.clear();
+            let mut limited = self.reader.by_ref().take(LINE_LIMIT as u64);
+            let length = limited
+                .read_until(b'\n', &mut self.raw_line)
+                .map_err(failed("read", &self.path))?;
+            self.line_number += 1;
+            self.bytes_read += length as u64;
+
+            if length == LINE_LIMIT {
+                let cause = format!("it is longer than {} MiB", MAX_RECORD_BYTES / (1024 * 1024));
+                return Err(SessionError::damaged(self.line_number, cause));
             }
-            if read == 0 || !self.line().is_empty() {
-                return Ok(read > 0);
+            if length == 0 {
+                return Ok(false);
+            }
+            if !self.trimmed_line().is_empty() {
+                return Ok(true);
             }
         }
     }
 
-    /// The line without what an editor or git may have added: a BOM, a CR, spaces.
-    fn line(&self) -> &[u8] {
-        self.buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.buffer).trim_ascii()
+    fn has_line_end(&self) -> bool {
+        self.raw_line.ends_with(b"\n")
+    }
+
+    /// The latest line without what an editor or git may have added: a BOM, a CR, spaces.
+    fn trimmed_line(&self) -> &[u8] {
+        let line = self.raw_line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.raw_line);
+        line.trim_ascii()
     }
 }

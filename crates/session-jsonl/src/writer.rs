@@ -1,141 +1,168 @@
-//! The one writer of a file: its lock, its appends, and the repair of a torn tail.
+//! The one writer of a file: its appends, its syncs, and the repair of a torn tail.
 
-use crate::{Scanner, blocking, failed, line};
+use crate::disk::{blocking, create_private_folder, failed, private_file, sync_folder};
+use crate::line;
+use crate::lock::{IfMissing, lock_log};
+use crate::scan::{End, Scanner};
 use async_trait::async_trait;
 use minidsh_session_api::{SessionError, SessionId, Writer};
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
-use std::io::ErrorKind::{InvalidInput, PermissionDenied};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+
+/// How much of a log is in memory at once while its records are counted.
+const PAGE_BYTES: u64 = 1024 * 1024;
 
 pub(crate) struct FileWriter {
     id: SessionId,
     path: PathBuf,
+    /// Locked for as long as it is open. It is shared with a sync on the blocking pool.
     file: Arc<File>,
     last_seq: u64,
     /// Where the last whole batch ends, which is where the file's cursor rests.
-    end: u64,
-    unterminated: bool,
-    /// The length of a torn tail that is still in the file, and its description.
-    torn: Option<(u64, String)>,
+    end: End,
+    torn_tail: Option<TornTail>,
     /// Folders whose entry for this file, or for a folder above it, may not be on the disk yet.
     unsynced_folders: Vec<PathBuf>,
-    /// After a failed sync nothing is known about what the disk holds.
+    /// Set when nothing is known about what the disk holds, as after a failed sync.
     broken: bool,
+}
+
+/// An unfinished batch that has been copied aside, and is still at the end of the file.
+struct TornTail {
+    length: u64,
+    description: String,
+}
+
+/// How the name of each file with a torn tail of the session `id` begins. No id has a `~`, so these
+/// are never taken for another session's files.
+pub(crate) fn torn_file_prefix(id: &SessionId) -> String {
+    format!("{id}.jsonl~torn-")
 }
 
 impl FileWriter {
     pub(crate) async fn open(id: &SessionId, path: PathBuf) -> Result<Self, SessionError> {
+        // A relative path would name other folders if the working directory changed before a sync.
         let path = std::path::absolute(&path).map_err(failed("find", &path))?;
-        let folder = path.parent().unwrap_or(&path);
-        let missing = folder.ancestors().take_while(|above| !above.exists()).count();
-        let unsynced_folders = folder.ancestors().take(missing + 1).map(Path::to_owned).collect();
-        if missing > 0 {
-            let mut folders = DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-            folders.recursive(true).create(folder).map_err(failed("create", folder))?;
-        }
-        let file = Arc::new(lock(id, &path, true).await?);
-        let len = file.metadata().map_err(failed("read", &path))?.len();
-        let (last_seq, end, unterminated, torn, broken) = Default::default();
-        let id = id.clone();
-        let writer = FileWriter {
-            id,
+        let unsynced_folders = ensure_folder(path.parent().unwrap_or(&path))?;
+        let file = lock_log(id, &path, IfMissing::Create).await?;
+        let metadata = file.metadata().map_err(failed("read", &path))?;
+
+        let mut writer = FileWriter {
+            id: id.clone(),
             path,
-            file,
-            last_seq,
-            end,
-            unterminated,
-            torn,
+            file: Arc::new(file),
+            last_seq: 0,
+            end: End::default(),
+            torn_tail: None,
             unsynced_folders,
-            broken,
+            broken: false,
         };
-        if len == 0 { Ok(writer) } else { blocking(move || writer.find_end()).await }
+        if metadata.len() == 0 {
+            return Ok(writer);
+        }
+        blocking(move || {
+            writer.find_end()?;
+            Ok(writer)
+        })
+        .await
     }
 
-    fn find_end(mut self) -> Result<Self, SessionError> {
-        let mut scanner =
-            Scanner::new(self.file.try_clone().map_err(failed("read", &self.path))?, &self.path);
-        let torn_from = loop {
-            match scanner.page(1 << 20) {
+    /// Checks and counts the records, and leaves the cursor after the last whole batch.
+    fn find_end(&mut self) -> Result<(), SessionError> {
+        let file = self.file.try_clone().map_err(failed("read", &self.path))?;
+        let mut scanner = Scanner::new(file, &self.path);
+        let torn_from_line = loop {
+            match scanner.next_page(PAGE_BYTES) {
                 Ok(page) if page.is_empty() => break None,
                 Ok(page) => self.last_seq += page.len() as u64,
                 Err(SessionError::TornTail { line, .. }) => break Some(line),
                 Err(error) => return Err(error),
             }
         };
-        (self.end, self.unterminated) = (scanner.whole_bytes, scanner.unterminated);
-        if let Some(line) = torn_from {
-            self.torn =
-                Some(self.set_aside(line).map_err(failed("set aside the end of", &self.path))?);
+        self.end = scanner.end();
+
+        if let Some(line) = torn_from_line {
+            let tail =
+                self.copy_tail_aside(line).map_err(failed("set aside the end of", &self.path))?;
+            self.torn_tail = Some(tail);
         }
-        self.file.seek(SeekFrom::Start(self.end)).map_err(failed("read", &self.path))?;
-        Ok(self)
+        self.file.seek(SeekFrom::Start(self.end.offset)).map_err(failed("read", &self.path))?;
+        Ok(())
     }
 
-    fn set_aside(&mut self, line: u64) -> io::Result<(u64, String)> {
+    /// Saves all that follows the last whole batch, which begins at `line`, in a file of its own.
+    fn copy_tail_aside(&mut self, line: u64) -> io::Result<TornTail> {
         let mut tail = Vec::new();
-        self.file.seek(SeekFrom::Start(self.end))?;
+        self.file.seek(SeekFrom::Start(self.end.offset))?;
         self.file.read_to_end(&mut tail)?;
-        let name = format!("{}.jsonl~torn-{line}-{:08x}", self.id, crc32fast::hash(&tail));
-        let mut aside =
-            private().create(true).truncate(true).open(self.path.with_file_name(&name))?;
-        aside.write_all(&tail)?;
-        aside.sync_data()?;
-        let bytes = tail.len() as u64;
-        Ok((
-            bytes,
-            format!(
-                "an unfinished write of {bytes} bytes from line {line} was set aside as {name}"
-            ),
-        ))
+
+        // Named after its content, so that finding the same tail again makes no second file.
+        let name = format!("{}{line}-{:08x}", torn_file_prefix(&self.id), crc32fast::hash(&tail));
+        let path = self.path.with_file_name(&name);
+        let mut copy = private_file().create(true).truncate(true).open(path)?;
+        copy.write_all(&tail)?;
+        // The next append writes over the original.
+        copy.sync_data()?;
+
+        let length = tail.len() as u64;
+        let description = format!(
+            "an unfinished write of {length} bytes from line {line} was set aside as {name}"
+        );
+        Ok(TornTail { length, description })
     }
 
     fn write(&mut self, batch: &[Vec<u8>]) -> io::Result<()> {
-        let mut lines = Vec::with_capacity(batch.iter().map(|record| record.len() + 32).sum());
-        lines.extend(self.unterminated.then_some(b'\n'));
-        for (count, record) in (1..).zip(batch) {
-            line::encode(&mut lines, record, count == batch.len())
-                .ok_or_else(|| io::Error::other("a record is not a JSON object on one line"))?;
-        }
-        let end = self.end + lines.len() as u64;
+        let mut lines = encode_batch(batch, self.end.needs_newline)?;
+        let old_end = self.end.offset;
+        let new_end = old_end + lines.len() as u64;
+
         // A torn tail is written over, not cut off first: the file always shows either the tear or
-        // the record that tells of it.
-        let torn = self.torn.as_ref().map_or(0, |(bytes, _)| *bytes);
-        lines.resize(lines.len().max(torn as usize), b' ');
+        // the record that tells of it. Spaces, which readers skip, cover what the lines do not.
+        let torn_length = self.torn_tail.as_ref().map_or(0, |tail| tail.length);
+        if lines.len() < torn_length as usize {
+            lines.resize(torn_length as usize, b' ');
+        }
+
         if let Err(error) = self.file.write_all(&lines) {
-            self.broken = self.cut(self.end + torn, self.end).is_err();
+            // Part of the batch may be in the file. With that taken back, the next append can work.
+            let taken_back = self.truncate(old_end + torn_length, old_end);
+            self.broken = taken_back.is_err();
             return Err(error);
         }
-        if self.torn.take().is_some() {
-            self.cut(end, end).inspect_err(|_| self.broken = true)?;
+        if self.torn_tail.is_some() {
+            self.torn_tail = None;
+            if let Err(error) = self.truncate(new_end, new_end) {
+                self.broken = true;
+                return Err(error);
+            }
         }
-        (self.end, self.unterminated) = (end, false);
+        self.end = End { offset: new_end, needs_newline: false };
         self.last_seq += batch.len() as u64;
         Ok(())
     }
 
-    fn cut(&mut self, len: u64, cursor: u64) -> io::Result<()> {
-        self.file.set_len(len)?;
-        self.file.seek(SeekFrom::Start(cursor)).map(drop)
+    fn truncate(&mut self, length: u64, cursor: u64) -> io::Result<()> {
+        self.file.set_len(length)?;
+        self.file.seek(SeekFrom::Start(cursor))?;
+        Ok(())
     }
 
     async fn sync(&mut self) -> Result<(), SessionError> {
-        let (file, path) = (self.file.clone(), self.path.clone());
+        let file = self.file.clone();
+        let path = self.path.clone();
         let folders = std::mem::take(&mut self.unsynced_folders);
+
+        // Broken until the sync is known to have worked. After one that failed, the system may have
+        // dropped the data and yet let the next one succeed.
         self.broken = true;
         blocking(move || {
             file.sync_data().map_err(failed("sync", &path))?;
-            // Only Unix can open a folder as a file.
-            let mut folders = folders.iter().filter(|_| cfg!(unix));
-            folders.try_for_each(|at| match File::open(at).and_then(|f| f.sync_all()) {
-                // Some file systems cannot sync a folder, and one above ours may not be readable.
-                Err(e) if matches!(e.kind(), InvalidInput | PermissionDenied) => Ok(()),
-                synced => synced.map_err(failed("sync", at)),
-            })
+            for folder in &folders {
+                sync_folder(folder).map_err(failed("sync", folder))?;
+            }
+            Ok(())
         })
         .await?;
         self.broken = false;
@@ -150,7 +177,7 @@ impl Writer for FileWriter {
     }
 
     fn torn_tail(&self) -> Option<String> {
-        self.torn.as_ref().map(|(_, description)| description.clone())
+        self.torn_tail.as_ref().map(|tail| tail.description.clone())
     }
 
     async fn append(
@@ -170,39 +197,33 @@ impl Writer for FileWriter {
         if !batch.is_empty() {
             self.write(batch).map_err(failed("append to", &self.path))?;
         }
-        if sync { self.sync().await } else { Ok(()) }
-    }
-}
-
-/// Opens and locks a log.
-pub(crate) async fn lock(id: &SessionId, path: &Path, create: bool) -> Result<File, SessionError> {
-    // The child of a killed process holds the lock between fork and exec, so it is worth a wait.
-    let deadline = Instant::now() + Duration::from_secs(1);
-    loop {
-        let file = crate::open(id.as_str(), path, private().read(true).create(create))?;
-        match file.try_lock() {
-            Ok(()) if !is_deleted(&file) => return Ok(file),
-            Err(TryLockError::Error(error)) => return Err(failed("lock", path)(error)),
-            _ if Instant::now() > deadline => return Err(SessionError::InUse(id.to_string())),
-            _ => tokio::time::sleep(Duration::from_millis(5)).await,
+        if sync {
+            self.sync().await?;
         }
+        Ok(())
     }
 }
 
-#[cfg(unix)]
-fn is_deleted(file: &File) -> bool {
-    file.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::nlink(&file) == 0)
+/// Creates `folder` if it is missing. Returns the folders that may have a new entry once a file is
+/// created in it: the folder itself, and the parent of each that was missing.
+fn ensure_folder(folder: &Path) -> Result<Vec<PathBuf>, SessionError> {
+    let missing = folder.ancestors().take_while(|ancestor| !ancestor.exists()).count();
+    if missing > 0 {
+        create_private_folder(folder).map_err(failed("create", folder))?;
+    }
+    Ok(folder.ancestors().take(missing + 1).map(Path::to_owned).collect())
 }
 
-#[cfg(not(unix))]
-fn is_deleted(_: &File) -> bool {
-    false
-}
-
-fn private() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true);
-    options
+/// The bytes of a whole batch, so that it takes one write.
+fn encode_batch(batch: &[Vec<u8>], starts_with_newline: bool) -> io::Result<Vec<u8>> {
+    let capacity = batch.iter().map(|record| record.len() + line::OVERHEAD).sum();
+    let mut lines = Vec::with_capacity(capacity);
+    if starts_with_newline {
+        lines.push(b'\n');
+    }
+    for (index, record) in batch.iter().enumerate() {
+        let is_last = index + 1 == batch.len();
+        line::encode(&mut lines, record, is_last)?;
+    }
+    Ok(lines)
 }

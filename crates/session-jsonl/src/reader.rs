@@ -1,0 +1,52 @@
+//! A file as a stream of records, read in pages on the blocking pool. It takes no lock.
+
+use crate::disk::{blocking, open_log};
+use crate::scan::Scanner;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use minidsh_session_api::{SessionError, StoreStream};
+use std::fs::File;
+use std::path::PathBuf;
+
+/// The first page is one batch, for those who want only a log's head, such as a list of sessions.
+const FIRST_PAGE_BYTES: u64 = 1;
+
+/// Later pages grow by this factor, so that a long log needs few trips to the pool.
+const PAGE_GROWTH: u64 = 4;
+const MIN_PAGE_BYTES: u64 = 4 * 1024;
+const MAX_PAGE_BYTES: u64 = 1024 * 1024;
+
+/// The records of the log at `path`. If there is none, the error calls the session `name`.
+pub(crate) fn read_records(name: String, path: PathBuf) -> StoreStream<Vec<u8>> {
+    let reader = Reader { name, path, scanner: None, page_bytes: FIRST_PAGE_BYTES };
+    // The reader moves to the pool for each page, and comes back with it.
+    let pages = stream::try_unfold(reader, |mut reader| {
+        blocking(move || {
+            let page = reader.next_page()?;
+            if page.is_empty() { Ok(None) } else { Ok(Some((page, reader))) }
+        })
+    });
+    pages.map_ok(|page| stream::iter(page).map(Ok)).try_flatten().boxed()
+}
+
+struct Reader {
+    name: String,
+    path: PathBuf,
+    /// `None` until the first page is asked for, since opening a file can block too.
+    scanner: Option<Scanner>,
+    page_bytes: u64,
+}
+
+impl Reader {
+    fn next_page(&mut self) -> Result<Vec<Vec<u8>>, SessionError> {
+        let scanner = match &mut self.scanner {
+            Some(scanner) => scanner,
+            None => {
+                let file = open_log(&self.name, &self.path, File::options().read(true))?;
+                self.scanner.insert(Scanner::new(file, &self.path))
+            }
+        };
+        let page = scanner.next_page(self.page_bytes)?;
+        self.page_bytes = (self.page_bytes * PAGE_GROWTH).clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES);
+        Ok(page)
+    }
+}
