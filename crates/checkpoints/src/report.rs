@@ -1,0 +1,60 @@
+//! What a rewind did, for the user to read.
+
+use std::fmt;
+use std::path::PathBuf;
+
+/// A finished rewind. It displays as a line for each file, and then one for the whole.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rewound {
+    /// The last turn that the conversation keeps; 0 for none.
+    pub turn: u64,
+    /// The files that were not as they had been at the end of that turn, in order of their paths.
+    pub files: Vec<RewoundFile>,
+}
+
+/// What a rewind did about one file. It displays as a line such as `restored src/main.rs`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RewoundFile {
+    /// Relative to the workspace, or absolute if the file lies outside it.
+    pub path: PathBuf,
+    /// What became of it.
+    pub outcome: FileOutcome,
+}
+
+/// What became of a file in a rewind.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileOutcome {
+    /// It has its earlier bytes again.
+    Restored,
+    /// It did not exist then, and is gone.
+    Removed,
+    /// It could not be taken back, for this reason.
+    LeftAlone(String),
+}
+
+impl fmt::Display for Rewound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for file in &self.files {
+            writeln!(f, "{file}")?;
+        }
+        write!(
+            f,
+            "Back at the end of turn {}. What shell commands and MCP tools did is not undone.",
+            self.turn
+        )
+    }
+}
+
+impl fmt::Display for RewoundFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.path.display();
+        match &self.outcome {
+            FileOutcome::Restored => write!(f, "restored {path}"),
+            FileOutcome::Removed => write!(f, "removed {path}"),
+            FileOutcome::LeftAlone(why) => write!(f, "left {path} alone: {why}"),
+        }
+    }
+}

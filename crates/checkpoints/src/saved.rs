@@ -1,0 +1,100 @@
+//! Checkpoints on the disk: a folder for each session, and in it a file for each hash.
+
+use crate::change::hash_of;
+use minidsh_session_api::SessionId;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+const MAX_FILE_BYTES: usize = 16 << 20;
+const MAX_SESSION_BYTES: u64 = 1 << 30;
+
+/// The checkpoints of one session.
+pub(crate) struct SavedFiles {
+    folder: PathBuf,
+    /// The size of the folder. It is counted at the first save, which most sessions never reach.
+    used_bytes: Mutex<Option<u64>>,
+}
+
+impl SavedFiles {
+    pub(crate) fn new(root: &Path, session: &SessionId) -> Self {
+        SavedFiles { folder: root.join(session.as_str()), used_bytes: Mutex::new(None) }
+    }
+
+    /// Saves `bytes` and returns their hash. Past a limit it only returns the hash.
+    pub(crate) fn save(&self, bytes: &[u8]) -> io::Result<String> {
+        let hash = hash_of(bytes);
+        let file = self.folder.join(&hash);
+
+        let mut used_bytes = self.used_bytes.lock().unwrap_or_else(PoisonError::into_inner);
+        let used_bytes = used_bytes.get_or_insert_with(|| self.size_on_disk());
+        let has_room = bytes.len() <= MAX_FILE_BYTES && *used_bytes < MAX_SESSION_BYTES;
+        if has_room && !file.exists() {
+            self.write_durably(&file, bytes)?;
+            *used_bytes += bytes.len() as u64;
+        }
+        Ok(hash)
+    }
+
+    /// The bytes that have this hash, if they were saved and are undamaged.
+    pub(crate) fn load(&self, hash: &str) -> Option<Vec<u8>> {
+        // The hash comes from a log, and must not be able to name a file elsewhere.
+        if !hash.chars().all(|c| c.is_ascii_hexdigit()) {
+            return None;
+        }
+        let bytes = fs::read(self.folder.join(hash)).ok()?;
+        if hash_of(&bytes) == hash { Some(bytes) } else { None }
+    }
+
+    /// Gives `other` each of these checkpoints. They never change, so a hard link is enough.
+    pub(crate) fn link_into(&self, other: &SavedFiles) -> io::Result<()> {
+        // A session that has changed no file has no folder.
+        let Ok(entries) = fs::read_dir(&self.folder) else {
+            return Ok(());
+        };
+        for entry in entries {
+            let entry = entry?;
+            other.create_folder()?;
+            fs::hard_link(entry.path(), other.folder.join(entry.file_name()))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn delete(&self) -> io::Result<()> {
+        match fs::remove_dir_all(&self.folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            removed => removed,
+        }
+    }
+
+    fn size_on_disk(&self) -> u64 {
+        let Ok(entries) = fs::read_dir(&self.folder) else {
+            return 0;
+        };
+        entries.flatten().filter_map(|entry| entry.metadata().ok()).map(|file| file.len()).sum()
+    }
+
+    /// Only the user may enter it, since it holds copies of files that may be private.
+    fn create_folder(&self) -> io::Result<()> {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&self.folder)
+    }
+
+    /// On return the whole file survives a crash, so the original may be overwritten.
+    fn write_durably(&self, file: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.create_folder()?;
+        let temporary = file.with_extension("new");
+        let mut writer = fs::File::create(&temporary)?;
+        writer.write_all(bytes)?;
+        writer.sync_all()?;
+        fs::rename(temporary, file)?;
+        if cfg!(unix) {
+            // The new name is durable only once its folder is synced.
+            fs::File::open(&self.folder)?.sync_all()?;
+        }
+        Ok(())
+    }
+}
