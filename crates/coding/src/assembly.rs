@@ -1,0 +1,166 @@
+//! Putting the agent of a live session together.
+
+use crate::coding::{Coding, resolve_workspace};
+use crate::error::CodingError;
+use crate::opening::Opening;
+use crate::sessions::Head;
+use crate::settings::{SessionRole, Settings};
+use crate::warning::Warning;
+use minidsh::session_api::{SessionError, SessionId, SessionStart, Store};
+use minidsh::shell::Sandbox;
+use minidsh::{Agent, Builder};
+use minidsh_checkpoints::{Rewound, finish_rewind, rewind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A builder for one session that has only the fixed parts, and the folder that it will work in.
+struct Begun {
+    builder: Builder,
+    workspace: PathBuf,
+}
+
+impl Coding {
+    /// A builder of the coding agent, for a new session.
+    ///
+    /// # Errors
+    ///
+    /// As for [`builder_for`](Self::builder_for).
+    pub async fn builder(&self) -> Result<Builder, CodingError> {
+        self.builder_for(Opening::default()).await
+    }
+
+    /// A builder of the coding agent, for the session that `opening` names.
+    ///
+    /// The builder has the role and the built-in tools. A tool that you add follows them, or
+    /// replaces the one of its name. A handler that you add to its context hears every record.
+    ///
+    /// [`build`](Builder::build) opens the session and mounts what depends on its logged settings:
+    /// the model, instructions, file system, shell, permissions, checkpoints and MCP servers. A file
+    /// system or a shell that you have mounted is kept, and your [`configure`](Builder::configure)
+    /// has the last word. Since all that needs a session, the builder cannot become a bare scope;
+    /// to replay a log, use [`replay`](Self::replay).
+    ///
+    /// # Errors
+    ///
+    /// If the settings are wrong, the store cannot be reached, the workspace is missing, the
+    /// session must exist and does not, or a new session would have no model. No session is created
+    /// in those cases. `build` may fail with a [`CodingError`] too, wrapped in its own error.
+    pub async fn builder_for(&self, opening: Opening) -> Result<Builder, CodingError> {
+        let Begun { builder, workspace } = self.begin(&opening).await?;
+        let coding = self.clone();
+        Ok(builder.on_open(move |agent| async move {
+            Ok(coding.complete(&agent, opening, &workspace).await?)
+        }))
+    }
+
+    /// The coding agent as it is shipped: [`builder_for`](Self::builder_for), and then `build`.
+    ///
+    /// # Errors
+    ///
+    /// If either of the two fails.
+    pub async fn open(&self, opening: Opening) -> Result<Agent, CodingError> {
+        let builder = self.builder_for(opening).await?;
+        Ok(builder.build().await?)
+    }
+
+    /// Takes the session `id` back to the end of `turn`, in the conversation and in its files. It
+    /// needs no model and starts no server.
+    ///
+    /// # Errors
+    ///
+    /// If the session does not exist or is in use, or has not finished that turn.
+    pub async fn rewind_session(&self, id: &SessionId, turn: u64) -> Result<Rewound, CodingError> {
+        let opening = Opening::resume(id.clone());
+        let Begun { builder, workspace } = self.begin(&opening).await?;
+        let agent = builder.build().await?;
+
+        let settings = self.settings_of(&agent, &workspace, opening.role)?;
+        self.mount_configured_parts(agent.context(), &settings, &workspace)?;
+        agent.context().mount(self.home().checkpoints())?;
+        let rewound = rewind(&agent, turn).await;
+        agent.close().await;
+        Ok(rewound?)
+    }
+
+    /// All that is done before the session is opened.
+    async fn begin(&self, opening: &Opening) -> Result<Begun, CodingError> {
+        let store = self.store().await?;
+        let start = find_start(&*store, opening).await?;
+        let workspace = self.workspace_for(opening, start.as_ref())?;
+        let settings = self.layers(&workspace)?.resolve()?;
+        if start.is_none() {
+            // Checked first, so that a mistake leaves no empty session behind.
+            self.choose_model(&settings)?;
+        }
+
+        let mut builder = self.builder_with_fixed_parts().workspace(workspace.to_string_lossy());
+        if let Some(id) = &opening.id {
+            builder = builder.session(id.as_str());
+        }
+        builder.context().provide(store);
+        builder.context().provide(Arc::new(self.clone()));
+        Ok(Begun { builder, workspace })
+    }
+
+    /// All that is done once the session is open.
+    async fn complete(
+        &self,
+        agent: &Agent,
+        opening: Opening,
+        workspace: &Path,
+    ) -> Result<(), CodingError> {
+        let ctx = agent.context();
+        let settings = self.settings_of(agent, workspace, opening.role)?;
+        self.choose_model(&settings)?.apply(agent).await?;
+        self.mount_configured_parts(ctx, &settings, workspace)?;
+
+        ctx.mount(self.home().checkpoints())?;
+        for file in finish_rewind(agent).await? {
+            self.warn(Warning::RewindFinished(file));
+        }
+        if settings.has_sandbox()
+            && let Err(why) = Sandbox::default().check()
+        {
+            self.warn(Warning::NoSandbox(why.to_string()));
+        }
+        self.connect_servers(ctx, &settings, opening.servers, workspace).await
+    }
+
+    fn workspace_for(
+        &self,
+        opening: &Opening,
+        start: Option<&SessionStart>,
+    ) -> Result<PathBuf, CodingError> {
+        let chosen = opening.workspace.as_deref().or(self.chosen_workspace.as_deref());
+        let logged = start.and_then(|start| start.workspace.as_deref()).map(Path::new);
+        match chosen.or(logged) {
+            Some(folder) => resolve_workspace(folder),
+            None => self.workspace(),
+        }
+    }
+
+    fn settings_of(
+        &self,
+        agent: &Agent,
+        workspace: &Path,
+        role: SessionRole,
+    ) -> Result<Settings, CodingError> {
+        let policy = agent.session().state().config().policy.clone();
+        self.layers(workspace)?.with_session(policy, role).resolve()
+    }
+}
+
+/// The first record of the session, or `None` if the session is still to be created.
+async fn find_start(
+    store: &dyn Store,
+    opening: &Opening,
+) -> Result<Option<SessionStart>, SessionError> {
+    let Some(id) = &opening.id else {
+        return Ok(None);
+    };
+    match Head::read(store, id).await {
+        Ok(head) => Ok(head.start),
+        Err(SessionError::NotFound(_)) if !opening.must_exist => Ok(None),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,120 @@
+//! The slash commands that every front end can offer.
+
+use crate::coding::Coding;
+use crate::commands::{Action, Commands, Invocation, SlashCommand, TurnPrompt};
+use crate::settings::SessionRole;
+use minidsh::fs_api::FsContext;
+use minidsh::session_api::{Event, State};
+use minidsh::{Agent, BoxError};
+use std::sync::Arc;
+
+impl Coding {
+    /// The slash commands: `/model`, `/compact`, `/rewind`, `/fork` and `/resume`, and then those
+    /// that were [added](Self::with_command).
+    pub fn commands(&self) -> Commands {
+        let mut commands = Commands::default();
+        for command in built_in() {
+            commands.add(command);
+        }
+        for command in &self.added_commands {
+            commands.add(command.clone());
+        }
+        commands
+    }
+}
+
+fn built_in() -> [SlashCommand; 5] {
+    let rewind_summary = "go back to the end of turn N, files too; with no N, list the turns";
+    [
+        SlashCommand::new("model", "change the model, or with no name show it", model)
+            .with_arguments("[PROVIDER] NAME"),
+        SlashCommand::new("compact", "summarise the conversation", compact),
+        SlashCommand::new("rewind", rewind_summary, rewind).with_one_argument("[N]"),
+        SlashCommand::new("fork", "go on in a copy of this session, or of its first N turns", fork)
+            .with_one_argument("[N]"),
+        SlashCommand::new("resume", "go on with a turn that was stopped", resume),
+    ]
+}
+
+async fn model(Invocation { agent, arguments }: Invocation) -> Result<Action, BoxError> {
+    let coding = Coding::of(&agent)?;
+    let mut given = coding.given_settings().clone();
+    match &arguments[..] {
+        [] => {}
+        [model] => given.model = Some(model.clone()),
+        [provider, model] => {
+            given.provider = Some(coding.providers.find(provider)?.name().to_owned());
+            given.model = Some(model.clone());
+            // Another provider gets nothing of the old one's endpoint.
+            given.base_url = None;
+            given.header.clear();
+            given.extra_body = None;
+            given.fallback_model = None;
+            given.context_window = None;
+            given.prices = None;
+        }
+        _ => return Err("use /model NAME, or /model PROVIDER NAME".into()),
+    }
+    let coding = coding.with_given_settings(given);
+
+    let layers = coding.load_layers(agent.context().fs()?.workspace())?;
+    let policy = agent.session().state().config().policy.clone();
+    let settings = layers.with_session(policy, SessionRole::Whole).resolve()?;
+    coding.choose_model(&settings)?.apply(&agent).await?;
+    // Later commands, and a fork, start from this choice.
+    agent.context().provide(Arc::new(coding));
+
+    let model = agent.session().state().config().model.clone();
+    Ok(Action::Show(format!("the model is {} {}", model.provider, model.name)))
+}
+
+async fn compact(call: Invocation) -> Result<Action, BoxError> {
+    if call.agent.session().state().turn().is_some() {
+        return Err("a turn is open; /resume it first".into());
+    }
+    Ok(Action::Compact)
+}
+
+async fn rewind(call: Invocation) -> Result<Action, BoxError> {
+    let Some(turn) = turn_argument(&call)? else {
+        return Ok(Action::ListTurns(turns(&call.agent).await?));
+    };
+    let rewound = minidsh_checkpoints::rewind(&call.agent, turn).await?;
+    Ok(Action::Show(rewound.to_string()))
+}
+
+async fn fork(call: Invocation) -> Result<Action, BoxError> {
+    let turn = turn_argument(&call)?;
+    let coding = Coding::of(&call.agent)?;
+    let fork = coding.fork_session(call.agent.session().id(), turn).await?;
+    Ok(Action::Switch(fork))
+}
+
+async fn resume(_: Invocation) -> Result<Action, BoxError> {
+    Ok(Action::Resume)
+}
+
+fn turn_argument(call: &Invocation) -> Result<Option<u64>, BoxError> {
+    let Some(word) = call.arguments.first() else {
+        return Ok(None);
+    };
+    match word.parse() {
+        Ok(turn) => Ok(Some(turn)),
+        Err(_) => Err(format!("{word:?} is not the number of a turn").into()),
+    }
+}
+
+async fn turns(agent: &Agent) -> Result<Vec<TurnPrompt>, BoxError> {
+    let records = agent.session().records().await?;
+    let mut turns = Vec::new();
+    State::fold(&records, |state, record| {
+        // A turn's first input is its prompt, and any later one steered it.
+        if let Event::UserMessage(message) = &record.event
+            && let Some(turn) = state.turn()
+            && !turn.has_input
+        {
+            turns.push(TurnPrompt { number: turn.number, prompt: message.content.clone() });
+        }
+    })?;
+    Ok(turns)
+}

@@ -1,0 +1,79 @@
+//! Where the agent keeps its own files.
+
+use crate::error::CodingError;
+use etcetera::BaseStrategy;
+use minidsh_checkpoints::Checkpoints;
+use std::path::{Path, PathBuf};
+
+/// The user's own files: their settings, and what the agent stores for them.
+///
+/// | In the data folder | What it holds |
+/// |---|---|
+/// | `sessions` | logs, unless the setting `store` names another place |
+/// | `checkpoints` | the earlier bytes of the files that each session changed |
+/// | `outputs` | the long outputs of each session's commands |
+/// | `trusted` | a mark for each version of a project's file that the user trusts |
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Home {
+    data_folder: PathBuf,
+    config_file: PathBuf,
+}
+
+impl Home {
+    /// The home that the command uses: the folder in `MINIDSH_HOME`, or else the platform's folders
+    /// for data and for configuration.
+    ///
+    /// # Errors
+    ///
+    /// If the variable is not set and the user has no home folder.
+    pub fn find() -> Result<Home, CodingError> {
+        if let Some(folder) = std::env::var_os("MINIDSH_HOME")
+            && !folder.is_empty()
+        {
+            return Home::at(folder);
+        }
+        let platform = etcetera::choose_base_strategy()
+            .map_err(|error| CodingError::NoHome(error.to_string()))?;
+        Ok(Home {
+            data_folder: platform.data_dir().join("minidsh"),
+            config_file: platform.config_dir().join("minidsh/config.toml"),
+        })
+    }
+
+    /// A home with everything in `folder`, `config.toml` too. The folder need not exist yet.
+    ///
+    /// # Errors
+    ///
+    /// If `folder` is empty, or is relative and the current folder cannot be found.
+    pub fn at(folder: impl AsRef<Path>) -> Result<Home, CodingError> {
+        let data_folder = std::path::absolute(folder)?;
+        Ok(Home { config_file: data_folder.join("config.toml"), data_folder })
+    }
+
+    /// The folder for what is stored. A front end may keep files of its own in it.
+    pub fn data_folder(&self) -> &Path {
+        &self.data_folder
+    }
+
+    /// The user's file of settings, which may not exist.
+    pub fn config_file(&self) -> &Path {
+        &self.config_file
+    }
+
+    pub(crate) fn sessions(&self) -> PathBuf {
+        self.data_folder.join("sessions")
+    }
+
+    pub(crate) fn checkpoints(&self) -> Checkpoints {
+        Checkpoints::new(self.data_folder.join("checkpoints"))
+    }
+
+    /// It has a folder for each session.
+    pub(crate) fn outputs(&self) -> PathBuf {
+        self.data_folder.join("outputs")
+    }
+
+    pub(crate) fn trust_marks(&self) -> PathBuf {
+        self.data_folder.join("trusted")
+    }
+}

@@ -1,0 +1,146 @@
+//! Putting the agent together for a replay. A recording may come from anywhere, so it is trusted
+//! with the permissions that it ran under, and with nothing that reaches outside.
+
+use crate::coding::Coding;
+use crate::error::CodingError;
+use crate::parts::set_permissions;
+use crate::settings::{Layers, SessionRole, Values};
+use async_trait::async_trait;
+use minidsh::context::Context;
+use minidsh::eventbus::EventBus;
+use minidsh::message::ToolSpec;
+use minidsh::replay::{Recording, Replayed};
+use minidsh::session_api::{Event, Record};
+use minidsh::tools_api::{Call, Tool, ToolOutput, ToolsContext};
+use minidsh::tools_mcp::McpConfig;
+use minidsh::{BoxError, Builder};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The settings with which a recording could start a server, or open a folder or the sandbox.
+const UNTRUSTED_KEYS: [&str; 4] = ["mcp-config", "add-root", "sandbox", "network"];
+/// It stands between the server's name and the tool's, in the name of an MCP tool.
+const MCP_SEPARATOR: &str = "__";
+
+/// What a replay does about the calls of tools.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReplayTools {
+    /// It takes their results from the recording. No tool runs and no server starts.
+    Recorded,
+    /// It runs them for real, side effects and all, and compares their results too.
+    Live,
+}
+
+impl Coding {
+    /// Runs `recording` again with today's prompt, tools and plugins, and no model.
+    ///
+    /// `add_own_parts` adds to the builder whatever you added when the session was recorded. For
+    /// the agent as it is shipped, pass `|builder| builder`.
+    ///
+    /// # Errors
+    ///
+    /// [`CodingError::Replay`] shows the first difference. The settings may be wrong too.
+    pub async fn replay(
+        &self,
+        recording: Recording,
+        tools: ReplayTools,
+        add_own_parts: impl FnOnce(Builder) -> Builder,
+    ) -> Result<Replayed, CodingError> {
+        let workspace = self.workspace_of(&recording)?;
+        let layers = self.layers(&workspace)?;
+        let policy = first_policy(&recording);
+        let settings = layers.clone().with_session(policy, SessionRole::Whole).resolve()?;
+
+        // In the same order as for a live session, since the order of tools is compared.
+        let scope = add_own_parts(self.builder_with_fixed_parts()).into_scope()?;
+        self.mount_configured_parts(&scope, &settings, &workspace)?;
+        follow_logged_permissions(&scope, layers);
+
+        let recording = match tools {
+            ReplayTools::Recorded => {
+                add_recorded_mcp_tools(&scope, &recording);
+                recording
+            }
+            ReplayTools::Live => {
+                self.connect_servers(&scope, &settings, McpConfig::default(), &workspace).await?;
+                recording.with_live_tools()
+            }
+        };
+        Ok(recording.replay(&scope).await?)
+    }
+
+    /// The recording's own workspace, unless the caller chose one or it does not exist here.
+    fn workspace_of(&self, recording: &Recording) -> Result<PathBuf, CodingError> {
+        let recorded = events(recording).find_map(|event| match event {
+            Event::SessionStart(start) => start.workspace.as_deref(),
+            _ => None,
+        });
+        if self.chosen_workspace.is_none()
+            && let Some(folder) = recorded
+            && let Ok(folder) = Path::new(folder).canonicalize()
+        {
+            return Ok(folder);
+        }
+        self.workspace()
+    }
+}
+
+fn events(recording: &Recording) -> impl Iterator<Item = &Event> {
+    recording.records().iter().map(|record| &record.event)
+}
+
+/// The settings that the recording began with, without those that it is not trusted with.
+fn first_policy(recording: &Recording) -> Values {
+    let first = events(recording).find_map(|event| match event {
+        Event::SessionConfig(config) => Some(config.policy.clone()),
+        _ => None,
+    });
+    let mut policy = first.unwrap_or_default();
+    policy.retain(|key, _| !UNTRUSTED_KEYS.contains(&key.as_str()));
+    policy
+}
+
+/// Changes the permissions wherever a later run of the recorded session changed them.
+fn follow_logged_permissions(ctx: &Context, layers: Layers) {
+    let agent_ctx = ctx.clone();
+    ctx.on(move |record: &Record, _| {
+        let Event::SessionConfig(config) = &record.event else {
+            return;
+        };
+        let layers = layers.clone().with_session(config.policy.clone(), SessionRole::Whole);
+        if let Ok(settings) = layers.resolve() {
+            set_permissions(&agent_ctx, &settings);
+        }
+    });
+}
+
+/// Offers the MCP tools of the recording's first request, so that no server has to run.
+fn add_recorded_mcp_tools(ctx: &Context, recording: &Recording) {
+    let header = events(recording).find_map(|event| match event {
+        Event::RequestHeader(header) => Some(header),
+        _ => None,
+    });
+    let Some(header) = header else {
+        return;
+    };
+    for spec in header.tools.iter() {
+        if spec.name.contains(MCP_SEPARATOR) {
+            ctx.add_tool(RecordedTool(spec.clone()));
+        }
+    }
+}
+
+/// A tool as a recording describes it. A replay takes its results from the log, and never calls it.
+struct RecordedTool(Arc<ToolSpec>);
+
+#[async_trait]
+impl Tool for RecordedTool {
+    fn spec(&self) -> Arc<ToolSpec> {
+        self.0.clone()
+    }
+
+    async fn call(&self, _: Call) -> Result<ToolOutput, BoxError> {
+        Err("its server is not running".into())
+    }
+}

@@ -1,0 +1,80 @@
+//! Looking through the sessions of a store without loading their logs.
+//!
+//! [`Coding::store`](crate::Coding::store) gives the store.
+
+use futures_util::{StreamExt, TryStreamExt};
+use minidsh::session::decode;
+use minidsh::session_api::{Event, Listing, SessionError, SessionId, SessionStart, Store};
+
+/// A session's start, its settings and its first prompt lie within this many records.
+const HEAD_RECORDS: usize = 4;
+
+/// What the first few records of a log say.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Head {
+    /// The first record, which names the workspace and a subagent's parent. An empty log has none.
+    pub start: Option<SessionStart>,
+    /// The first prompt. It is empty if there has been none.
+    pub prompt: String,
+}
+
+impl Head {
+    /// Reads the head of the session `id`.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such session, or those records are damaged.
+    pub async fn read(store: &dyn Store, id: &SessionId) -> Result<Head, SessionError> {
+        let mut head = Head::default();
+        let mut records = decode(store.read(id, 1), 1).take(HEAD_RECORDS);
+        while let Some(record) = records.try_next().await? {
+            match record.event {
+                Event::SessionStart(start) => head.start = Some(start),
+                Event::InputQueued(input) => {
+                    head.prompt = input.content;
+                    break;
+                }
+                _ => {}
+            }
+        }
+        Ok(head)
+    }
+}
+
+/// All the sessions, those of subagents too. The one that changed last comes first.
+///
+/// # Errors
+///
+/// If the store cannot list them.
+pub async fn newest_first(store: &dyn Store) -> Result<Vec<Listing>, SessionError> {
+    let mut listings: Vec<Listing> = store.list().try_collect().await?;
+    listings.sort_by(|a, b| b.modified.cmp(&a.modified).then_with(|| a.id.cmp(&b.id)));
+    Ok(listings)
+}
+
+/// The session `id`, then those of its subagents, then theirs.
+///
+/// They are found by their ids, which begin with their parent's `uid`. So this works for a log
+/// that is damaged further on, and does not claim the subagents that a fork's log mentions.
+pub(crate) async fn with_subagents(
+    store: &dyn Store,
+    id: &SessionId,
+) -> Result<Vec<SessionId>, SessionError> {
+    let listings = newest_first(store).await?;
+    let mut family = vec![id.clone()];
+    let mut searched = 0;
+    while searched < family.len() {
+        let head = Head::read(store, &family[searched]).await.unwrap_or_default();
+        searched += 1;
+        let Some(start) = head.start else { continue };
+
+        let prefix = format!("{}-call_", start.uid);
+        for Listing { id, .. } in &listings {
+            if id.as_str().starts_with(&prefix) && !family.contains(id) {
+                family.push(id.clone());
+            }
+        }
+    }
+    Ok(family)
+}

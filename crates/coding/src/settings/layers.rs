@@ -1,0 +1,334 @@
+//! Which source of settings wins. From the lowest: the user's file, the project's file, the
+//! environment, and what the caller gives. A session's logged settings go in between.
+
+use super::table::Setting;
+use super::trust::ProjectFile;
+use super::values::{Settings, Values};
+use super::{environment, file};
+use crate::error::CodingError;
+use crate::home::Home;
+use crate::providers::Providers;
+use crate::stores::SCHEME_END;
+use crate::warning::Warning;
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// What belongs to one provider, and is dropped when a higher layer names another. Otherwise one
+/// provider's headers would be sent to another.
+const PROVIDER_KEYS: [&str; 10] = [
+    "provider",
+    "model",
+    "base-url",
+    "fallback-model",
+    "header",
+    "extra-body",
+    "reasoning-effort",
+    "context-window",
+    "max-output-tokens",
+    "prices",
+];
+/// What a session has logged about its model, and is dropped when a higher layer names another.
+const MODEL_KEYS: [&str; 2] = ["context-window", "prices"];
+
+/// One setting as it stands, for people to read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SettingReport {
+    /// Such as `max-steps`.
+    pub key: &'static str,
+    /// Its value as JSON, or `(unset)`, or `(hidden)` if it may hold a secret.
+    pub value: String,
+    /// Where the value came from, such as `the environment` or `default`. A list may have several.
+    pub sources: Vec<String>,
+}
+
+/// How much of what a session has logged counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum SessionRole {
+    /// For a new prompt: only its model, and only over the files.
+    #[default]
+    ModelOnly,
+    /// For work that goes on: all of it, over everything but what the caller gives.
+    Whole,
+}
+
+#[derive(Clone, PartialEq)]
+enum Source {
+    File(PathBuf),
+    Environment,
+    Session,
+    Caller,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Source::File(path) => path.display().fmt(f),
+            Source::Environment => f.write_str("the environment"),
+            Source::Session => f.write_str("the session"),
+            Source::Caller => f.write_str("a flag"),
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Layer {
+    source: Source,
+    values: Values,
+}
+
+/// The settings of each source.
+#[derive(Clone)]
+pub(crate) struct Layers {
+    /// The lowest first.
+    layers: Vec<Layer>,
+    providers: Providers,
+}
+
+impl Layers {
+    /// Reads the files and the environment that count in `workspace`, and puts `given` on top.
+    pub(crate) fn load(
+        home: &Home,
+        workspace: &Path,
+        given: &Settings,
+        providers: &Providers,
+        warn: &dyn Fn(Warning),
+    ) -> Result<Layers, CodingError> {
+        let mut layers = Layers { layers: Vec::new(), providers: providers.clone() };
+        if let Some(user) = file::read(home.config_file(), providers)? {
+            layers.push(Source::File(home.config_file().to_owned()), user.to_values());
+        }
+        if let Some(project) = ProjectFile::find(workspace, providers)? {
+            let admitted = project.admitted(home, &layers.resolve()?, warn);
+            layers.push(Source::File(project.path), admitted);
+        }
+
+        let current_folder = std::env::current_dir()?;
+        let mut variables = environment::read(|name| std::env::var(name).ok(), providers)?;
+        variables.anchor(&current_folder);
+        layers.push(Source::Environment, variables.to_values());
+
+        let mut given = given.clone();
+        given.normalise_provider(providers)?;
+        given.anchor(&current_folder);
+        layers.push(Source::Caller, given.to_values());
+        Ok(layers)
+    }
+
+    /// Adds the `policy` that a session has logged.
+    pub(crate) fn with_session(mut self, mut policy: Values, role: SessionRole) -> Layers {
+        // A later release may have logged settings that this one lacks.
+        policy.retain(|key, _| Setting::all().iter().any(|setting| setting.key() == key));
+        let next_above = match role {
+            SessionRole::Whole => Source::Caller,
+            SessionRole::ModelOnly => {
+                policy.retain(|key, _| PROVIDER_KEYS.contains(&key.as_str()));
+                Source::Environment
+            }
+        };
+        let place = self.layers.iter().take_while(|layer| layer.source != next_above).count();
+        self.layers.insert(place, Layer { source: Source::Session, values: policy });
+        self
+    }
+
+    /// The settings that win. Only a session's layer can make this fail, since the others were
+    /// checked as they were read.
+    pub(crate) fn resolve(&self) -> Result<Settings, CodingError> {
+        let values = self.merge().0.into_iter().map(|(key, merged)| (key, merged.value));
+        let mut settings: Settings = serde_json::from_value(values.collect())
+            .map_err(|error| CodingError::SessionSettings(error.to_string()))?;
+        settings
+            .normalise_provider(&self.providers)
+            .map_err(|error| CodingError::SessionSettings(error.to_string()))?;
+        Ok(settings)
+    }
+
+    /// Every setting, with where it came from.
+    pub(crate) fn report(&self) -> Vec<SettingReport> {
+        let merged = self.merge();
+        Setting::all().iter().map(|setting| merged.report(setting.key())).collect()
+    }
+
+    fn push(&mut self, source: Source, values: Values) {
+        self.layers.push(Layer { source, values });
+    }
+
+    fn merge(&self) -> Merged<'_> {
+        let mut merged = Merged(BTreeMap::new());
+        for layer in &self.layers {
+            merged.drop_what_is_replaced_by(layer);
+            for (key, value) in &layer.values {
+                merged.set(key, value, &layer.source);
+            }
+        }
+        merged
+    }
+}
+
+/// The values of the layers so far, by key.
+struct Merged<'a>(BTreeMap<String, MergedValue<'a>>);
+
+struct MergedValue<'a> {
+    value: Value,
+    sources: Vec<&'a Source>,
+}
+
+impl<'a> Merged<'a> {
+    fn drop_what_is_replaced_by(&mut self, layer: &Layer) {
+        if self.is_changed_by(layer, "provider") {
+            self.0.retain(|key, _| !PROVIDER_KEYS.contains(&key.as_str()));
+        } else if self.is_changed_by(layer, "model") {
+            self.0.retain(|key, merged| {
+                let is_logged = merged.sources == [&Source::Session];
+                !(is_logged && MODEL_KEYS.contains(&key.as_str()))
+            });
+        }
+    }
+
+    /// Whether `key` is set already, and `layer` sets it to something else.
+    fn is_changed_by(&self, layer: &Layer, key: &str) -> bool {
+        match (self.0.get(key), layer.values.get(key)) {
+            (Some(old), Some(new)) => old.value != *new,
+            _ => false,
+        }
+    }
+
+    /// A list gains the items that it lacks. Any other value is replaced.
+    fn set(&mut self, key: &str, value: &Value, source: &'a Source) {
+        if let Some(MergedValue { value: Value::Array(list), sources }) = self.0.get_mut(key)
+            && let Value::Array(items) = value
+        {
+            let new: Vec<Value> =
+                items.iter().filter(|item| !list.contains(item)).cloned().collect();
+            list.extend(new);
+            sources.push(source);
+        } else {
+            let merged = MergedValue { value: value.clone(), sources: vec![source] };
+            self.0.insert(key.to_owned(), merged);
+        }
+    }
+
+    fn report(&self, key: &'static str) -> SettingReport {
+        let Some(merged) = self.0.get(key) else {
+            let value = shown_default(key).to_owned();
+            return SettingReport { key, value, sources: vec!["default".to_owned()] };
+        };
+        let mut value = merged.value.to_string();
+        // A store's folder is no secret, but its URL may hold a password.
+        if key == "header" || (key == "store" && value.contains(SCHEME_END)) {
+            value = "(hidden)".to_owned();
+        }
+        let sources = merged.sources.iter().map(ToString::to_string).collect();
+        SettingReport { key, value, sources }
+    }
+}
+
+fn shown_default(key: &str) -> &'static str {
+    match key {
+        "provider" => r#""openai""#,
+        "max-steps" => "200",
+        "permissions" => r#""ask""#,
+        "sandbox" | "network" => r#""on""#,
+        "store" => r#""home""#,
+        _ => "(unset)",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn values(json: Value) -> Values {
+        json.as_object().unwrap().clone()
+    }
+
+    fn layers(file: Value, environment: Value, given: Value) -> Layers {
+        let mut layers = Layers { layers: Vec::new(), providers: Providers::default() };
+        layers.push(Source::File("config.toml".into()), values(file));
+        layers.push(Source::Environment, values(environment));
+        layers.push(Source::Caller, values(given));
+        layers
+    }
+
+    #[track_caller]
+    fn check(layers: Layers, expected: Value) {
+        assert_eq!(Value::from(layers.resolve().unwrap().to_values()), expected);
+    }
+
+    #[test]
+    fn the_higher_layer_wins_and_lists_add_up() {
+        let layers = layers(
+            json!({"max-steps": 9, "max-time": 9, "max-tokens": 9, "deny": ["a", "b"]}),
+            json!({"max-steps": 8, "max-time": 8}),
+            json!({"max-steps": 7, "deny": ["b", "c"]}),
+        );
+        check(
+            layers,
+            json!({"max-steps": 7, "max-time": 8, "max-tokens": 9, "deny": ["a", "b", "c"]}),
+        );
+    }
+
+    #[test]
+    fn another_provider_gets_nothing_of_the_one_below() {
+        let file = json!({"provider": "vllm", "model": "m", "header": ["k: v"], "max-steps": 9});
+        let other = layers(file.clone(), json!({}), json!({"provider": "ollama"}));
+        check(other, json!({"provider": "ollama", "max-steps": 9}));
+
+        let same = layers(file.clone(), json!({}), json!({"provider": "vllm"}));
+        check(same, file);
+    }
+
+    #[test]
+    fn work_that_goes_on_keeps_the_sessions_settings_unless_the_caller_differs() {
+        let logged = values(json!({"permissions": "ask", "max-steps": 5, "of-a-later-release": 1}));
+        let layers = layers(json!({}), json!({"permissions": "all"}), json!({"max-steps": 7}));
+        let layers = layers.with_session(logged, SessionRole::Whole);
+        check(layers, json!({"permissions": "ask", "max-steps": 7}));
+    }
+
+    #[test]
+    fn a_new_prompt_keeps_only_the_sessions_model_and_only_over_the_files() {
+        let logged = json!({"model": "logged", "reasoning-effort": "low", "permissions": "all"});
+        let layers =
+            layers(json!({"model": "file"}), json!({"reasoning-effort": "high"}), json!({}));
+        let layers = layers.with_session(values(logged), SessionRole::ModelOnly);
+        check(layers, json!({"model": "logged", "reasoning-effort": "high"}));
+    }
+
+    #[test]
+    fn another_model_drops_the_logged_window_and_keeps_a_files_prices() {
+        let logged = values(json!({"model": "old", "context-window": 1000}));
+        let layers = layers(json!({"prices": "1,2,1,1"}), json!({}), json!({"model": "new"}));
+        let layers = layers.with_session(logged, SessionRole::Whole);
+        check(layers, json!({"model": "new", "prices": "1,2,1,1"}));
+    }
+
+    #[test]
+    fn a_logged_value_that_is_not_understood_is_no_mistake_of_the_users() {
+        let logged = values(json!({"provider": "of-a-later-release"}));
+        let layers =
+            layers(json!({}), json!({}), json!({})).with_session(logged, SessionRole::Whole);
+        let error = layers.resolve().unwrap_err();
+        assert!(matches!(error, CodingError::SessionSettings(_)), "{error}");
+    }
+
+    #[test]
+    fn the_report_names_sources_and_hides_secrets() {
+        let file = json!({"deny": ["a"], "header": ["k: secret"], "store": "postgres://secret"});
+        let report = layers(file, json!({"deny": ["b"]}), json!({})).report();
+        let cases = [
+            ("deny", r#"["a","b"] from config.toml, the environment"#),
+            ("header", "(hidden) from config.toml"),
+            ("store", "(hidden) from config.toml"),
+            ("max-steps", "200 from default"),
+            ("model", "(unset) from default"),
+        ];
+        for (key, expected) in cases {
+            let row = report.iter().find(|row| row.key == key).unwrap();
+            assert_eq!(format!("{} from {}", row.value, row.sources.join(", ")), expected, "{key}");
+        }
+    }
+}

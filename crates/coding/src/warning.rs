@@ -1,0 +1,50 @@
+//! What the user should hear of, though the work goes on.
+
+use minidsh::tools_mcp::McpProblem;
+use minidsh_checkpoints::RewoundFile;
+use std::fmt;
+use std::path::PathBuf;
+
+/// Something that was ignored, is missing or was mended. It displays as a line for the user.
+///
+/// [`Coding::on_warning`](crate::Coding::on_warning) receives these. The text may quote a project's
+/// files or a server, so escape its control characters before it reaches a terminal.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// The project's file sets things that only a trusted one may.
+    #[non_exhaustive]
+    UntrustedProject {
+        /// The project's file.
+        file: PathBuf,
+        /// The keys that did not count.
+        ignored: Vec<String>,
+    },
+    /// This `AGENTS.md` is a link that leads out of the repository.
+    InstructionsSkipped(PathBuf),
+    /// The sandbox is on and the system cannot give one, for this reason.
+    NoSandbox(String),
+    /// An MCP server, or one of its tools, cannot be used.
+    Mcp(McpProblem),
+    /// A rewind that a crash had cut short was finished, and did this.
+    RewindFinished(RewoundFile),
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Warning::UntrustedProject { file, ignored } => write!(
+                f,
+                "{} is not trusted, so its {} are ignored; read it, then run `minidsh trust`",
+                file.display(),
+                ignored.join(", ")
+            ),
+            Warning::InstructionsSkipped(file) => {
+                write!(f, "{} leads outside the repository, and is not read", file.display())
+            }
+            Warning::NoSandbox(why) => write!(f, "commands will not run: {why}"),
+            Warning::Mcp(problem) => problem.fmt(f),
+            Warning::RewindFinished(file) => file.fmt(f),
+        }
+    }
+}
