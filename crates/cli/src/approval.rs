@@ -1,87 +1,170 @@
-//! Asking the person at the terminal.
+//! Asking the person at the terminal whether a call may run.
 
-use crate::{screen::Style, text, view::View};
+use crate::screen::Style;
+use crate::text;
+use crate::view::View;
 use anyhow::Result;
-use minidsh::prelude::*;
-use minidsh::session_api::ApprovalRequest;
-use rustyline::{Behavior, Config, DefaultEditor, error::ReadlineError};
+use minidsh::Agent;
+use minidsh::agent_api::Outcome;
+use minidsh::session_api::{ApprovalDecision, ApprovalRequest};
+use minidsh::tools_api::{ApprovalScope, CallDescription, PreviewForm, ToolsContext};
+use rustyline::error::ReadlineError;
+use rustyline::{Behavior, Config, DefaultEditor};
 use std::collections::HashSet;
 
-/// What the user has approved for as long as this session stays open.
+const NAME_COLUMNS: usize = 64;
+const REASON_COLUMNS: usize = 120;
+
+/// Whether the turn waits for a person. It may also be suspended for a tool that waits.
+pub(crate) fn needs_approval(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Suspended(requests) if !requests.is_empty())
+}
+
+/// What the user has answered "always" to. It holds for as long as this session stays open.
 #[derive(Default)]
-pub(crate) struct Approvals(HashSet<String>);
+pub(crate) struct Approvals {
+    granted: HashSet<Grant>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Grant {
+    tool: String,
+    scope: ApprovalScope,
+}
+
+#[derive(Debug, PartialEq)]
+enum Reply {
+    Yes,
+    No {
+        reason: Option<String>,
+    },
+    Always,
+    /// Ctrl-C.
+    Cancel,
+    /// Ctrl-D, or the terminal is gone.
+    EndOfInput,
+}
 
 impl Approvals {
-    /// Has each waiting call answered. Ctrl-C cancels the turn. False if the input has ended.
-    pub(crate) async fn answer(&mut self, agent: &Agent, view: &View) -> Result<bool> {
-        for ask in agent.waiting() {
-            // "Always" covers one exact command, or any call of another tool.
-            let is_command = ask.name == "shell";
-            let kind = if is_command {
-                format!("shell {}", ask.args["command"])
+    /// Has each waiting call answered, or the turn cancelled. Gives false if the input has ended.
+    pub(crate) async fn ask(&mut self, agent: &Agent, view: &View) -> Result<bool> {
+        for request in agent.waiting() {
+            let description = agent.context().describe_call(&request.name, &request.args);
+            let scope = description.approval_scope().clone();
+            let grant = Grant { tool: request.name.clone(), scope };
+            let reply = if self.granted.contains(&grant) {
+                Reply::Yes
             } else {
-                ask.name.clone()
+                show(view, &request, &description);
+                read_reply(&question(&grant)).await?
             };
-            let mut decision = self.0.contains(&kind).then(|| ApprovalDecision::new(&ask.id, true));
-            if decision.is_none() {
-                show(view, &ask);
-            }
-            let always = if is_command { "this command" } else { &text::brief(&ask.name, 64) };
-            let prompt = format!("[y]es, [n]o and a reason, or [a]lways for {always}? ");
-            while decision.is_none() {
-                let line = match read_line(prompt.clone()).await? {
-                    Err(ReadlineError::Interrupted) => {
-                        return Ok(agent.cancel().await.map(|()| true)?);
-                    }
-                    Err(ReadlineError::Eof) => return Ok(false),
-                    line => line?,
-                };
-                let (word, reason) =
-                    line.trim().split_once([' ', ',', ':']).unwrap_or((line.trim(), ""));
-                let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-                decision = match (word.to_lowercase().as_str(), &reason) {
-                    ("y" | "yes", None) => Some(ApprovalDecision::new(&ask.id, true)),
-                    ("n" | "no", _) => Some(ApprovalDecision::new(&ask.id, false).reason(reason)),
-                    ("a" | "always", None) => {
-                        self.0.insert(kind.clone()).then(|| ApprovalDecision::new(&ask.id, true))
-                    }
-                    _ => None,
-                };
-            }
-            if let Some(decision) = decision {
-                agent.decide(decision).await?;
-            }
+
+            let decision = match reply {
+                Reply::Yes => ApprovalDecision::new(&request.id, true),
+                Reply::No { reason } => ApprovalDecision::new(&request.id, false).reason(reason),
+                Reply::Always => {
+                    self.granted.insert(grant);
+                    ApprovalDecision::new(&request.id, true)
+                }
+                Reply::Cancel => {
+                    agent.cancel().await?;
+                    return Ok(true);
+                }
+                Reply::EndOfInput => return Ok(false),
+            };
+            agent.decide(decision).await?;
         }
         Ok(true)
     }
 }
 
-/// All of what would run, never cut short.
-fn show(view: &View, ask: &ApprovalRequest) {
-    let path = ask.args["path"].as_str().map(|path| format!(" {path}")).unwrap_or_default();
-    view.note(
-        Style::Yellow,
-        &format!("Approve {}{path}? ({})", ask.name, text::brief(&ask.reason, 120)),
-    );
-    match &ask.preview {
-        Some(diff) if ask.name != "shell" && diff.contains("\n@@") => view.note_diff(diff),
-        Some(command) if ask.name == "shell" => view.note(
-            Style::Bold,
-            &format!("    {}", command.replace('\r', "\\r").replace('\n', "\n    ")),
-        ),
-        _ => view.note(Style::Bold, &format!("{:#}", ask.args)),
+/// Shows all of what would run, never cut short.
+fn show(view: &View, request: &ApprovalRequest, description: &CallDescription) {
+    let title = match description.file() {
+        Some(file) => format!("{} {file}", request.name),
+        None => request.name.clone(),
+    };
+    let reason = text::brief(&request.reason, REASON_COLUMNS);
+    view.note(Style::Yellow, &format!("Approve {title}? ({reason})"));
+
+    let is_command = description.preview_form() == Some(PreviewForm::Command);
+    match &request.preview {
+        Some(command) if is_command => {
+            // A return is spelt out even before a line feed, since the shell would be given it.
+            let indented = command.replace('\r', "\\r").replace('\n', "\n    ");
+            view.note(Style::Bold, &format!("    {indented}"));
+        }
+        // A diff without a hunk would show nothing.
+        Some(diff) if diff.contains("\n@@") => view.note_diff(diff),
+        _ => view.note(Style::Bold, &format!("{:#}", request.args)),
     }
 }
 
-async fn read_line(prompt: String) -> Result<Result<String, ReadlineError>> {
-    let read = move || {
-        let mut editor =
-            DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build())?;
-        // Keys typed before the question was on the screen must not answer it.
-        #[cfg(unix)]
-        rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush)
-            .map_err(std::io::Error::from)?;
-        editor.readline(&prompt)
+fn question(grant: &Grant) -> String {
+    let covered = match grant.scope {
+        ApprovalScope::Command(_) => "this command".to_owned(),
+        _ => text::brief(&grant.tool, NAME_COLUMNS),
     };
-    Ok(tokio::task::spawn_blocking(read).await?)
+    format!("[y]es, [n]o and a reason, or [a]lways for {covered}? ")
+}
+
+/// Asks until the reply makes sense.
+async fn read_reply(question: &str) -> Result<Reply> {
+    loop {
+        let question = question.to_owned();
+        let line = match tokio::task::spawn_blocking(move || read_line(&question)).await? {
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => return Ok(Reply::Cancel),
+            Err(ReadlineError::Eof) => return Ok(Reply::EndOfInput),
+            Err(error) => return Err(error.into()),
+        };
+        if let Some(reply) = parse_reply(&line) {
+            return Ok(reply);
+        }
+    }
+}
+
+fn read_line(question: &str) -> Result<String, ReadlineError> {
+    // The terminal itself is used, since standard output may be a pipe that takes the answer.
+    let config = Config::builder().behavior(Behavior::PreferTerm).build();
+    let mut editor = DefaultEditor::with_config(config)?;
+    // Keys typed before the question was on the screen must not answer it.
+    #[cfg(unix)]
+    rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush)
+        .map_err(std::io::Error::from)?;
+    editor.readline(question)
+}
+
+/// Only "no" may go on, so that "yes, but first …" approves nothing.
+fn parse_reply(line: &str) -> Option<Reply> {
+    let line = line.trim();
+    let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((line, ""));
+    match (word.to_lowercase().as_str(), rest.trim()) {
+        ("y" | "yes", "") => Some(Reply::Yes),
+        ("a" | "always", "") => Some(Reply::Always),
+        ("n" | "no", "") => Some(Reply::No { reason: None }),
+        ("n" | "no", reason) => Some(Reply::No { reason: Some(reason.to_owned()) }),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_yes_approves() {
+        let cases = [
+            (" Y ", Some(Reply::Yes)),
+            ("always", Some(Reply::Always)),
+            ("n", Some(Reply::No { reason: None })),
+            ("No, not that file", Some(Reply::No { reason: Some("not that file".into()) })),
+            ("yes, but first look", None),
+            ("a moment", None),
+            ("", None),
+        ];
+        for (line, expected) in cases {
+            assert_eq!(parse_reply(line), expected, "{line:?}");
+        }
+    }
 }

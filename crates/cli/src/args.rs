@@ -1,6 +1,6 @@
-//! The command line.
+//! The command line. The comments on these types are its help.
 
-use crate::options::Options;
+use crate::flags::SettingFlags;
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
 use std::path::PathBuf;
@@ -16,15 +16,15 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
     #[command(flatten)]
-    pub(crate) place: Place,
+    pub(crate) common: CommonFlags,
     #[command(flatten)]
-    pub(crate) options: Options,
+    pub(crate) settings: SettingFlags,
 }
 
 /// The flags that no configuration file can set.
 #[derive(Args, Clone)]
 #[command(about = None, long_about = None)]
-pub(crate) struct Place {
+pub(crate) struct CommonFlags {
     /// Create this session, or go on with it
     #[arg(long, global = true, value_name = "ID")]
     pub(crate) session: Option<SessionId>,
@@ -59,7 +59,7 @@ pub(crate) enum Command {
     Deny(Answer),
     /// List, show, check, copy and undo sessions
     #[command(subcommand)]
-    Sessions(Sessions),
+    Sessions(SessionsCommand),
     /// Run a log again with today's prompt and tools, but no model
     Replay {
         #[arg(value_name = "FILE|ID")]
@@ -78,7 +78,7 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
     #[cfg(feature = "temporal")]
     #[command(flatten)]
-    Fleet(crate::worker::Command),
+    Fleet(crate::fleet::FleetCommand),
 }
 
 #[derive(Args)]
@@ -93,7 +93,7 @@ pub(crate) struct Answer {
 }
 
 #[derive(Subcommand)]
-pub(crate) enum Sessions {
+pub(crate) enum SessionsCommand {
     /// List the sessions, the latest first
     List {
         /// Include those of subagents

@@ -1,229 +1,236 @@
-//! The chat: a prompt, a turn, and a few commands.
+//! The chat: read a line, run a turn or a slash command, and read the next.
 
-use crate::assemble::{App, Opening};
-use crate::{
-    Usage, approval::Approvals, config::Layers, keys, rewind, screen::Style, sessions, view,
-    view::View,
-};
-use anyhow::{Result, anyhow, bail};
+use crate::app::{App, open_watched};
+use crate::approval::{Approvals, needs_approval};
+use crate::exit::{Status, usage_error};
+use crate::keys::{self, Signalled};
+use crate::screen::Style;
+use crate::view::View;
+use crate::{summary, text};
+use anyhow::{Result, bail};
+use minidsh::agent_api::{AgentError, Outcome};
 use minidsh::compaction::Compaction;
-use minidsh::prelude::*;
-use rustyline::{DefaultEditor, error::ReadlineError};
+use minidsh::session_api::SessionId;
+use minidsh::tools_api::ToolsContext;
+use minidsh::{Agent, BoxError};
+use minidsh_coding::{Action, Coding, Commands, Invocation, Opening, SlashCommand, TurnPrompt};
+use rustyline::DefaultEditor;
+use rustyline::error::ReadlineError;
 use std::io::{self, IsTerminal};
 
-const HELP: &str = "/model [PROVIDER] NAME  change the model, or with no name show it
-/compact                summarise the conversation
-/rewind [N]             go back to the end of turn N, files too; with no N, list the turns
-/fork [N]               go on in a copy of this session, or of its first N turns
-/resume                 go on with a turn that was stopped
-/usage                  tokens, cache hits and the window
-/tools                  the tools on offer
-/exit                   leave; so does Ctrl-D
+const END_OF_HELP: &str = "/exit                   leave; so does Ctrl-D
 While a turn runs, a line that you type steers it, and Ctrl-C cancels it.";
 
+const LAST_REPLY_COLUMNS: usize = 200;
+const TOOL_DESCRIPTION_COLUMNS: usize = 64;
+const TURN_PROMPT_COLUMNS: usize = 70;
+
+pub(crate) async fn chat(app: &App) -> Result<Status> {
+    let opening = app.chosen_session().await?;
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() || app.flags.json {
+        // Someone who runs the command for the first time is better told how to name a model.
+        if opening.id().is_none() {
+            app.coding.check_model()?;
+        }
+        return Err(usage_error(
+            "the chat needs a terminal; for pipes and --json use `minidsh run`",
+        ));
+    }
+
+    let mut chat = Chat::open(&app.coding, opening).await?;
+    chat.greet();
+    let history = app.coding.home().data_folder().join("history");
+    let mut editor = DefaultEditor::new()?;
+    _ = editor.load_history(&history);
+
+    loop {
+        let typed = text::plain(&std::mem::take(&mut chat.typed));
+        let prompted = prompt(editor, typed).await?;
+        editor = prompted.editor;
+        let line = match prompted.line {
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => break,
+            Err(error) => return Err(error.into()),
+        };
+        match line.trim() {
+            "" => continue,
+            "/exit" | "/quit" => break,
+            _ => {}
+        }
+        editor.add_history_entry(&line)?;
+        _ = editor.append_history(&history);
+
+        if let Err(error) = chat.handle(&line).await {
+            if error.is::<Signalled>() {
+                return Ok(Status::Interrupted);
+            }
+            chat.view.note(Style::Red, &format!("{error:#}"));
+        }
+    }
+    chat.close().await;
+    Ok(Status::Done)
+}
+
+/// A line that was read, and the editor back from the thread that read it.
+struct Prompted {
+    editor: DefaultEditor,
+    line: Result<String, ReadlineError>,
+}
+
+/// Reads a line that begins as `typed`. It blocks another thread, so that MCP servers are served.
+async fn prompt(mut editor: DefaultEditor, typed: String) -> Result<Prompted> {
+    let reading = tokio::task::spawn_blocking(move || {
+        let line = editor.readline_with_initial("> ", (&typed, ""));
+        Prompted { editor, line }
+    });
+    Ok(reading.await?)
+}
+
 struct Chat {
-    app: App,
     agent: Agent,
+    commands: Commands,
     view: View,
     approvals: Approvals,
     /// Typed during a turn, and not sent.
     typed: String,
 }
 
-pub(crate) async fn chat(app: App) -> Result<u8> {
-    let opening = app.chosen().await?;
-    if !io::stdin().is_terminal() || !io::stdout().is_terminal() || app.place.json {
-        if opening.id.is_none() {
-            crate::model::Choice::of(&app.layers(&app.folder()?)?.resolve()?, &app.home.config)?;
-        }
-        return Err(Usage(
-            "the chat needs a terminal; for pipes and --json use `minidsh run`".into(),
-        )
-        .into());
-    }
-    let view = View::new(true);
-    let agent = app.open(opening, |ctx| view.watch(ctx)).await?;
-    let mut chat = Chat { app, agent, view, approvals: Approvals::default(), typed: String::new() };
-    chat.greet();
-    let (mut editor, history) = (DefaultEditor::new()?, chat.app.home.data.join("history"));
-    _ = editor.load_history(&history);
-    loop {
-        let typed = crate::text::plain(&std::mem::take(&mut chat.typed));
-        let reading = tokio::task::spawn_blocking(move || {
-            (editor.readline_with_initial("> ", (&typed, "")), editor)
-        });
-        let line;
-        (line, editor) = reading.await?;
-        let line = match line {
-            Ok(line) if matches!(line.trim(), "/exit" | "/quit") => break,
-            Ok(line) if !line.trim().is_empty() => line,
-            Ok(_) | Err(ReadlineError::Interrupted) => continue,
-            Err(ReadlineError::Eof) => break,
-            Err(error) => return Err(error.into()),
-        };
-        editor.add_history_entry(&line)?;
-        _ = editor.append_history(&history);
-        match chat.take(&line).await {
-            Err(error)
-                if error
-                    .downcast_ref::<io::Error>()
-                    .is_some_and(|e| e.kind() == io::ErrorKind::Interrupted) =>
-            {
-                return Ok(130);
-            }
-            Err(error) => chat.view.note(Style::Red, &format!("{error:#}")),
-            Ok(()) => {}
-        }
-    }
-    chat.agent.close().await;
-    chat.view.note(
-        Style::Dim,
-        &format!("`minidsh --session {}` goes on from here", chat.agent.session().id()),
-    );
-    Ok(0)
-}
-
 impl Chat {
+    async fn open(coding: &Coding, opening: Opening) -> Result<Chat> {
+        let view = View::new(true);
+        let agent = open_watched(coding, opening, |ctx| view.watch(ctx)).await?;
+
+        let mut commands = coding.commands();
+        commands.add(SlashCommand::new("usage", "tokens, cache hits and the window", show_usage));
+        commands.add(SlashCommand::new("tools", "the tools on offer", show_tools));
+        Ok(Chat { agent, commands, view, approvals: Approvals::default(), typed: String::new() })
+    }
+
+    async fn close(self) {
+        self.agent.close().await;
+        let id = self.agent.session().id();
+        self.view.note(Style::Dim, &format!("`minidsh --session {id}` goes on from here"));
+    }
+
     fn greet(&self) {
-        let (id, state) = (self.agent.session().id(), self.agent.session().state());
-        let (model, mode) = (
-            &state.config().model,
-            state.config().policy["permissions"].as_str().unwrap_or_default(),
-        );
-        self.view.note(
-            Style::Dim,
-            &format!(
-                "session {id} · {} {} · permissions {mode} · /help",
-                model.provider, model.name
-            ),
-        );
-        if let Some(last) = state.last_turn() {
-            let unfinished = last.end.as_ref().is_none_or(|end| end.reason.is_resumable());
-            let said = last.reply.as_ref().map_or("", |reply| &reply.content);
-            self.view.note(
-                Style::Dim,
-                &format!("turn {} ended with: {}", last.number, crate::text::brief(said, 200)),
-            );
-            if unfinished {
-                self.view.note(Style::Yellow, "That turn is unfinished; /resume goes on with it.");
-            }
+        let id = self.agent.session().id();
+        let state = self.agent.session().state();
+        let config = state.config();
+        let model = format!("{} {}", config.model.provider, config.model.name);
+        let mode = config.policy.get("permissions").and_then(|mode| mode.as_str());
+        let mode = mode.unwrap_or_default();
+        self.view.note(Style::Dim, &format!("session {id} · {model} · permissions {mode} · /help"));
+
+        let Some(turn) = state.last_turn() else { return };
+        let reply_text = turn.reply.as_ref().map_or("", |reply| &reply.content);
+        let reply_text = text::brief(reply_text, LAST_REPLY_COLUMNS);
+        self.view.note(Style::Dim, &format!("turn {} ended with: {reply_text}", turn.number));
+        if turn.end.as_ref().is_none_or(|end| end.reason.is_resumable()) {
+            self.view.note(Style::Yellow, "That turn is unfinished; /resume goes on with it.");
         }
     }
 
-    async fn take(&mut self, line: &str) -> Result<()> {
-        let (agent, words) = (self.agent.clone(), Vec::from_iter(line.split_whitespace()));
-        let turn = |number: &str| {
-            number.parse().map_err(|_| anyhow!("{number:?} is not the number of a turn"))
-        };
-        let said = match words[..] {
-            ["/help"] => HELP.into(),
-            ["/usage"] => view::usage(&agent.session().state()),
-            ["/tools"] => {
-                let specs = agent.context().tools()?.specs(agent.context());
-                Vec::from_iter(specs.iter().map(|tool| {
-                    format!("{:<12} {}", tool.name, crate::text::brief(&tool.description, 64))
-                }))
-                .join("\n")
-            }
-            ["/model", ref names @ ..] => self.model(names).await?,
-            ["/resume"] => return self.turn(agent.resume()).await,
-            ["/compact"] => {
-                if agent.session().state().turn().is_some() {
-                    bail!("a turn is open; /resume it first");
-                }
-                let compacted = keys::during(
-                    &agent,
-                    &self.view,
-                    &mut self.typed,
-                    Compaction::compact_now(agent.context()),
-                )
-                .await?;
-                if compacted.transpose()? == Some(true) {
-                    return Ok(());
-                } else {
-                    "nothing was changed".into()
-                }
-            }
-            ["/rewind"] => {
-                sessions::turns(&agent.session().records().await?)?
-                    + "/rewind N goes back to the end of turn N"
-            }
-            ["/rewind", number] => rewind::rewind(&agent, turn(number)?).await?.join("\n"),
-            ["/fork", ref number @ ..] if number.len() < 2 => {
-                return self.fork(number.first().copied().map(turn).transpose()?).await;
-            }
-            // A path, such as /etc/hosts, is no command.
-            [command, ..]
-                if command.starts_with('/') && command[1..].chars().all(char::is_alphabetic) =>
-            {
-                bail!("{line:?} is not a command; /help lists them")
-            }
-            _ => return self.turn(agent.run(line)).await,
-        };
-        self.view.note(Style::Plain, &said);
+    async fn handle(&mut self, line: &str) -> Result<()> {
+        if line.trim() == "/help" {
+            self.view.note(Style::Plain, &self.help());
+            return Ok(());
+        }
+        let agent = self.agent.clone();
+        match self.commands.run(&agent, line).await? {
+            Action::Prompt(prompt) => self.run_turn(agent.run(prompt)).await?,
+            Action::Resume => self.run_turn(agent.resume()).await?,
+            Action::Show(text) => self.view.note(Style::Plain, &text),
+            Action::ListTurns(turns) => self.view.note(Style::Plain, &turn_list(&turns)),
+            Action::Compact => self.compact().await?,
+            Action::Switch(id) => self.switch_to(id).await?,
+            other => bail!("the chat cannot do this: {other:?}"),
+        }
         Ok(())
     }
 
-    async fn turn(
+    fn help(&self) -> String {
+        let mut help = String::new();
+        for command in self.commands.all() {
+            help += &format!("{:<23} {}\n", command.usage(), command.summary());
+        }
+        help + END_OF_HELP
+    }
+
+    /// Does `begin`, and goes on for as long as the user answers approvals.
+    async fn run_turn(
         &mut self,
         begin: impl Future<Output = Result<Outcome, AgentError>>,
     ) -> Result<()> {
-        let (agent, view) = (&self.agent, &self.view);
-        let mut outcome = keys::during(agent, view, &mut self.typed, begin).await?.transpose()?;
-        while matches!(&outcome, Some(Outcome::Suspended(asks)) if !asks.is_empty())
-            && self.approvals.answer(agent, view).await?
-        {
-            outcome =
-                keys::during(agent, view, &mut self.typed, agent.advance()).await?.transpose()?;
+        let agent = self.agent.clone();
+        let mut outcome = self.with_keys(begin).await?;
+        while outcome.as_ref().is_some_and(needs_approval) {
+            let is_answered = self.approvals.ask(&agent, &self.view).await?;
+            if !is_answered {
+                break;
+            }
+            outcome = self.with_keys(agent.advance()).await?;
         }
+
         match outcome {
             Some(Outcome::Done(_)) | None => {}
-            Some(Outcome::Idle) => view.note(Style::Dim, "nothing is owed"),
-            Some(other) => view.note(Style::Yellow, &format!("{other} (/resume goes on)")),
+            Some(Outcome::Idle) => self.view.note(Style::Dim, "nothing is owed"),
+            Some(other) => self.view.note(Style::Yellow, &format!("{other} (/resume goes on)")),
         }
-        view.note(Style::Dim, &view::usage(&agent.session().state()));
+        self.view.note(Style::Dim, &summary::usage(&agent.session().state()));
         Ok(())
     }
 
-    async fn model(&mut self, names: &[&str]) -> Result<String> {
-        let mut flags = self.app.flags.clone();
-        match names {
-            [] => {}
-            [model] => flags.model = Some((*model).into()),
-            [provider, model] => {
-                let provider = provider.parse().map_err(|why: String| anyhow!(why))?;
-                // Another provider gets nothing of the old one's endpoint.
-                (flags.provider, flags.model) = (Some(provider), Some((*model).into()));
-                (
-                    flags.base_url,
-                    flags.header,
-                    flags.extra_body,
-                    flags.fallback_model,
-                    flags.context_window,
-                    flags.prices,
-                ) = Default::default();
-            }
-            _ => bail!("use /model NAME, or /model PROVIDER NAME"),
+    async fn compact(&mut self) -> Result<()> {
+        let ctx = self.agent.context().clone();
+        let is_shorter = self.with_keys(Compaction::compact_now(&ctx)).await?;
+        // A compaction that worked is in the log, and the view has shown it.
+        if is_shorter != Some(true) {
+            self.view.note(Style::Plain, "nothing was changed");
         }
-        let layers = Layers::load(&self.app.home, self.agent.context().fs()?.workspace(), &flags)?;
-        let options = layers
-            .with_session(self.agent.session().state().config().policy.clone(), true)
-            .resolve()?;
-        self.app.choose_model(&self.agent, &options).await?;
-        self.app = App::new(flags, self.app.place.clone())?;
-        let model = self.agent.session().state().config().model.clone();
-        Ok(format!("the model is {} {}", model.provider, model.name))
+        Ok(())
     }
 
-    async fn fork(&mut self, turn: Option<u64>) -> Result<()> {
-        let id = sessions::fork(&self.app, self.agent.session().id(), turn).await?;
-        let fork = self
-            .app
-            .open(Opening { id: Some(id), ..Opening::default() }, |ctx| self.view.watch(ctx))
-            .await?;
-        std::mem::replace(&mut self.agent, fork).close().await;
+    async fn switch_to(&mut self, id: SessionId) -> Result<()> {
+        // The agent's own, which has what `/model` has changed.
+        let coding = Coding::of(&self.agent)?;
+        let next = open_watched(&coding, Opening::session(id), |ctx| self.view.watch(ctx)).await?;
+        let previous = std::mem::replace(&mut self.agent, next);
+        previous.close().await;
         self.approvals = Approvals::default();
         self.greet();
         Ok(())
     }
+
+    /// Runs `work` while the keyboard steers or cancels. Gives `None` if the user gave it up.
+    async fn with_keys<T>(
+        &mut self,
+        work: impl Future<Output = Result<T, AgentError>>,
+    ) -> Result<Option<T>> {
+        let finished = keys::during(&self.agent, &self.view, &mut self.typed, work).await?;
+        Ok(finished.transpose()?)
+    }
+}
+
+async fn show_usage(call: Invocation) -> Result<Action, BoxError> {
+    Ok(Action::Show(summary::usage(&call.agent.session().state())))
+}
+
+async fn show_tools(call: Invocation) -> Result<Action, BoxError> {
+    let ctx = call.agent.context();
+    let mut lines = Vec::new();
+    for tool in ctx.tools()?.specs(ctx).iter() {
+        let description = text::brief(&tool.description, TOOL_DESCRIPTION_COLUMNS);
+        lines.push(format!("{:<12} {description}", tool.name));
+    }
+    Ok(Action::Show(lines.join("\n")))
+}
+
+fn turn_list(turns: &[TurnPrompt]) -> String {
+    let mut list = String::new();
+    for turn in turns {
+        list +=
+            &format!("{:>3}  {}\n", turn.number, text::brief(&turn.prompt, TURN_PROMPT_COLUMNS));
+    }
+    list + "/rewind N goes back to the end of turn N"
 }

@@ -1,118 +1,102 @@
-//! The `minidsh` command. It uses only the public API of the library crates.
+//! The `minidsh` command. It parses arguments, talks to the terminal and prints.
+//!
+//! The agent, its settings and its sessions are `minidsh-coding`'s. Each subcommand has a module
+//! here, and `view` turns an agent's events into what the terminal shows.
 
+mod acp;
+mod app;
 mod approval;
 mod args;
-mod assemble;
 mod chat;
-mod checkpoints;
-mod config;
-mod home;
-mod instructions;
+mod exit;
+mod flags;
+#[cfg(feature = "temporal")]
+mod fleet;
+mod input;
 mod json;
 mod keys;
 mod markdown;
-mod model;
-mod options;
 mod replay;
-mod rewind;
 mod run;
 mod screen;
 mod sessions;
+mod settings;
+mod show;
+mod signals;
+#[cfg(feature = "temporal")]
+mod submit;
+mod summary;
 mod text;
-mod trust;
 mod view;
 #[cfg(feature = "temporal")]
 mod worker;
 
 use anyhow::Result;
+use app::App;
 use args::{Cli, Command};
-use assemble::{App, Opening};
 use clap::{CommandFactory, Parser};
-use std::{fmt, io, process::ExitCode};
+use exit::Status;
+use std::process::ExitCode;
+use std::time::Duration;
 
-/// The command was used wrongly, which exits with 2.
-#[derive(Debug)]
-struct Usage(String);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
+/// How long the exit waits for a thread that is blocked, such as one that reads standard input.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let status = match run_to_end(Cli::parse()) {
+        Ok(status) => status,
+        Err(error) => exit::report_error(&error),
+    };
+    ExitCode::from(status as u8)
+}
+
+fn run_to_end(cli: Cli) -> Result<Status> {
     // One thread is enough for one agent, and spares each step a hand-over between threads.
-    let ended = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let ended = runtime.block_on(dispatch(cli));
-            runtime.shutdown_timeout(std::time::Duration::from_millis(200));
-            ended
-        });
-    match ended {
-        Ok(code) => code.into(),
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            0.into()
-        }
-        Err(error) => {
-            text::warn(format_args!("{error:#}"));
-            if error.is::<Usage>() { 2 } else { 1 }.into()
-        }
-    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let status = runtime.block_on(dispatch(cli));
+    runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
+    status
 }
 
-async fn dispatch(cli: Cli) -> Result<u8> {
-    let app = App::new(cli.options, cli.place)?;
-    match cli.command {
-        None => chat::chat(app).await,
-        Some(Command::Run { prompt, no_stdin, images }) => {
-            run::run(&app, prompt, no_stdin, &images).await
+async fn dispatch(cli: Cli) -> Result<Status> {
+    let app = App::new(cli.settings.0, cli.common)?;
+    let Some(command) = cli.command else {
+        return chat::chat(&app).await;
+    };
+    match command {
+        // These run a turn, and exit by how it went.
+        Command::Run { prompt, no_stdin, images } => {
+            return run::run(&app, input::gather(prompt, no_stdin, &images)?).await;
         }
-        Some(Command::Resume { id }) => run::resume(&app, id).await,
-        Some(Command::Approve(answer)) => run::decide(&app, answer, true).await,
-        Some(Command::Deny(answer)) => run::decide(&app, answer, false).await,
-        Some(Command::Sessions(command)) => sessions::run(&app, command).await.map(|()| 0),
-        Some(Command::Replay { recording, live_tools }) => {
-            replay::replay(&app, &recording, live_tools).await.map(|()| 0)
-        }
-        Some(Command::Config) => {
-            Ok(text::print(app.layers(&app.folder()?)?.describe()).map(|()| 0)?)
-        }
-        Some(Command::Trust) => trust::trust(&app.home, &app.folder()?).map(|()| 0),
-        Some(Command::Acp) => acp(app).await.map(|()| 0),
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "minidsh", &mut script);
-            Ok(text::print(String::from_utf8(script)?).map(|()| 0)?)
-        }
+        Command::Resume { id } => return run::resume(&app, id).await,
+        Command::Approve(answer) => return run::decide(&app, answer, true).await,
+        Command::Deny(answer) => return run::decide(&app, answer, false).await,
         #[cfg(feature = "temporal")]
-        Some(Command::Fleet(command)) => worker::run(app, command).await,
+        Command::Fleet(fleet::FleetCommand::Submit(arguments)) => {
+            return submit::submit(&app, arguments).await;
+        }
+
+        // These either succeed or fail.
+        Command::Sessions(command) => sessions::run(&app, command).await?,
+        Command::Replay { recording, live_tools } => {
+            replay::replay(&app.coding, &recording, live_tools).await?;
+        }
+        Command::Config => settings::show(&app.coding)?,
+        Command::Trust => settings::trust(&app.coding)?,
+        Command::Acp => acp::serve(app.coding).await?,
+        Command::Completions { shell } => print_completions(shell)?,
+        #[cfg(feature = "temporal")]
+        Command::Fleet(fleet::FleetCommand::Worker { queue, max_sessions, grace }) => {
+            let grace = Duration::from_secs(grace.into());
+            worker::work(app, &queue, max_sessions.into(), grace).await?;
+        }
     }
+    Ok(Status::Done)
 }
 
-async fn acp(app: App) -> Result<()> {
-    let serving = minidsh_acp::serve(move |asked: minidsh_acp::Open| {
-        let app = app.clone();
-        async move {
-            let (must_exist, workspace) = (asked.session.is_some(), Some(asked.workspace));
-            let opening = Opening {
-                id: asked.session,
-                must_exist,
-                workspace,
-                mcp: asked.mcp,
-                ..Opening::default()
-            };
-            Ok(app.open(opening, |_| {}).await.map_err(|e| format!("{e:#}"))?.into())
-        }
-    });
-    Ok(serving.await?)
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    // Not written straight to standard output, where a closed pipe would be a panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "minidsh", &mut script);
+    Ok(text::print(String::from_utf8(script)?)?)
 }

@@ -1,216 +1,158 @@
 //! `run`, `resume`, `approve` and `deny`: one stretch of work, and an exit status.
 
-use crate::assemble::{App, Opening};
-use crate::{Usage, approval::Approvals, args::Answer, json, text, view::View};
-use anyhow::{Context as _, Result};
-use minidsh::prelude::*;
-use minidsh::session_api::SessionId;
+use crate::app::{App, open_watched};
+use crate::approval::{Approvals, needs_approval};
+use crate::args::Answer;
+use crate::exit::{self, NextCommands, Status};
+use crate::view::View;
+use crate::{json, signals, text};
+use anyhow::{Result, anyhow};
+use futures_util::future::join;
+use minidsh::Agent;
+use minidsh::agent_api::{AgentError, Input, Outcome};
+use minidsh::context::Context;
+use minidsh::session_api::{ApprovalDecision, SessionId};
+use minidsh_coding::Opening;
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::Notify;
 
-const MAX_PIPED_BYTES: u64 = 16 << 20;
-const MAX_IMAGE_BYTES: u64 = 20 << 20;
+const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
+const CANCEL_INTERVAL: Duration = Duration::from_millis(50);
 
-pub(crate) async fn run(
-    app: &App,
-    prompt: Option<String>,
-    no_stdin: bool,
-    images: &[PathBuf],
-) -> Result<u8> {
-    let piped = if no_stdin || io::stdin().is_terminal() { String::new() } else { piped_input()? };
-    let parts = [prompt.unwrap_or_default(), piped];
-    let prompt = Vec::from_iter(
-        parts.iter().filter(|part| !part.trim().is_empty()).map(|part| part.trim_end()),
-    )
-    .join("\n\n");
-    if prompt.is_empty() {
-        return Err(
-            Usage("there is no prompt; give one as an argument, or pipe it in".into()).into()
-        );
-    }
-    let input = images.iter().try_fold(Input::new(prompt), |input, file| {
-        image(file).map(|block| input.with_block(block))
-    })?;
-    work(app, app.chosen().await?, async |agent| agent.run(input).await).await
+pub(crate) async fn run(app: &App, input: Input) -> Result<Status> {
+    let opening = app.chosen_session().await?;
+    work(app, opening, async |agent| agent.run(input).await).await
 }
 
-pub(crate) async fn resume(app: &App, id: SessionId) -> Result<u8> {
-    work(app, continued(id), async |agent| agent.resume().await).await
+pub(crate) async fn resume(app: &App, id: SessionId) -> Result<Status> {
+    work(app, Opening::resume(id), async |agent| agent.resume().await).await
 }
 
-pub(crate) async fn decide(
-    app: &App,
-    Answer { id, call, reason }: Answer,
+pub(crate) async fn decide(app: &App, answer: Answer, approved: bool) -> Result<Status> {
+    let opening = Opening::resume(answer.id.clone());
+    work(app, opening, async |agent| decide_and_advance(agent, answer, approved).await).await
+}
+
+async fn decide_and_advance(
+    agent: &Agent,
+    answer: Answer,
     approved: bool,
-) -> Result<u8> {
-    work(app, continued(id), async |agent| {
-        let ids = call.map_or_else(
-            || agent.waiting().into_iter().map(|ask| ask.id).collect(),
-            |call| vec![call],
-        );
-        if ids.is_empty() {
-            return Err(AgentError::Plugin("nothing in this session waits for an approval".into()));
-        }
-        for id in ids {
-            agent.decide(ApprovalDecision::new(id, approved).reason(reason.clone())).await?;
-        }
-        agent.advance().await
-    })
-    .await
+) -> Result<Outcome, AgentError> {
+    let calls = match answer.call {
+        Some(call) => vec![call],
+        None => agent.waiting().into_iter().map(|request| request.id).collect(),
+    };
+    if calls.is_empty() {
+        return Err(AgentError::Plugin("nothing in this session waits for an approval".into()));
+    }
+    for call in calls {
+        agent.decide(ApprovalDecision::new(call, approved).reason(answer.reason.clone())).await?;
+    }
+    agent.advance().await
 }
 
-fn continued(id: SessionId) -> Opening {
-    Opening { id: Some(id), must_exist: true, continued: true, ..Opening::default() }
-}
-
+/// Opens the session, does `begin`, asks for approvals if someone is there, and reports the end.
 async fn work(
     app: &App,
     opening: Opening,
     begin: impl AsyncFnOnce(&Agent) -> Result<Outcome, AgentError>,
-) -> Result<u8> {
-    let (json, reader_left) = (app.place.json, Arc::new(Notify::new()));
-    let view = View::new(!json && io::stdout().is_terminal());
+) -> Result<Status> {
+    let as_json = app.flags.json;
+    let streams_answer = !as_json && io::stdout().is_terminal();
+    let view = View::new(streams_answer);
+    let reader_left = Arc::new(Notify::new());
     let watch = |ctx: &Context| {
         view.watch(ctx);
-        if json {
+        if as_json {
             json::watch(ctx, reader_left.clone());
         }
     };
-    let agent = app.open(opening, watch).await?;
-    let mut outcome = attended(&agent, &view, &reader_left, begin(&agent)).await;
+    let agent = open_watched(&app.coding, opening, watch).await?;
+
+    let mut outcome = attend(&agent, &view, &reader_left, begin(&agent)).await;
     let mut approvals = Approvals::default();
-    while matches!(&outcome, Ok(Outcome::Suspended(asks)) if !asks.is_empty())
-        && io::stdin().is_terminal()
-        && io::stderr().is_terminal()
-    {
-        if !approvals.answer(&agent, &view).await? {
+    while outcome.as_ref().is_ok_and(needs_approval) && can_ask() {
+        let is_answered = approvals.ask(&agent, &view).await?;
+        if !is_answered {
             break;
         }
-        outcome = attended(&agent, &view, &reader_left, agent.advance()).await;
+        outcome = attend(&agent, &view, &reader_left, agent.advance()).await;
     }
     agent.close().await;
-    let id = agent.session().id();
-    let outcome = outcome.map_err(|error| match error {
-        AgentError::Model(error) => anyhow::anyhow!("{error}\n`minidsh resume {id}` tries again"),
-        other => other.into(),
-    })?;
-    if let Some(answer) = answer(&outcome).filter(|_| !json && !io::stdout().is_terminal()) {
+
+    let prints_answer = !as_json && !streams_answer;
+    conclude(agent.session().id(), outcome, prints_answer)
+}
+
+fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+fn conclude(
+    id: &SessionId,
+    outcome: Result<Outcome, AgentError>,
+    prints_answer: bool,
+) -> Result<Status> {
+    let next = NextCommands {
+        decide: format!("`minidsh approve {id}` or `minidsh deny {id}`"),
+        resume: format!("`minidsh resume {id}`"),
+    };
+    let outcome = match outcome {
+        Ok(outcome) => outcome,
+        Err(AgentError::Model(error)) => {
+            return Err(anyhow!("{error}\n{} tries again", next.resume));
+        }
+        Err(other) => return Err(other.into()),
+    };
+    if prints_answer && let Some(answer) = exit::answer_of(&outcome) {
         text::print(answer)?;
     }
-    let decide = format!("`minidsh approve {id}` or `minidsh deny {id}`");
-    Ok(status(id, &outcome, &decide, &format!("`minidsh resume {id}`")))
-}
-
-/// The answer with its line end, also if it was cut off or is a refusal.
-pub(crate) fn answer(outcome: &Outcome) -> Option<String> {
-    let answered = matches!(
-        outcome,
-        Outcome::Done(_)
-            | Outcome::Stopped { reason: EndReason::OutputLimit | EndReason::Refused, .. }
-    );
-    answered.then(|| format!("{}\n", outcome.text()))
-}
-
-/// The exit status. If the turn is not done, says why, and which of the two commands goes on.
-pub(crate) fn status(id: &SessionId, outcome: &Outcome, decide: &str, resume: &str) -> u8 {
-    let (code, next) = match outcome {
-        Outcome::Done(_) => return 0,
-        Outcome::Suspended(_) => (3, format!("\n{decide} goes on")),
-        Outcome::Stopped { reason: EndReason::Refused, .. } => (1, String::new()),
-        Outcome::Stopped { reason, .. } => {
-            (if *reason == EndReason::Interrupted { 130 } else { 4 }, format!("; {resume} goes on"))
-        }
-        _ => (0, String::new()),
-    };
-    text::warn(format_args!("session {id}: {outcome}{next}"));
-    code
+    Ok(exit::report_outcome(id, &outcome, &next))
 }
 
 /// Runs `work` while keeping the screen fresh, and turns a signal into a cancel.
-async fn attended<T>(
+async fn attend<T>(
     agent: &Agent,
     view: &View,
     reader_left: &Notify,
     work: impl Future<Output = T>,
 ) -> T {
-    let refresh = async {
-        while view.is_live() {
-            view.redraw("");
-            tokio::time::sleep(Duration::from_millis(80)).await;
-        }
-        std::future::pending().await
-    };
-    let cancel = async {
-        tokio::select! { () = signalled() => {}, () = reader_left.notified() => {} }
-        let again_and_again = async {
-            // Repeated, since the turn may not have begun yet.
-            while agent.cancel().await.is_ok() {
-                tokio::time::sleep(Duration::from_millis(50)).await;
-            }
-        };
-        tokio::select! { () = again_and_again => {}, () = signalled() => std::process::exit(130) }
-        std::future::pending().await
-    };
-    let done = tokio::select! {
+    let mut work = pin!(work);
+    let chores = join(cancel_when_told(agent, reader_left), keep_redrawing(view));
+    let output = tokio::select! {
         biased;
-        done = pin!(work) => done,
-        never = cancel => never,
-        never = refresh => never,
+        output = &mut work => output,
+        _ = chores => work.await,
     };
     view.settle();
-    done
+    output
 }
 
-/// Waits for SIGINT or SIGTERM.
-pub(crate) async fn signalled() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) =
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())
-    {
-        return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
+async fn keep_redrawing(view: &View) {
+    while view.is_live() {
+        view.redraw("");
+        tokio::time::sleep(REDRAW_INTERVAL).await;
     }
-    _ = tokio::signal::ctrl_c().await;
 }
 
-fn piped_input() -> Result<String> {
-    #[cfg(unix)]
-    {
-        use rustix::event::{PollFd, PollFlags, Timespec, poll};
-        let second = Timespec { tv_sec: 1, tv_nsec: 0 };
-        if poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&second)) == Ok(0) {
-            text::warn("waiting for piped input; --no-stdin skips it");
-        }
+/// Cancels the turn at a signal, or when no one reads the output. A signal after that exits at once.
+async fn cancel_when_told(agent: &Agent, reader_left: &Notify) {
+    tokio::select! {
+        () = signals::stop_requested() => {}
+        () = reader_left.notified() => {}
     }
-    text::read(io::stdin().lock(), "the piped input", MAX_PIPED_BYTES)
+    tokio::select! {
+        () = keep_cancelling(agent) => {}
+        () = signals::stop_requested() => std::process::exit(Status::Interrupted as i32),
+    }
 }
 
-fn image(file: &Path) -> Result<Block> {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-    let kind =
-        match file.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
-            Some("jpg" | "jpeg") => "jpeg".to_owned(),
-            Some(kind @ ("png" | "gif" | "webp")) => kind.to_owned(),
-            _ => {
-                return Err(Usage(format!(
-                    "{} is not a PNG, JPEG, GIF or WebP file",
-                    file.display()
-                ))
-                .into());
-            }
-        };
-    let unreadable = || format!("cannot read {}", file.display());
-    if file.metadata().with_context(unreadable)?.len() > MAX_IMAGE_BYTES {
-        return Err(Usage(format!(
-            "{} is larger than {} MiB",
-            file.display(),
-            MAX_IMAGE_BYTES >> 20
-        ))
-        .into());
+/// One cancel is not enough, since the turn may not have begun yet.
+async fn keep_cancelling(agent: &Agent) {
+    while agent.cancel().await.is_ok() {
+        tokio::time::sleep(CANCEL_INTERVAL).await;
     }
-    Ok(Block::image(
-        format!("image/{kind}"),
-        BASE64_STANDARD.encode(std::fs::read(file).with_context(unreadable)?),
-    ))
 }

@@ -1,8 +1,18 @@
-//! The terminal: lines that go into the scrollback, and below them a few that are redrawn.
+//! The terminal: lines that go into the scrollback, and below them a few rows that are redrawn.
 
 use crate::text;
+use std::env;
 use std::io::{self, IsTerminal, Write};
 
+/// The width where there is no terminal to ask.
+const DEFAULT_COLUMNS: usize = 100;
+/// Callers take margins off the width, and count on this much.
+const MIN_COLUMNS: usize = 20;
+
+const CURSOR_UP: &str = "\x1b[A";
+const CLEAR_BELOW: &str = "\x1b[J";
+
+/// Each has the number that selects it in a terminal.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Style {
     Plain = 0,
@@ -17,100 +27,119 @@ pub(crate) enum Style {
 
 pub(crate) struct Screen {
     /// Whether standard error is a terminal that can redraw.
-    pub(crate) live: bool,
-    pub(crate) colour: bool,
+    pub(crate) is_live: bool,
+    pub(crate) has_colour: bool,
     pub(crate) columns: usize,
     /// How many redrawn rows are showing.
-    drawn: usize,
+    drawn_rows: usize,
 }
 
 impl Screen {
     pub(crate) fn new() -> Screen {
-        let live = io::stderr().is_terminal()
-            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        let colour = live && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let mut screen = Screen { live, colour, columns: 100, drawn: 0 };
+        let can_redraw = env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let is_live = io::stderr().is_terminal() && can_redraw;
+        let has_colour = is_live && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let mut screen = Screen { is_live, has_colour, columns: DEFAULT_COLUMNS, drawn_rows: 0 };
         screen.measure();
         screen
     }
 
-    fn measure(&mut self) {
-        if let Some((columns @ 1.., _)) =
-            self.live.then(crossterm::terminal::size).and_then(Result::ok)
-        {
-            self.columns = usize::from(columns).max(20);
-        }
-    }
-
     /// `text` must be plain already.
     pub(crate) fn paint(&self, style: Style, text: &str) -> String {
-        paint(self.colour, style, text)
+        paint(self.has_colour, style, text)
+    }
+
+    /// A unified diff from its first hunk on, indented and in colour.
+    pub(crate) fn paint_diff(&self, diff: &str, max_lines: usize) -> String {
+        let diff = text::plain(diff);
+        let mut lines = diff.lines().skip_while(|line| !line.starts_with("@@"));
+        let mut painted = Vec::new();
+        for line in lines.by_ref().take(max_lines) {
+            let style = match line.chars().next() {
+                Some('+') => Style::Green,
+                Some('-') => Style::Red,
+                Some('@') => Style::Cyan,
+                _ => Style::Plain,
+            };
+            painted.push(format!("    {}", self.paint(style, line)));
+        }
+        let left_out = lines.count();
+        if left_out > 0 {
+            let remark = self.paint(Style::Dim, &format!("… {left_out} more lines"));
+            painted.push(format!("    {remark}"));
+        }
+        painted.join("\n")
     }
 
     /// Adds lines of progress to the scrollback.
     pub(crate) fn note(&mut self, lines: &str) {
-        let clear = self.clearing();
-        _ = io::stderr()
-            .write_all((clear + &self.with_returns(lines) + self.line_end()).as_bytes());
+        let output = self.erase_drawn_rows() + &self.with_line_ends(lines) + self.line_end();
+        _ = io::stderr().write_all(output.as_bytes());
     }
 
     /// Adds rows of the answer, each with its line end, to standard output.
     pub(crate) fn answer(&mut self, rows: &str) {
         if !rows.is_empty() {
             self.draw(&[]);
-            _ = text::print(self.with_returns(rows));
+            _ = text::print(self.with_line_ends(rows));
         }
     }
 
-    /// Replaces the redrawn rows, none of which may be wider than the screen.
+    /// Replaces the redrawn rows. None may be wider than the screen, or it could not be erased.
     pub(crate) fn draw(&mut self, rows: &[String]) {
-        if self.live && self.drawn + rows.len() > 0 {
-            _ = io::stderr().write_all((self.clearing() + &rows.join("\r\n")).as_bytes());
-            self.drawn = rows.len();
-            self.measure();
+        if !self.is_live || (self.drawn_rows == 0 && rows.is_empty()) {
+            return;
+        }
+        let output = self.erase_drawn_rows() + &rows.join(self.line_end());
+        _ = io::stderr().write_all(output.as_bytes());
+        self.drawn_rows = rows.len();
+        // The window may have been resized.
+        self.measure();
+    }
+
+    fn measure(&mut self) {
+        if self.is_live
+            && let Ok((columns, _rows)) = crossterm::terminal::size()
+            && columns > 0
+        {
+            self.columns = usize::from(columns).max(MIN_COLUMNS);
         }
     }
 
-    fn clearing(&mut self) -> String {
-        match std::mem::take(&mut self.drawn) {
+    /// What the caller must write to erase them. It goes in one write with what follows, so that
+    /// nothing flickers.
+    fn erase_drawn_rows(&mut self) -> String {
+        match std::mem::take(&mut self.drawn_rows) {
             0 => String::new(),
-            rows => format!("\r{}\x1b[J", "\x1b[A".repeat(rows - 1)),
+            rows => format!("\r{}{CLEAR_BELOW}", CURSOR_UP.repeat(rows - 1)),
         }
     }
 
     /// In raw mode a line feed alone does not go back to the left edge.
     fn line_end(&self) -> &'static str {
-        if self.live { "\r\n" } else { "\n" }
+        if self.is_live { "\r\n" } else { "\n" }
     }
 
-    fn with_returns(&self, lines: &str) -> String {
+    fn with_line_ends(&self, lines: &str) -> String {
         lines.replace('\n', self.line_end())
-    }
-
-    /// A unified diff in colour.
-    pub(crate) fn diff(&self, diff: &str, most_lines: usize) -> String {
-        let diff = text::plain(diff);
-        let line = |line: &str| match line.chars().next() {
-            Some('+') => self.paint(Style::Green, line),
-            Some('-') => self.paint(Style::Red, line),
-            Some('@') => self.paint(Style::Cyan, line),
-            _ => line.into(),
-        };
-        let mut lines = diff.lines().skip_while(|line| !line.starts_with("@@"));
-        let mut shown = Vec::from_iter(lines.by_ref().take(most_lines).map(line));
-        shown.extend(
-            Some(lines.count())
-                .filter(|more| *more > 0)
-                .map(|more| self.paint(Style::Dim, &format!("… {more} more lines"))),
-        );
-        shown.iter().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
     }
 }
 
-pub(crate) fn paint(colour: bool, style: Style, text: &str) -> String {
-    if colour && style != Style::Plain && !text.is_empty() {
-        format!("\x1b[{}m{text}\x1b[0m", style as u8)
-    } else {
-        text.into()
+pub(crate) fn paint(has_colour: bool, style: Style, text: &str) -> String {
+    if !has_colour || style == Style::Plain || text.is_empty() {
+        return text.to_owned();
+    }
+    format!("\x1b[{}m{text}\x1b[0m", style as u8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_diff_says_how_much_is_left_out() {
+        let screen = Screen { is_live: true, has_colour: false, columns: 80, drawn_rows: 0 };
+        let diff = "--- a\n+++ a\n@@ -1 +1,2 @@\n-old\n+new\n+more\n";
+        assert_eq!(screen.paint_diff(diff, 2), "    @@ -1 +1,2 @@\n    -old\n    … 2 more lines");
     }
 }

@@ -1,87 +1,82 @@
-//! Text on its way in from files, and out to a terminal.
+//! Text on its way out to a terminal or a pipe.
 
-use crate::Usage;
-use anyhow::{Context, Result};
-use sha2::{Digest, Sha256};
-use std::io::{self, Read, Write};
-use std::{fmt::Display, path::Path};
+use minidsh::message::escape;
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
 use unicode_width::UnicodeWidthChar;
 
-/// The largest configuration, MCP or instruction file.
-const MAX_FILE_BYTES: u64 = 1 << 20;
+/// More bytes than this for each column can only be a run of characters that have no width.
+const MAX_BYTES_PER_COLUMN: usize = 16;
+/// How much of a text is looked at to make it brief. A long text then costs no more than a short one.
+const BRIEF_BYTES_PER_COLUMN: usize = 8;
 
-/// Reads text as editors save it: UTF-8, or UTF-16 with its BOM, and any line ends.
-pub(crate) fn read(from: impl Read, name: impl Display, most: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    from.take(most + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        _ if bytes.len() as u64 > most => {
-            Err(Usage(format!("{name} is larger than {} MiB", most >> 20)))?
-        }
-        (text, _, false) if !text.contains('\0') => {
-            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-        }
-        _ => Err(Usage(format!("{name} is not UTF-8 text; save it with that encoding")))?,
-    }
-}
-
-/// Like [`read`], for a file that may be missing.
-pub(crate) fn read_file(file: &Path) -> Result<Option<String>> {
-    match std::fs::File::open(file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        opened => read(
-            opened.with_context(|| format!("cannot read {}", file.display()))?,
-            file.display(),
-            MAX_FILE_BYTES,
-        )
-        .map(Some),
-    }
-}
-
-/// Whether a terminal would act on `c`, or show the text around it in another order.
-pub(crate) fn is_control(c: char) -> bool {
-    c.is_control() && c != '\n' && c != '\t'
-        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// `text` with its control characters spelt out.
+/// `text` with its control characters spelt out, so that a terminal shows it and does not obey it.
 pub(crate) fn plain(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    for c in text.replace("\r\n", "\n").chars() {
-        if is_control(c) { plain.extend(c.escape_default()) } else { plain.push(c) }
-    }
-    plain
+    escape::visible(&text.replace("\r\n", "\n"))
 }
 
 /// How many bytes of `text` fit in `columns`.
 pub(crate) fn fitting(text: &str, columns: usize) -> usize {
-    let mut used = 0;
-    let too_wide = text.char_indices().find(|(at, c)| {
-        used += c.width().unwrap_or(1);
-        // The second test ends a run of characters that have no width.
-        used > columns || *at > columns * 16
-    });
-    too_wide.map_or(text.len(), |(at, _)| at)
+    let mut used_columns = 0;
+    for (offset, c) in text.char_indices() {
+        used_columns += c.width().unwrap_or(1);
+        if used_columns > columns || offset > columns * MAX_BYTES_PER_COLUMN {
+            return offset;
+        }
+    }
+    text.len()
 }
 
 /// The start of `text`, plain and on one line of at most `columns`.
 pub(crate) fn brief(text: &str, columns: usize) -> String {
-    let line = plain(&text[..text.floor_char_boundary(columns * 8)]).replace(['\n', '\t'], " ");
-    match fitting(&line, columns) {
-        end if end == line.len() => line,
-        _ => format!("{}…", &line[..fitting(&line, columns.saturating_sub(1))]),
+    let start = &text[..text.floor_char_boundary(columns * BRIEF_BYTES_PER_COLUMN)];
+    let line = plain(start).replace(['\n', '\t'], " ");
+    if fitting(&line, columns) == line.len() {
+        return line;
     }
+    let end = fitting(&line, columns.saturating_sub(1));
+    format!("{}…", &line[..end])
 }
 
+/// Writes to standard output as it is.
 pub(crate) fn print(text: impl AsRef<str>) -> io::Result<()> {
     let mut out = io::stdout().lock();
-    out.write_all(text.as_ref().as_bytes()).and_then(|()| out.flush())
+    out.write_all(text.as_ref().as_bytes())?;
+    out.flush()
 }
 
+/// Writes a model's words to standard output: plain for a terminal, and untouched for a pipe.
+pub(crate) fn print_answer(answer: &str) -> io::Result<()> {
+    if io::stdout().is_terminal() { print(plain(answer)) } else { print(answer) }
+}
+
+/// Writes a line to standard error.
 pub(crate) fn warn(message: impl Display) {
-    _ = io::stderr().write_all(plain(&format!("minidsh: {message}\n")).as_bytes());
+    let line = plain(&format!("minidsh: {message}\n"));
+    _ = io::stderr().write_all(line.as_bytes());
 }
 
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brief_text_is_one_plain_line_that_fits() {
+        let cases = [
+            ("exactly 10", "exactly 10"),
+            ("more than ten", "more than…"),
+            ("a\r\nb\tc", "a b c"),
+            ("你好你好你好", "你好你好…"),
+            ("\u{1b}[2J", r"\u{1b}[2J"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(brief(text, 10), expected, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_run_of_characters_without_width_ends() {
+        let accents = "\u{301}".repeat(1000);
+        assert_eq!(fitting(&accents, 10), 162);
+    }
 }

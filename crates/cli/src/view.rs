@@ -1,68 +1,87 @@
-//! An agent's events, for people.
+//! An agent's events, for people: the answer as it streams, a line for each call, and a spinner.
 
+use crate::markdown::Markdown;
 use crate::screen::{Screen, Style};
-use crate::{markdown::Markdown, text};
-use minidsh::prelude::*;
-use minidsh::session_api::{State, ToolOutcome, ToolResult};
-use minidsh::tools_api::ToolProgress;
+use crate::{summary, text};
+use minidsh::context::Context;
+use minidsh::eventbus::EventBus;
+use minidsh::llm_api::Delta;
+use minidsh::session_api::{Event, Record, SessionContext, SessionId, ToolOutcome, ToolResult};
+use minidsh::tools_api::{ToolProgress, ToolsContext, meta};
 use serde_json::Value;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const SPINNER_FRAME_MS: usize = 80;
+const MAX_RUNNING_ROWS: usize = 6;
+const MAX_DIFF_LINES: usize = 24;
+const ACTIVITY_COLUMNS: usize = 200;
+const RETRY_REASON_COLUMNS: usize = 160;
+/// What a finished call's line needs for its mark and its time.
+const RESULT_MARGIN: usize = 12;
+/// What the row of typed text needs for its prompt and an ellipsis.
+const TYPED_MARGIN: usize = 4;
 
-struct Running {
-    /// The session and the call.
-    key: (String, String),
-    label: String,
-    began: Instant,
-}
+/// A handle on what the terminal shows. Clones share it.
+#[derive(Clone)]
+pub(crate) struct View(Arc<Mutex<ViewState>>);
 
-struct Shown {
+struct ViewState {
     screen: Screen,
     /// Present when the answer is streamed to a terminal.
     markdown: Option<Markdown>,
-    running: Vec<Running>,
+    running: Vec<RunningCall>,
     /// What the model is doing, or a tool's last line of output.
     activity: String,
+    turn_began: Instant,
+}
+
+struct RunningCall {
+    call: ShownCall,
     began: Instant,
 }
 
-#[derive(Clone)]
-pub(crate) struct View(Arc<Mutex<Shown>>);
+/// A call of the agent or of a subagent. Its id is unique only within its session.
+struct ShownCall {
+    session: SessionId,
+    id: String,
+    label: String,
+}
 
 impl View {
     pub(crate) fn new(streams_answer: bool) -> View {
-        let (markdown, began) = (streams_answer.then(Markdown::default), Instant::now());
-        View(Arc::new(Mutex::new(Shown {
+        let state = ViewState {
             screen: Screen::new(),
-            markdown,
+            markdown: if streams_answer { Some(Markdown::default()) } else { None },
             running: Vec::new(),
             activity: String::new(),
-            began,
-        })))
+            turn_began: Instant::now(),
+        };
+        View(Arc::new(Mutex::new(state)))
     }
 
+    /// Shows the events of the agent of `ctx`, and of its subagents.
     pub(crate) fn watch(&self, ctx: &Context) {
-        let (view, root) = (self.clone(), ctx.clone());
+        let view = self.clone();
+        let agent_ctx = ctx.clone();
         ctx.on(move |record: &Record, from| {
-            view.lock().record(record, from, from.same_scope(&root))
+            view.lock().on_record(record, from, from.same_scope(&agent_ctx));
         });
-        let (view, root) = (self.clone(), ctx.clone());
-        ctx.on(move |delta: &Delta, from| view.lock().delta(delta, from.same_scope(&root)));
+
+        let view = self.clone();
+        let agent_ctx = ctx.clone();
+        ctx.on(move |delta: &Delta, from| view.lock().on_delta(delta, from.same_scope(&agent_ctx)));
+
         if self.is_live() {
             let view = self.clone();
-            ctx.on(move |more: &ToolProgress, _| {
-                view.lock().activity = text::brief(
-                    more.text.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default(),
-                    200,
-                );
-            });
+            ctx.on(move |progress: &ToolProgress, _| view.lock().on_progress(progress));
         }
     }
 
+    /// Whether there is a terminal to redraw.
     pub(crate) fn is_live(&self) -> bool {
-        self.lock().screen.live
+        self.lock().screen.is_live
     }
 
     /// Adds a line to the scrollback.
@@ -70,188 +89,205 @@ impl View {
         self.lock().note(style, line);
     }
 
+    /// Adds a whole diff to the scrollback.
     pub(crate) fn note_diff(&self, diff: &str) {
         let screen = &mut self.lock().screen;
-        screen.note(&screen.diff(diff, usize::MAX));
+        let painted = screen.paint_diff(diff, usize::MAX);
+        screen.note(&painted);
     }
 
     /// Redraws the unfinished row, the running calls, the spinner, and what the user is typing.
     pub(crate) fn redraw(&self, typed: &str) {
-        let Shown { screen, markdown, running, activity, began } = &mut *self.lock();
-        let Some(unfinished) =
-            markdown.as_ref().map_or(Some(String::new()), |md| md.unfinished(screen.colour))
-        else {
+        let mut state = self.lock();
+        // Drawing would erase the part of the line that is printed.
+        if state.is_mid_code() {
             return;
-        };
-        let (width, spinner) = (
-            screen.columns - 1,
-            SPINNER[began.elapsed().as_millis() as usize / 80 % SPINNER.len()],
-        );
-        let row = |since: &Instant, what: &str| {
-            screen.paint(
-                Style::Dim,
-                &text::brief(&format!("{spinner} {}s {what}", since.elapsed().as_secs()), width),
-            )
-        };
-        let mut rows = Vec::from_iter(Some(unfinished).filter(|row| !row.is_empty()));
-        rows.extend(running.iter().take(6).map(|call| row(&call.began, &call.label)));
-        rows.extend((running.is_empty() || !activity.is_empty()).then(|| row(began, activity)));
-        if !typed.is_empty() {
-            let end = &typed[typed.ceil_char_boundary(typed.len().saturating_sub(width - 4))..];
-            rows.push(text::brief(&format!("> {end}"), width));
         }
-        screen.draw(&rows);
+        let rows = state.live_rows(typed);
+        state.screen.draw(&rows);
     }
 
     /// Takes the redrawn rows away, for a prompt or the end.
     pub(crate) fn settle(&self) {
-        let mut shown = self.lock();
-        shown.end_reply();
-        shown.running.clear();
-        shown.screen.draw(&[]);
+        let mut state = self.lock();
+        state.end_reply();
+        state.running.clear();
+        state.screen.draw(&[]);
     }
 
-    fn lock(&self) -> MutexGuard<'_, Shown> {
+    fn lock(&self) -> MutexGuard<'_, ViewState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Shown {
-    fn note(&mut self, style: Style, line: &str) {
-        if self.markdown.as_ref().is_some_and(Markdown::is_mid_code) {
-            self.end_reply();
-        }
-        self.screen.note(&self.screen.paint(style, &text::plain(line)));
-    }
-
-    fn end_reply(&mut self) {
-        let last = self.markdown.as_mut().map(|markdown| markdown.finish(self.screen.colour));
-        self.screen.answer(&last.unwrap_or_default());
-        self.activity.clear();
-    }
-
-    fn delta(&mut self, delta: &Delta, own: bool) {
-        match (delta, &mut self.markdown) {
-            (Delta::Text(more), Some(markdown)) if own => {
-                self.activity.clear();
-                self.screen.answer(&markdown.push(more, self.screen.columns, self.screen.colour));
+impl ViewState {
+    /// `is_own` is false for an event of a subagent.
+    fn on_record(&mut self, record: &Record, from: &Context, is_own: bool) {
+        match &record.event {
+            Event::TurnStart(_) if is_own => self.turn_began = Instant::now(),
+            Event::AssistantMessage(_) if is_own => self.end_reply(),
+            Event::ToolStart(start) => {
+                if let Some(call) = ShownCall::find(from, &start.id, is_own) {
+                    self.running.push(RunningCall { call, began: Instant::now() });
+                }
             }
-            (Delta::Reasoning(_), _) => "thinking".clone_into(&mut self.activity),
-            (Delta::Call { name, .. }, _) => self.activity = format!("calling {name}"),
-            (Delta::Discard, Some(_)) if own => {
+            Event::ToolResult(result) => {
+                if let Some(call) = ShownCall::find(from, &result.id, is_own) {
+                    self.on_result(&call, result);
+                }
+            }
+            Event::SurfaceReplace(_) => {
+                self.note(Style::Dim, "shortened the conversation to make room");
+            }
+            Event::SessionRepair(repair) => {
+                self.note(Style::Yellow, &format!("repaired the log: {}", repair.detail));
+            }
+            _ => {}
+        }
+    }
+
+    fn on_delta(&mut self, delta: &Delta, is_own: bool) {
+        match delta {
+            Delta::Text(more) if is_own => {
+                let Some(markdown) = &mut self.markdown else { return };
+                let rows = markdown.push(more, self.screen.columns, self.screen.has_colour);
+                self.activity.clear();
+                self.screen.answer(&rows);
+            }
+            Delta::Reasoning(_) => "thinking".clone_into(&mut self.activity),
+            Delta::Call { name, .. } => self.activity = format!("calling {name}"),
+            Delta::Discard if is_own && self.markdown.is_some() => {
                 self.end_reply();
                 self.note(Style::Yellow, "(the reply above broke off, and does not count)");
             }
-            (Delta::Retry { attempt, wait, error, .. }, _) => {
-                let why = text::brief(&error.message, 160);
-                self.note(
-                    Style::Yellow,
-                    &format!(
-                        "attempt {attempt} failed: {why}; trying again in {:.1} s",
-                        wait.as_secs_f32()
-                    ),
-                );
+            Delta::Retry { attempt, wait, error, .. } => {
+                let why = text::brief(&error.message, RETRY_REASON_COLUMNS);
+                let wait = wait.as_secs_f32();
+                let line = format!("attempt {attempt} failed: {why}; trying again in {wait:.1} s");
+                self.note(Style::Yellow, &line);
             }
             _ => {}
         }
     }
 
-    fn record(&mut self, record: &Record, from: &Context, own: bool) {
-        let call = |id: &str| {
-            let session = from.session().ok()?;
-            let called = session.state().step()?.call(id)?.called.clone();
-            let label =
-                format!("{}{} {}", if own { "" } else { "↳ " }, called.name, gist(&called.args));
-            Some(Running {
-                key: (session.id().to_string(), id.into()),
-                label,
-                began: Instant::now(),
-            })
-        };
-        match &record.event {
-            Event::TurnStart(_) if own => self.began = Instant::now(),
-            Event::AssistantMessage(_) if own => self.end_reply(),
-            Event::ToolStart(start) => self.running.extend(call(&start.id)),
-            Event::ToolResult(result) => {
-                call(&result.id).into_iter().for_each(|call| self.result(call, result))
-            }
-            Event::SurfaceReplace(_) => {
-                self.note(Style::Dim, "shortened the conversation to make room")
-            }
-            Event::SessionRepair(repair) => {
-                self.note(Style::Yellow, &format!("repaired the log: {}", repair.detail))
-            }
-            _ => {}
-        }
+    fn on_progress(&mut self, progress: &ToolProgress) {
+        // A progress bar ends its versions with a return.
+        let last_line = progress.text.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default();
+        self.activity = text::brief(last_line, ACTIVITY_COLUMNS);
     }
 
-    fn result(&mut self, call: Running, result: &ToolResult) {
-        let ran = self.running.extract_if(.., |running| running.key == call.key).last();
-        let time = ran
-            .map(|ran| format!(" {:.1}s", ran.began.elapsed().as_secs_f32()))
-            .unwrap_or_default();
-        let (screen, width) = (&self.screen, self.screen.columns - 12);
-        let mark = if result.outcome == ToolOutcome::Ok {
-            screen.paint(Style::Green, "✓")
-        } else {
-            screen.paint(Style::Red, "✗")
+    fn on_result(&mut self, call: &ShownCall, result: &ToolResult) {
+        let started = self.running.extract_if(.., |running| running.call.is(call)).last();
+        // A call that was denied never started, and has no time.
+        let time = match started {
+            Some(running) => format!(" {:.1}s", running.began.elapsed().as_secs_f32()),
+            None => String::new(),
         };
-        let mut lines = format!(
-            "{mark} {}{}",
-            text::brief(&call.label, width),
-            screen.paint(Style::Dim, &time)
-        );
-        let notice = result.meta.get("notice").and_then(Value::as_str);
-        if result.outcome != ToolOutcome::Ok && notice.is_none() {
-            // A command's failure is at its end, and why a call was cut short at its start.
-            let mut said = result.result.lines();
-            let cause =
-                if result.outcome == ToolOutcome::Unknown { said.next() } else { said.next_back() };
-            let cause = cause.unwrap_or_default();
-            lines += &format!(
-                "\n    {}",
-                screen.paint(
-                    Style::Red,
-                    &text::brief(&format!("{}: {cause}", result.outcome), width * 2)
-                )
-            );
-        }
-        lines.extend(
-            notice.map(|notice| {
-                format!("\n    {}", screen.paint(Style::Yellow, &text::plain(notice)))
-            }),
-        );
-        let diff = result
-            .meta
-            .get("diff")
-            .and_then(Value::as_str)
-            .filter(|diff| screen.live && !diff.is_empty());
-        lines.extend(diff.map(|diff| format!("\n{}", screen.diff(diff, 24))));
+        let lines = result_lines(&self.screen, &call.label, &time, result);
         self.activity.clear();
         self.screen.note(&lines);
     }
+
+    fn note(&mut self, style: Style, line: &str) {
+        if self.is_mid_code() {
+            self.end_reply();
+        }
+        let painted = self.screen.paint(style, &text::plain(line));
+        self.screen.note(&painted);
+    }
+
+    fn end_reply(&mut self) {
+        if let Some(markdown) = &mut self.markdown {
+            let last_row = markdown.finish(self.screen.has_colour);
+            self.screen.answer(&last_row);
+        }
+        self.activity.clear();
+    }
+
+    fn is_mid_code(&self) -> bool {
+        self.markdown.as_ref().is_some_and(Markdown::is_mid_code)
+    }
+
+    fn live_rows(&self, typed: &str) -> Vec<String> {
+        let width = self.screen.columns - 1;
+        let mut rows = Vec::new();
+        if let Some(markdown) = &self.markdown {
+            let unfinished = markdown.unfinished_row(self.screen.has_colour);
+            if !unfinished.is_empty() {
+                rows.push(unfinished);
+            }
+        }
+        for running in self.running.iter().take(MAX_RUNNING_ROWS) {
+            rows.push(self.spinner_row(running.began, &running.call.label, width));
+        }
+        if self.running.is_empty() || !self.activity.is_empty() {
+            rows.push(self.spinner_row(self.turn_began, &self.activity, width));
+        }
+        if !typed.is_empty() {
+            // Of a long line, the end is shown, where the user is typing.
+            let start = typed.ceil_char_boundary(typed.len().saturating_sub(width - TYPED_MARGIN));
+            rows.push(text::brief(&format!("> {}", &typed[start..]), width));
+        }
+        rows
+    }
+
+    fn spinner_row(&self, since: Instant, label: &str, width: usize) -> String {
+        let frame = self.turn_began.elapsed().as_millis() as usize / SPINNER_FRAME_MS;
+        let spinner = SPINNER[frame % SPINNER.len()];
+        let row = format!("{spinner} {}s {label}", since.elapsed().as_secs());
+        self.screen.paint(Style::Dim, &text::brief(&row, width))
+    }
 }
 
-/// The argument that says most about a call.
-pub(crate) fn gist(args: &Value) -> String {
-    let main =
-        ["command", "pattern", "path", "prompt"].into_iter().find_map(|key| args[key].as_str());
-    main.map_or_else(|| text::brief(&args.to_string(), 200), |main| text::brief(main, 200))
+impl ShownCall {
+    /// The call `id` in the open step of the session of `ctx`.
+    fn find(ctx: &Context, id: &str, is_own: bool) -> Option<ShownCall> {
+        let session = ctx.session().ok()?;
+        let state = session.state();
+        let step = state.step()?;
+        let called = &step.call(id)?.called;
+
+        let description = ctx.describe_call(&called.name, &called.args);
+        let subject = summary::subject(&description, &called.args);
+        let indent = if is_own { "" } else { "↳ " };
+        let label = format!("{indent}{} {subject}", called.name);
+        Some(ShownCall { session: session.id().clone(), id: id.to_owned(), label })
+    }
+
+    fn is(&self, other: &ShownCall) -> bool {
+        self.session == other.session && self.id == other.id
+    }
 }
 
-/// Tokens, cache hits, cost, and how full the window is.
-pub(crate) fn usage(state: &State) -> String {
-    let (spent, config) = (state.spent(), state.config());
-    let percent = |part: u64, whole: u64| (part as f64 * 100.0 / whole.max(1) as f64).round();
-    let (input, output) = (spent.usage.input_tokens, spent.usage.output_tokens);
-    let mut line = format!(
-        "{input} tokens in ({}% cached), {output} out",
-        percent(spent.usage.cache_read_tokens, input)
-    );
-    line.extend(config.prices.map(|_| format!(", cost {:.4}", spent.cost)));
-    let full = state.surface().measured().zip(config.context_window);
-    line.extend(
-        full.map(|((_, tokens), window)| format!(", window {}% full", percent(tokens, window))),
-    );
-    line
+/// A finished call: its line, and below it the cause of a failure or a notice, and its diff.
+fn result_lines(screen: &Screen, label: &str, time: &str, result: &ToolResult) -> String {
+    let width = screen.columns - RESULT_MARGIN;
+    let succeeded = result.outcome == ToolOutcome::Ok;
+    let mark =
+        if succeeded { screen.paint(Style::Green, "✓") } else { screen.paint(Style::Red, "✗") };
+    let mut lines =
+        format!("{mark} {}{}", text::brief(label, width), screen.paint(Style::Dim, time));
+
+    if let Some(notice) = result.meta.get(meta::NOTICE).and_then(Value::as_str) {
+        lines += &format!("\n    {}", screen.paint(Style::Yellow, &text::plain(notice)));
+    } else if !succeeded {
+        let cause = format!("{}: {}", result.outcome, cause_of_failure(result));
+        lines += &format!("\n    {}", screen.paint(Style::Red, &text::brief(&cause, width * 2)));
+    }
+
+    if screen.is_live
+        && let Some(diff) = result.meta.get(meta::DIFF).and_then(Value::as_str)
+        && !diff.is_empty()
+    {
+        lines += &format!("\n{}", screen.paint_diff(diff, MAX_DIFF_LINES));
+    }
+    lines
+}
+
+/// A command's failure is at the end of its result, and why a call was cut short is at the start.
+fn cause_of_failure(result: &ToolResult) -> &str {
+    let mut lines = result.result.lines();
+    let cause =
+        if result.outcome == ToolOutcome::Unknown { lines.next() } else { lines.next_back() };
+    cause.unwrap_or_default()
 }

@@ -1,0 +1,26 @@
+//! `minidsh acp`: the coding agent, served to an editor.
+
+use minidsh_coding::{Coding, Opening};
+use std::io;
+
+pub(crate) async fn serve(coding: Coding) -> io::Result<()> {
+    minidsh_acp::serve(move |request| {
+        let coding = coding.clone();
+        async move {
+            match coding.open(opening_for(request)).await {
+                Ok(agent) => Ok(agent.into()),
+                // The editor is shown one message, which therefore includes the causes.
+                Err(error) => Err(format!("{:#}", anyhow::Error::from(error)).into()),
+            }
+        }
+    })
+    .await
+}
+
+fn opening_for(request: minidsh_acp::Open) -> Opening {
+    let opening = match request.session {
+        Some(id) => Opening::session(id).must_exist(),
+        None => Opening::default(),
+    };
+    opening.with_workspace(request.workspace).with_servers(request.mcp)
+}

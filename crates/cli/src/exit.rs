@@ -1,0 +1,92 @@
+//! How the command ends: its exit status, and its last words.
+
+use crate::text;
+use minidsh::agent_api::Outcome;
+use minidsh::session_api::{EndReason, SessionId};
+use minidsh_coding::CodingError;
+use std::{fmt, io};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Done = 0,
+    Failed = 1,
+    WrongUsage = 2,
+    WaitingForApproval = 3,
+    LimitReached = 4,
+    Interrupted = 130,
+}
+
+/// The command was used wrongly.
+#[derive(Debug)]
+struct Usage(String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+/// An error that exits with [`Status::WrongUsage`].
+pub(crate) fn usage_error(message: impl Into<String>) -> anyhow::Error {
+    Usage(message.into()).into()
+}
+
+/// Prints `error`, and gives the status for it.
+pub(crate) fn report_error(error: &anyhow::Error) -> Status {
+    // A reader such as `head` has all that it wants.
+    let io_error = error.downcast_ref::<io::Error>();
+    if io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return Status::Done;
+    }
+
+    text::warn(format_args!("{error:#}"));
+    let coding_error = error.downcast_ref::<CodingError>();
+    if error.is::<Usage>() || coding_error.is_some_and(CodingError::is_usage) {
+        Status::WrongUsage
+    } else {
+        Status::Failed
+    }
+}
+
+/// What the user can type to go on with a turn that is not done.
+pub(crate) struct NextCommands {
+    pub(crate) decide: String,
+    pub(crate) resume: String,
+}
+
+/// Gives the status for `outcome`. If the turn is not done, says why, and which command goes on.
+pub(crate) fn report_outcome(id: &SessionId, outcome: &Outcome, next: &NextCommands) -> Status {
+    let status = status_of(outcome);
+    let advice = match status {
+        Status::WaitingForApproval => format!("\n{} goes on", next.decide),
+        Status::LimitReached | Status::Interrupted => format!("; {} goes on", next.resume),
+        Status::Done | Status::Failed | Status::WrongUsage => String::new(),
+    };
+    if !matches!(outcome, Outcome::Done(_)) {
+        text::warn(format_args!("session {id}: {outcome}{advice}"));
+    }
+    status
+}
+
+fn status_of(outcome: &Outcome) -> Status {
+    match outcome {
+        Outcome::Suspended(_) => Status::WaitingForApproval,
+        Outcome::Stopped { reason: EndReason::Refused, .. } => Status::Failed,
+        Outcome::Stopped { reason: EndReason::Interrupted, .. } => Status::Interrupted,
+        Outcome::Stopped { .. } => Status::LimitReached,
+        _ => Status::Done,
+    }
+}
+
+/// The answer with its line end, also if it was cut off or is a refusal.
+pub(crate) fn answer_of(outcome: &Outcome) -> Option<String> {
+    match outcome {
+        Outcome::Done(_)
+        | Outcome::Stopped { reason: EndReason::OutputLimit | EndReason::Refused, .. } => {
+            Some(format!("{}\n", outcome.text()))
+        }
+        _ => None,
+    }
+}
