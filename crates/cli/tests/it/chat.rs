@@ -1,36 +1,36 @@
 //! The chat in a real terminal: tmux gives the pseudo-terminal, and reads the screen.
 
-use crate::{BINARY, Desk, finish, until};
+use crate::desk::{BINARY, Desk, assert_has, assert_lacks, finish, until};
 use minidsh_test_support::provider::Answer;
 use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::json;
 use std::time::Duration;
 
-struct Terminal(Desk);
+/// A chat in the session `s`, on a tmux server of its own.
+struct Terminal {
+    desk: Desk,
+}
 
 impl Terminal {
     fn open(answers: impl IntoIterator<Item = Answer>, variables: &str) -> Terminal {
-        let terminal = Terminal(Desk::new(answers));
-        terminal.tmux(&[
-            "-u",
-            "new-session",
-            "-d",
-            "-x",
-            "60",
-            "-y",
-            "80",
-            &format!("{variables} {BINARY} --session s; echo exit $?; sleep 60"),
-        ]);
+        let terminal = Terminal { desk: Desk::new(answers) };
+        // The shell stays, so that the last screen can be read.
+        let script = format!("{variables} {BINARY} --session s; echo exit $?; sleep 60");
+        terminal.tmux(&["-u", "new-session", "-d", "-x", "60", "-y", "80", &script]);
         terminal.sees("/help");
         terminal
     }
 
     fn tmux(&self, args: &[&str]) -> String {
-        finish(self.0.command("tmux").arg("-S").arg(self.0.at("tmux")).args(args)).out
+        finish(self.desk.command("tmux").arg("-S").arg(self.desk.at("tmux")).args(args)).out
     }
 
     fn screen(&self) -> String {
         self.tmux(&["capture-pane", "-p", "-J"])
+    }
+
+    fn screen_with_styles(&self) -> String {
+        self.tmux(&["capture-pane", "-p", "-e"])
     }
 
     fn sees(&self, words: &str) {
@@ -39,9 +39,9 @@ impl Terminal {
 
     fn waits_at(&self, prompt: &str) {
         until(prompt, || {
-            self.screen().trim_end().lines().last().is_some_and(|last| {
-                last.starts_with(prompt) && last.trim_end().ends_with(['>', '?'])
-            })
+            let screen = self.screen();
+            let last_line = screen.trim_end().lines().last().unwrap_or_default();
+            last_line.starts_with(prompt) && last_line.ends_with(['>', '?'])
         });
     }
 
@@ -82,17 +82,19 @@ fn an_answer_a_paste_and_the_commands() {
     terminal.waits_at(">");
     terminal.tmux(&["set-buffer", "one\n二", ";", "paste-buffer", "-p", ";", "send-keys", "Enter"]);
     terminal.sees("tokens in");
-    assert!(terminal.0.provider.seen().len() == 1 && terminal.0.sent().contains(r"one\n二"));
+    assert_eq!(terminal.desk.provider.seen().len(), 1, "a paste is one prompt");
+    assert_has(&terminal.desk.sent(), r"one\n二");
+
     let screen = terminal.screen();
-    assert!(
-        screen.contains("• bold and code")
-            && screen.matches("你好").count() == 20
-            && screen.contains(r"\u{1b}]0;owned")
-    );
-    assert!(terminal.tmux(&["capture-pane", "-p", "-e"]).contains("\x1b[1mbold"));
+    assert_has(&screen, "• bold and code");
+    assert_eq!(screen.matches("你好").count(), 20, "{screen}");
+    assert_has(&screen, r"\u{1b}]0;owned");
+    assert_has(&terminal.screen_with_styles(), "\x1b[1mbold");
+
     for (command, words) in [
-        ("/help", "/rewind [N]"),
+        ("/help", "/usage                  tokens, cache hits and the window"),
         ("/tools", "edit_file"),
+        ("/resume", "nothing is owed"),
         ("/model other", "the model is openai other"),
         ("/compact", "shortened the conversation"),
         ("/rewind", "1  one 二"),
@@ -104,39 +106,36 @@ fn an_answer_a_paste_and_the_commands() {
         terminal.asks(command);
         terminal.sees(words);
     }
-    assert_eq!(terminal.0.provider.seen()[1].body["model"], "other");
+    assert_eq!(terminal.desk.provider.seen()[1].body["model"], "other");
 }
 
 #[test]
 #[ignore = "needs tmux"]
 fn approvals_show_what_runs_and_are_not_answered_by_earlier_keys() {
-    let (count, write) = (
-        || chat_calls("shell", json!({"command": "echo x >> count"})),
-        chat_calls("write_file", json!({"path": "a", "content": "new\n"})),
-    );
-    let terminal = Terminal::open(
-        [slowly(count(), 100), count().into(), write.into(), chat_says("Finished.").into()],
-        "NO_COLOR=1",
-    );
+    let count = chat_calls("shell", json!({"command": "echo x >> count"}));
+    let write = chat_calls("write_file", json!({"path": "a", "content": "new\n"}));
+    let answers =
+        [slowly(count.clone(), 100), count.into(), write.into(), chat_says("Finished.").into()];
+    let terminal = Terminal::open(answers, "NO_COLOR=1");
     terminal.asks("go");
-    until("the request", || !terminal.0.provider.seen().is_empty());
+    until("the request", || !terminal.desk.provider.seen().is_empty());
     terminal.types("y");
     terminal.waits_at("[y]es");
-    assert!(
-        terminal.screen().contains("    echo x >> count")
-            && terminal.0.read("project/count").is_none()
-    );
+    assert_has(&terminal.screen(), "    echo x >> count");
+    assert_has(&terminal.screen(), "[a]lways for this command?");
+    assert_eq!(terminal.desk.read("project/count"), None);
+
     terminal.types("a");
     terminal.sees("+new");
     terminal.waits_at("[y]es");
+    assert_has(&terminal.screen(), "Approve write_file a?");
     terminal.types("n not that file");
     terminal.sees("Finished.");
-    assert!(
-        terminal.0.read("project/count").unwrap() == "x\nx\n"
-            && terminal.0.read("project/a").is_none()
-            && terminal.0.sent().contains("not that file")
-    );
-    assert!(!terminal.tmux(&["capture-pane", "-p", "-e"]).contains('\x1b'));
+
+    assert_eq!(terminal.desk.read("project/count").unwrap(), "x\nx\n");
+    assert_eq!(terminal.desk.read("project/a"), None);
+    assert_has(&terminal.desk.sent(), "not that file");
+    assert_lacks(&terminal.screen_with_styles(), "\x1b");
 }
 
 #[test]
@@ -152,12 +151,14 @@ fn typing_steers_and_ctrl_c_cancels_only_the_turn() {
     terminal.sees("Think");
     terminal.types("be quick");
     terminal.sees("On and on");
-    assert!(terminal.0.sent().contains("be quick"));
+    assert_has(&terminal.desk.sent(), "be quick");
+
     terminal.tmux(&["send-keys", "C-c"]);
     terminal.sees("stopped: interrupted");
     terminal.asks("still there?");
     terminal.sees("Here.");
-    assert!(terminal.0.sent().contains("On and on"));
+    assert_has(&terminal.desk.sent(), "On and on");
+
     terminal.waits_at(">");
     terminal.tmux(&["send-keys", "C-d"]);
     terminal.sees("exit 0");

@@ -1,10 +1,37 @@
 //! Other people's MCP servers, and the protocol's conformance suite. `.ci/run` installs them and
 //! names their folder in `MINIDSH_TEST_NPM`.
 
-use crate::{Desk, finish};
-use minidsh_test_support::provider::Provider;
+use crate::desk::{BINARY, Desk, assert_has, assert_lacks, finish};
+use minidsh_test_support::provider::{Answer, Provider, Seen};
 use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::json;
+
+/// What the suite runs as the client. It is given the command, and then the server's URL.
+const CLIENT_SCRIPT: &str = r#"
+printf '{"mcpServers": {"s": {"url": "%s", "accept_defaults": true}}}' "$2" > mcp.json
+exec "$1" run go --no-stdin --permissions all --mcp-config mcp.json
+"#;
+
+/// The suite would listen on every interface. Given a host, Node binds a moment later than the
+/// suite reads the port, unless the look-up answers at once.
+const LISTEN_ON_LOOPBACK: &str = "
+const { Server } = require('net');
+const dns = require('dns');
+const here = { address: '127.0.0.1', family: 4 };
+
+const lookup = dns.lookup;
+dns.lookup = (host, ...rest) => {
+    if (host !== here.address) return lookup(host, ...rest);
+    const callback = rest.at(-1);
+    return rest[0].all ? callback(null, [here]) : callback(null, host, 4);
+};
+
+const listen = Server.prototype.listen;
+Server.prototype.listen = function (port, ...rest) {
+    const callbacks = rest.filter((x) => typeof x === 'function');
+    return listen.call(this, Number(port), here.address, ...callbacks);
+};
+";
 
 fn installed(program: &str) -> String {
     format!("{}/node_modules/.bin/{program}", std::env::var("MINIDSH_TEST_NPM").unwrap())
@@ -21,81 +48,54 @@ fn the_reference_servers_work() {
         chat_calls("files__read_text_file", json!({"path": "missing.txt"})),
         chat_says("done"),
     ]);
-    let servers = json!({"all": {"command": installed("mcp-server-everything")}, "files": {"command": installed("mcp-server-filesystem"), "args": ["."]}});
+    let servers = json!({
+        "all": {"command": installed("mcp-server-everything")},
+        "files": {"command": installed("mcp-server-filesystem"), "args": ["."]},
+    });
     desk.write("mcp.json", json!({"mcpServers": servers}).to_string());
-    let ended = desk.minidsh(&[
-        "run",
-        "go",
-        "--session",
-        "s",
-        "--permissions",
-        "all",
-        "--mcp-config",
-        "../mcp.json",
-    ]);
-    assert_eq!(
-        (ended.code, ended.err.matches('✓').count(), ended.err.matches('✗').count()),
-        (0, 4, 1),
-        "{}",
-        ended.err
-    );
-    assert!(
-        !ended.err.contains("MCP server")
-            && ["is 42", "data:image/png", "temperature", "ENOENT"]
-                .iter()
-                .all(|words| desk.sent().contains(words))
-    );
-    assert_eq!(
-        (desk.read("project/made.txt").unwrap(), desk.ok(&["replay", "s"])),
-        ("by a server".into(), "done\n".into())
-    );
+    let mut command = desk.command(BINARY);
+    command.args(["run", "go", "--session", "s", "--permissions", "all"]);
+
+    let ended = finish(command.args(["--mcp-config", "../mcp.json"]));
+
+    ended.is(0, "");
+    assert_eq!(ended.err.matches('✓').count(), 4, "{}", ended.err);
+    assert_eq!(ended.err.matches('✗').count(), 1, "{}", ended.err);
+    assert_lacks(&ended.err, "MCP server");
+    for words in ["is 42", "data:image/png", "temperature", "ENOENT"] {
+        assert_has(&desk.sent(), words);
+    }
+    assert_eq!(desk.read("project/made.txt").unwrap(), "by a server");
+    assert_eq!(desk.ok(&["replay", "s"]), "done\n");
 }
 
 #[test]
 #[ignore = "needs the MCP conformance suite"]
 fn the_client_scenarios_pass() {
-    // The model calls the server's first tool, if it has one.
-    let desk = Desk::with(Provider::new(|_, seen| {
-        let tools = seen.body["tools"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter_map(|tool| tool["function"]["name"].as_str());
-        let called = seen.body["messages"].as_array().unwrap().len() > 2;
-        tools
-            .filter(|name| name.contains("__") && !called)
-            .map(|name| chat_calls(name, json!({"a": 1, "b": 2})))
-            .next()
-            .unwrap_or(chat_says("done"))
-            .into()
-    }));
-    let client = r#"printf '{"mcpServers": {"s": {"url": "%s", "accept_defaults": true}}}' "$2" > mcp.json; exec "$1" run go --no-stdin --permissions all --mcp-config mcp.json"#;
-    desk.write("client.sh", client);
-    // The suite would listen on every interface. Given a host, Node binds a moment later than the
-    // suite reads the port, unless the look-up answers at once.
-    desk.write("loopback.cjs", "const { Server } = require('net'); const listen = Server.prototype.listen;\n\
-        const dns = require('dns'); const lookup = dns.lookup; const here = { address: '127.0.0.1', family: 4 };\n\
-        dns.lookup = (host, ...rest) => host !== here.address ? lookup(host, ...rest) : rest[0].all ? rest.at(-1)(null, [here]) : rest.at(-1)(null, host, 4);\n\
-        Server.prototype.listen = function (port, ...rest) { return listen.call(this, Number(port), here.address, ...rest.filter((x) => typeof x === 'function')); };");
+    let desk = Desk::with(Provider::new(|_, request| call_the_first_mcp_tool_once(request)));
+    desk.write("client.sh", CLIENT_SCRIPT);
+    desk.write("loopback.cjs", LISTEN_ON_LOOPBACK);
+    let client = format!("sh ../client.sh {BINARY}");
+
     for scenario in ["initialize", "tools_call", "sse-retry", "elicitation-sep1034-client-defaults"]
     {
-        let client = format!("sh ../client.sh {}", crate::BINARY);
-        let args = [
-            "-r",
-            "../loopback.cjs",
-            &installed("conformance"),
-            "client",
-            "--command",
-            &client,
-            "--scenario",
-            scenario,
-        ];
-        let ended = finish(desk.command("node").args(args));
-        assert!(
-            ended.code == 0 && (ended.out.clone() + &ended.err).contains("PASSED"),
-            "{scenario}: {}{}",
-            ended.out,
-            ended.err
-        );
+        let mut suite = desk.command("node");
+        suite.args(["-r", "../loopback.cjs", &installed("conformance"), "client"]);
+        let ended = finish(suite.args(["--command", &client, "--scenario", scenario]));
+
+        let printed = format!("{scenario}: {}{}", ended.out, ended.err);
+        assert_eq!(ended.code, 0, "{printed}");
+        assert_has(&printed, "PASSED");
+    }
+}
+
+fn call_the_first_mcp_tool_once(request: &Seen) -> Answer {
+    // The first request has only the system prompt and the user's.
+    let is_first_request = request.body["messages"].as_array().unwrap().len() <= 2;
+    let tools = request.body["tools"].as_array().unwrap();
+    let mut names = tools.iter().filter_map(|tool| tool["function"]["name"].as_str());
+    match names.find(|name| name.contains("__")) {
+        Some(name) if is_first_request => chat_calls(name, json!({"a": 1, "b": 2})).into(),
+        _ => chat_says("done").into(),
     }
 }

@@ -1,182 +1,204 @@
-use crate::{BINARY, Desk, finish, until};
+use crate::desk::{BINARY, Desk, assert_has, assert_lacks, finish, until};
 use minidsh_test_support::provider::Answer;
 use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::{Value, json};
+use std::fs::File;
 use std::process::Stdio;
+
+/// One turn in the session `s`, with everything allowed.
+const RUN_UNASKED: [&str; 6] = ["run", "go", "--session", "s", "--permissions", "all"];
+
+fn shell(command: &str) -> String {
+    chat_calls("shell", json!({"command": command}))
+}
 
 #[test]
 fn help() {
     let desk = Desk::new([chat_says("")]);
-    let own_part = |command: &&str| {
-        desk.ok(&[command, "--help"]).split("\nSettings:").next().unwrap().to_owned()
-    };
-    let whole = desk.ok(&["--help"])
-        + &String::from_iter(["run", "approve", "sessions", "replay"].iter().map(own_part));
-    // Those two come with a feature.
-    let lines = whole
-        .lines()
-        .filter(|line| !line.starts_with("  worker ") && !line.starts_with("  submit "));
-    insta::assert_snapshot!(Vec::from_iter(lines).join("\n"));
-    assert!(desk.ok(&["completions", "zsh"]).contains("--max-steps"));
+    let mut help = desk.ok(&["--help"]);
+    for command in ["run", "approve", "sessions", "replay"] {
+        let page = desk.ok(&[command, "--help"]);
+        // The settings are the same on every page.
+        help += page.split("\nSettings:").next().unwrap();
+    }
+    let needs_a_feature =
+        |line: &str| line.starts_with("  worker ") || line.starts_with("  submit ");
+    let lines: Vec<&str> = help.lines().filter(|line| !needs_a_feature(line)).collect();
+    insta::assert_snapshot!(lines.join("\n"));
+}
+
+#[test]
+fn completions_know_the_settings_and_which_of_them_are_paths() {
+    let script = Desk::new([chat_says("")]).ok(&["completions", "zsh"]);
+    assert_has(&script, "--max-steps");
+    assert_has(&script, "--mcp-config=[A JSON file of mcpServers]:FILE:_files");
 }
 
 #[test]
 fn json_events() {
     let mut busy = Answer::error(429, json!({"error": {"message": "slow down"}}));
     busy.headers += "retry-after: 1.5\r\n";
-    let desk = Desk::new([
-        busy,
-        chat_calls("shell", json!({"command": "echo hi"})).into(),
-        chat_says("done").into(),
-    ]);
-    let steady = |line: &str| {
+    let desk = Desk::new([busy, shell("echo hi").into(), chat_says("done").into()]);
+
+    let printed = desk.ok(&["run", "go", "--json", "--session", "s", "--permissions", "all"]);
+
+    let mut events = String::new();
+    for line in printed.lines() {
         let mut event: Value = serde_json::from_str(line).unwrap();
-        for key in ["time", "uid", "workspace", "tools", "system"]
-            .into_iter()
-            .filter(|key| line.contains(&format!("\"{key}\":")))
-        {
-            event[key] = "…".into();
+        // These differ from run to run, or are long.
+        for key in ["time", "uid", "workspace", "tools", "system"] {
+            if line.contains(&format!("\"{key}\":")) {
+                event[key] = "…".into();
+            }
         }
-        event.to_string().replace(&desk.provider.url, "URL") + "\n"
-    };
-    insta::assert_snapshot!(String::from_iter(
-        desk.ok(&["run", "go", "--json", "--session", "s", "--permissions", "all"])
-            .lines()
-            .map(steady)
-    ));
+        events += &format!("{event}\n");
+    }
+    insta::assert_snapshot!(events.replace(&desk.provider.url, "URL"));
 }
 
 #[test]
 fn piped_input_joins_the_prompt_and_only_the_answer_is_printed() {
     let desk = Desk::new([chat_says("done")]);
     desk.write("piped", "\u{feff}one\r\ntwo\r\n");
-    let ended = finish(
-        desk.command(BINARY)
-            .args(["run", "Count:"])
-            .stdin(std::fs::File::open(desk.at("piped")).unwrap()),
-    );
-    assert!(
-        ended.out == "done\n" && desk.sent().contains(r"Count:\n\none\ntwo"),
-        "{}",
-        desk.sent()
-    );
+    let piped = File::open(desk.at("piped")).unwrap();
+
+    let ended = finish(desk.command(BINARY).args(["run", "Count:"]).stdin(piped));
+
+    assert_eq!(ended.out, "done\n");
+    assert_has(&desk.sent(), r"Count:\n\none\ntwo");
+}
+
+#[test]
+fn input_that_is_missing_slow_or_endless_is_named() {
+    let desk = Desk::new([chat_says("done")]);
     desk.minidsh(&["run"]).is(2, "there is no prompt");
-    finish(desk.command("sh").args(["-c", "sleep 2 | \"$0\" run go", BINARY]))
-        .is(0, "waiting for piped input");
-    finish(desk.command("sh").args(["-c", "yes | \"$0\" run go", BINARY]))
-        .is(2, "larger than 16 MiB");
-    assert_eq!(
-        finish(desk.command("sh").args(["-c", "\"$0\" sessions list | true", BINARY])).err,
-        ""
-    );
+    desk.script(r#"sleep 2 | "$0" run go"#).is(0, "waiting for piped input");
+    desk.script(r#"yes | "$0" run go"#).is(2, "larger than 16 MiB");
+}
+
+#[test]
+fn an_image_is_sent_by_the_type_of_its_name() {
+    let desk = Desk::new([chat_says("done")]);
+    desk.write("project/a.JPG", "abc");
+    desk.ok(&["run", "go", "--image", "a.JPG"]);
+    assert_has(&desk.sent(), "data:image/jpeg;base64,YWJj");
+
+    desk.minidsh(&["run", "go", "--image", "a.txt"]).is(2, "is not a PNG, JPEG, GIF or WebP file");
+    desk.minidsh(&["run", "go", "--image", "missing.png"]).is(1, "cannot read missing.png");
+}
+
+#[test]
+fn a_reader_that_has_left_is_no_error() {
+    let desk = Desk::new([chat_says("done")]);
+    desk.ok(&["run", "go"]);
+    assert_eq!(desk.script(r#""$0" sessions list | true"#).err, "");
+}
+
+#[test]
+fn a_limit_has_its_own_status_and_says_how_to_go_on() {
+    let desk = Desk::new([shell("true")]);
+    let ended = finish(desk.command(BINARY).args(RUN_UNASKED).args(["--max-steps", "1"]));
+    ended.is(4, "`minidsh resume s` goes on");
+    assert_has(&ended.err, "✓ shell true");
 }
 
 #[test]
 fn an_approval_waits_under_the_sessions_own_settings() {
-    let desk = Desk::new([
-        chat_calls("shell", json!({"command": "echo x >> count"})),
-        chat_calls("shell", json!({"command": "ls"})),
-        chat_says("done"),
-    ]);
+    let desk = Desk::new([shell("echo x >> count"), shell("ls"), chat_says("done")]);
     desk.minidsh(&["run", "go", "--session", "s", "--model", "chosen"]).is(3, "echo x >> count");
     desk.write("home/config.toml", "permissions = \"all\"");
+
     desk.minidsh(&["approve", "s", "--call", "call_1"]).is(1, "no approval \"call_1\"");
     finish(desk.command(BINARY).args(["approve", "s"]).current_dir("/")).is(3, "ls");
     assert_eq!(desk.ok(&["deny", "s", "--reason", "enough"]), "done\n");
-    assert!(desk.read("project/count").unwrap() == "x\n" && desk.sent().contains("enough"));
-    assert!(desk.provider.seen().iter().all(|request| request.body["model"] == "chosen"));
+
+    assert_eq!(desk.read("project/count").unwrap(), "x\n");
+    assert_has(&desk.sent(), "enough");
+    desk.assert_every_request_asked_for("chosen");
     desk.minidsh(&["resume", "s"]).is(0, "nothing is owed");
     desk.minidsh(&["resume", "other"]).is(1, "no session \"other\"");
 }
 
 #[test]
 fn a_key_goes_only_to_its_own_provider_and_into_no_log_or_command() {
-    let desk = Desk::new([chat_calls("shell", json!({"command": "env"})), chat_says("done")]);
-    let flags = [
-        "run",
-        "go",
-        "--session",
-        "s",
-        "--permissions",
-        "all",
-        "--provider",
-        "Groq",
-        "--base-url",
-        &desk.provider.url,
-    ];
-    let secrets = [
-        ("OPENAI_API_KEY", "secret-of-openai"),
-        ("GROQ_API_KEY", "secret-of-groq"),
-        ("MINIDSH_HEADER", "x-team: secret-header"),
-    ];
-    finish(desk.command(BINARY).args(flags).envs(secrets)).is(0, "");
-    let headers = desk.provider.seen().remove(0).headers;
-    assert_eq!(
-        (&*headers["authorization"], &*headers["x-team"]),
-        ("Bearer secret-of-groq", "secret-header")
-    );
-    assert!(!desk.read("home/sessions/s.jsonl").unwrap().contains("secret-"));
+    let desk = Desk::new([shell("env"), chat_says("done")]);
+    let mut command = desk.command(BINARY);
+    command
+        .args(RUN_UNASKED)
+        .args(["--provider", "Groq", "--base-url", &desk.provider.url])
+        .env("OPENAI_API_KEY", "secret-of-openai")
+        .env("GROQ_API_KEY", "secret-of-groq")
+        .env("MINIDSH_HEADER", "x-team: secret-header");
+
+    finish(&mut command).is(0, "");
+
+    let headers = &desk.provider.seen()[0].headers;
+    assert_eq!(headers["authorization"], "Bearer secret-of-groq");
+    assert_eq!(headers["x-team"], "secret-header");
+    assert_lacks(&desk.read("home/sessions/s.jsonl").unwrap(), "secret-");
 }
 
 #[test]
 fn a_proxy_is_used_for_other_hosts_only() {
     let desk = Desk::new([chat_says("done")]);
     let proxy = desk.provider.url.trim_end_matches("/v1");
-    for (url, path) in [
+    // A proxy is asked for the whole URL, and a server only for the path.
+    let cases = [
         ("http://model.invalid/v1", "http://model.invalid/v1/chat/completions"),
         (&desk.provider.url, "/v1/chat/completions"),
-    ] {
-        finish(
-            desk.command(BINARY).args(["run", "go", "--base-url", url]).env("http_proxy", proxy),
-        )
-        .is(0, "");
-        assert_eq!(desk.provider.seen().last().unwrap().path, path);
+    ];
+    for (url, asked_for) in cases {
+        let mut command = desk.command(BINARY);
+        finish(command.args(["run", "go", "--base-url", url]).env("http_proxy", proxy)).is(0, "");
+        assert_eq!(desk.provider.seen().last().unwrap().path, asked_for);
     }
 }
 
 #[test]
 fn a_full_disk_stops_the_run_and_it_goes_on_once_there_is_room() {
-    let desk = Desk::new([
-        chat_calls("shell", json!({"command": "echo x >> count; seq 4000"})),
-        chat_says("done"),
-    ]);
-    let limited = "trap '' XFSZ; ulimit -f 12; exec \"$0\" run go --session s --permissions all";
-    finish(desk.command("bash").args(["-c", limited, BINARY])).is(1, "make room, then resume");
+    let desk = Desk::new([shell("echo x >> count; seq 4000"), chat_says("done")]);
+    let limited = r#"trap '' XFSZ; ulimit -f 12; exec "$0" run go --session s --permissions all"#;
+    desk.script(limited).is(1, "make room, then resume");
+
     desk.ok(&["sessions", "verify", "s"]);
-    assert_eq!(
-        (desk.ok(&["resume", "s"]), desk.read("project/count").unwrap()),
-        ("done\n".into(), "x\n".into())
-    );
+    assert_eq!(desk.ok(&["resume", "s"]), "done\n");
+    assert_eq!(desk.read("project/count").unwrap(), "x\n", "the command ran once");
 }
 
 #[test]
 fn a_kill_ends_commands_and_servers_and_the_run_resumes() {
-    let desk = Desk::new([
-        chat_calls("shell", json!({"command": "sleep 60 & echo $! >> pids; wait"})),
-        chat_says("done"),
-    ]);
-    let initialized = json!({"jsonrpc": "2.0", "id": 0, "result": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}}});
-    let server = format!("read line; echo '{initialized}'; echo $$ >> pids; sleep 60");
-    desk.write(
-        "mcp.json",
-        json!({"mcpServers": {"stubborn": {"command": "sh", "args": ["-c", server]}}}).to_string(),
-    );
-    let args =
-        ["run", "go", "--session", "s", "--permissions", "all", "--mcp-config", "../mcp.json"];
-    let mut process = desk.command(BINARY).args(args).stderr(Stdio::null()).spawn().unwrap();
-    until("both to start", || {
-        desk.read("project/pids").is_some_and(|pids| pids.matches('\n').count() == 2)
+    let desk = Desk::new([shell("sleep 60 & echo $! >> pids; wait"), chat_says("done")]);
+    desk.write("mcp.json", stubborn_server().to_string());
+    let mut command = desk.command(BINARY);
+    command.args(RUN_UNASKED).args(["--mcp-config", "../mcp.json"]).stderr(Stdio::null());
+    let mut process = command.spawn().unwrap();
+    let pids = || desk.read("project/pids").unwrap_or_default();
+    until("both to start", || pids().matches('\n').count() == 2);
+    assert_eq!(count_running(&desk, &pids()), 2);
+
+    process.kill().unwrap();
+    process.wait().unwrap();
+
+    until("both to end", || count_running(&desk, &pids()) == 0);
+    assert_eq!(desk.ok(&["resume", "s"]), "done\n");
+    assert_has(&desk.sent(), "Outcome unknown");
+}
+
+/// An MCP server that notes its process id, and does not end when its input does.
+fn stubborn_server() -> Value {
+    let result = json!({
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "serverInfo": {"name": "s", "version": "1"},
     });
-    let pids = desk.read("project/pids").unwrap().trim().replace('\n', ",");
-    let running = || {
-        finish(desk.command("ps").args(["-o", "stat=", "-p", &pids]))
-            .out
-            .lines()
-            .filter(|state| !state.starts_with('Z'))
-            .count()
-    };
-    assert_eq!(running(), 2);
-    process.kill().and_then(|()| process.wait()).unwrap();
-    until("both to end", || running() == 0);
-    assert!(desk.ok(&["resume", "s"]) == "done\n" && desk.sent().contains("Outcome unknown"));
+    let initialized = json!({"jsonrpc": "2.0", "id": 0, "result": result});
+    let script = format!("read line; echo '{initialized}'; echo $$ >> pids; sleep 60");
+    json!({"mcpServers": {"stubborn": {"command": "sh", "args": ["-c", script]}}})
+}
+
+/// `pids` has one on each line. A zombie does not count.
+fn count_running(desk: &Desk, pids: &str) -> usize {
+    let pids = pids.trim().replace('\n', ",");
+    let states = finish(desk.command("ps").args(["-o", "stat=", "-p", &pids])).out;
+    states.lines().filter(|state| !state.starts_with('Z')).count()
 }

@@ -1,6 +1,10 @@
-use crate::Desk;
+use crate::desk::{Desk, assert_has, assert_lacks};
 use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::json;
+
+const LOG: &str = "home/sessions/s.jsonl";
+/// The files that the second turn changes, and what it leaves in them.
+const SECOND_TURN: [(&str, &str); 3] = [("a", "two"), ("b", "new"), ("c", "new")];
 
 fn write(path: &str, content: &str) -> String {
     chat_calls("write_file", json!({"path": path, "content": content}))
@@ -8,15 +12,14 @@ fn write(path: &str, content: &str) -> String {
 
 /// The first turn changes `a`. The second changes it again, and has a subagent make `b` and `c`.
 fn two_turns() -> Desk {
-    let (task, done) = (chat_calls("task", json!({"prompt": "Write."})), || chat_says("done"));
     let desk = Desk::new([
         write("a", "one"),
-        done(),
+        chat_says("done"),
         write("a", "two"),
-        task,
+        chat_calls("task", json!({"prompt": "Write."})),
         write("b", "new"),
         write("c", "new"),
-        done(),
+        chat_says("done"),
     ]);
     desk.write("project/a", "zero");
     for prompt in ["first", "second"] {
@@ -25,76 +28,89 @@ fn two_turns() -> Desk {
     desk
 }
 
+/// What `a`, `b` and `c` hold, with `-` for a missing one.
 fn files(desk: &Desk) -> String {
-    ["a", "b", "c"]
-        .map(|name| desk.read(&format!("project/{name}")).unwrap_or("-".into()))
-        .join(" ")
+    let read = |name| desk.read(&format!("project/{name}")).unwrap_or("-".into());
+    ["a", "b", "c"].map(read).join(" ")
 }
 
 #[test]
 fn a_rewind_only_appends_restores_files_and_leaves_the_users_changes() {
     let desk = two_turns();
-    let before = desk.read("home/sessions/s.jsonl").unwrap();
+    let log_before = desk.read(LOG).unwrap();
     desk.write("project/c", "mine");
-    let said = desk.ok(&["sessions", "rewind", "s", "--turn", "1"]);
-    assert!(said.contains("left c alone") && said.contains("shell commands"), "{said}");
+
+    let printed = desk.ok(&["sessions", "rewind", "s", "--turn", "1"]);
+    assert_has(&printed, "left c alone");
+    assert_has(&printed, "shell commands");
     assert_eq!(files(&desk), "one - mine");
+
     desk.ok(&["run", "third", "--continue"]);
-    assert!(desk.sent().contains("first") && !desk.sent().contains("second"));
+    assert_has(&desk.sent(), "first");
+    assert_lacks(&desk.sent(), "second");
+
     for (turn, expected) in [("2", "two new mine"), ("0", "zero - mine")] {
         desk.ok(&["sessions", "rewind", "s", "--turn", turn]);
-        assert_eq!(files(&desk), expected);
+        assert_eq!(files(&desk), expected, "at turn {turn}");
     }
-    assert!(desk.read("home/sessions/s.jsonl").unwrap().starts_with(&before));
+    assert!(desk.read(LOG).unwrap().starts_with(&log_before), "the log was rewritten");
     assert_eq!(desk.ok(&["replay", "s"]), "done\ndone\ndone\n");
     desk.minidsh(&["sessions", "rewind", "s", "--turn", "9"]).is(1, "no finished turn 9");
 }
 
 #[test]
 fn a_rewind_that_crashed_at_any_point_is_finished_by_the_next_run() {
-    for (records, files_done) in [(1, 0), (2, 0), (2, 1), (3, 1), (3, 2), (4, 3)] {
+    // How many records the rewind had appended, and how many files it had restored.
+    for (records, restored) in [(1, 0), (2, 0), (2, 1), (3, 1), (3, 2), (4, 3)] {
         let desk = two_turns();
-        let lines = desk.read("home/sessions/s.jsonl").unwrap().lines().count() + records;
+        let lines = desk.read(LOG).unwrap().lines().count() + records;
         desk.ok(&["sessions", "rewind", "s", "--turn", "1"]);
-        desk.write(
-            "home/sessions/s.jsonl",
-            String::from_iter(
-                desk.read("home/sessions/s.jsonl").unwrap().split_inclusive('\n').take(lines),
-            ),
-        );
-        [("a", "two"), ("b", "new"), ("c", "new")][files_done..]
-            .iter()
-            .for_each(|(name, text)| desk.write(&format!("project/{name}"), text));
+        let cut_log: String = desk.read(LOG).unwrap().split_inclusive('\n').take(lines).collect();
+        desk.write(LOG, cut_log);
+        for (name, text) in &SECOND_TURN[restored..] {
+            desk.write(&format!("project/{name}"), text);
+        }
+
         desk.ok(&["resume", "s"]);
-        assert_eq!(files(&desk), "one - -");
+
+        assert_eq!(files(&desk), "one - -", "after {records} records and {restored} files");
     }
 }
 
 #[test]
-fn list_show_export_copy_and_delete() {
+fn the_list_has_a_damaged_log_and_subagents_only_when_asked() {
     let desk = two_turns();
     desk.write("home/sessions/broken.jsonl", "not\na log\n");
+
     let listed = desk.ok(&["sessions", "list"]);
-    assert!(
-        listed.lines().count() == 2
-            && listed.contains("first")
-            && listed.contains("damaged at line 1"),
-        "{listed}"
-    );
-    assert!(desk.ok(&["sessions", "show", "s"]).contains("turn 2\nuser: second"));
-    assert!(desk.ok(&["sessions", "export", "s", "--html"]).contains("second"));
+    assert_eq!(listed.lines().count(), 2, "{listed}");
+    assert_has(&listed, "first");
+    assert_has(&listed, "damaged at line 1");
+
+    assert_has(&desk.ok(&["sessions", "list", "--all", "--json"]), r#""parent":"s""#);
+}
+
+#[test]
+fn a_session_is_shown_and_exported() {
+    let desk = two_turns();
+    let shown = desk.ok(&["sessions", "show", "s"]);
+    assert_has(&shown, "turn 2\nuser: second");
+    assert_has(&shown, " task Write.\n");
+    assert_has(&desk.ok(&["sessions", "export", "s", "--html"]), "second");
+}
+
+#[test]
+fn a_copy_replays_after_the_original_is_deleted() {
+    let desk = two_turns();
+    desk.write("home/sessions/broken.jsonl", "not\na log\n");
+
     assert_eq!(desk.ok(&["sessions", "copy", "s", "--to", "../elsewhere"]).lines().count(), 2);
     for id in ["s", "broken"] {
         desk.ok(&["sessions", "delete", id]);
     }
-    assert_eq!(
-        ["sessions", "checkpoints"].map(|folder| desk
-            .at("home")
-            .join(folder)
-            .read_dir()
-            .unwrap()
-            .count()),
-        [0, 0]
-    );
+
+    for folder in ["home/sessions", "home/checkpoints"] {
+        assert_eq!(desk.at(folder).read_dir().unwrap().count(), 0, "{folder}");
+    }
     assert_eq!(desk.ok(&["replay", "s", "--store", "../elsewhere"]), "done\ndone\n");
 }
