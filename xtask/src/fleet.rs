@@ -1,27 +1,51 @@
 //! `cargo xtask fleet`: finds the two servers' programs, and runs the `fleet` example with them.
 
-use crate::{cargo, root, run};
-use anyhow::{Result, ensure};
-use std::{env, fs, path::PathBuf};
+use crate::commands::{cargo, root, run};
+use anyhow::{Result, bail, ensure};
+use std::path::PathBuf;
+use std::{env, fs};
 
-pub(crate) fn fleet() -> Result<()> {
+/// Each program that the fleet starts, and how to install it.
+const PROGRAMS: [(&str, &str); 2] = [
+    ("initdb", "apt-get install postgresql"),
+    ("temporal", "micromamba create --prefix target/tools/temporal -c conda-forge temporalio-cli"),
+];
+
+pub(crate) fn run_fleet() -> Result<()> {
     ensure!(cfg!(unix), "the fleet pauses processes with signals, so it needs Linux or macOS");
-
-    // Debian keeps PostgreSQL's programs off the PATH, and `.ci/services` installs Temporal here.
-    let mut path = Vec::from_iter(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
-    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    path.extend(versions.map(|version| version.path().join("bin")).max());
-    let tools = env::var_os("MINIDSH_TOOLS").map_or(root().join("target/tools"), PathBuf::from);
-    path.push(tools.join("temporal/bin"));
+    let path = search_path();
 
     // Checked first, since building the SDK takes minutes.
-    let temporal = "micromamba create --prefix target/tools/temporal -c conda-forge temporalio-cli";
-    let needs = [("initdb", "apt-get install postgresql"), ("temporal", temporal)];
-    let missing = needs.iter().filter(|(name, _)| !path.iter().any(|at| at.join(name).is_file()));
-    let advice: String = missing.map(|(name, how)| format!("\n  {name}: {how}")).collect();
-    ensure!(advice.is_empty(), "the fleet needs programs that are not on the PATH:{advice}");
+    let mut advice = String::new();
+    for (program, install) in PROGRAMS {
+        if !path.iter().any(|folder| folder.join(program).is_file()) {
+            advice.push_str(&format!("\n  {program}: {install}"));
+        }
+    }
+    if !advice.is_empty() {
+        bail!("the fleet needs programs that are not on the PATH:{advice}");
+    }
 
     run(cargo()
         .args(["run", "--package", "minidsh-temporal", "--features", "sdk", "--example", "fleet"])
         .env("PATH", env::join_paths(path)?))
+}
+
+/// The `PATH`, and after it the places where the servers usually are.
+fn search_path() -> Vec<PathBuf> {
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let mut path: Vec<PathBuf> = env::split_paths(&inherited).collect();
+    if let Some(postgres) = debian_postgres() {
+        path.push(postgres);
+    }
+    // `.ci/services` installs Temporal here.
+    let tools = env::var_os("MINIDSH_TOOLS").map_or(root().join("target/tools"), PathBuf::from);
+    path.push(tools.join("temporal/bin"));
+    path
+}
+
+/// Debian keeps PostgreSQL's programs off the `PATH`, in a folder for each version.
+fn debian_postgres() -> Option<PathBuf> {
+    let versions = fs::read_dir("/usr/lib/postgresql").ok()?;
+    versions.flatten().map(|version| version.path().join("bin")).max()
 }
