@@ -3,6 +3,7 @@
 mod commands;
 mod fleet;
 mod fuzz;
+mod layers;
 mod metadata;
 mod release;
 mod semver;
@@ -20,6 +21,7 @@ cargo xtask sweep [POINTS [SEED]]   crash generated scenarios at every append an
 cargo xtask bench [NAME]            what a step costs, in process
 cargo xtask fleet                   workers, PostgreSQL and Temporal under faults
 cargo xtask fuzz PARSER [SECONDS]   look for an input that breaks a parser, for 600 s by default
+cargo xtask layers                  check that every crate depends only on what its layer may
 cargo xtask semver [COMMIT]         check that the public API of the last release has not broken
 
 fn main() -> Result<()> {
@@ -37,6 +39,7 @@ fn main() -> Result<()> {
         ["fleet"] => fleet::run_fleet(),
         ["fuzz", parser] => fuzz::fuzz(parser, "600"),
         ["fuzz", parser, seconds] => fuzz::fuzz(parser, seconds),
+        ["layers"] => layers::check(),
         ["semver"] => semver::check(release::LATEST),
         ["semver", commit] => semver::check(commit),
         _ => bail!("use one of:\n{TASKS}"),
