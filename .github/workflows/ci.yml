@@ -16,6 +16,9 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
+        with:
+          # The last release is built from the history.
+          fetch-depth: 0
       - uses: actions/setup-node@v5
         with:
           node-version: 22

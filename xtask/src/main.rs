@@ -23,6 +23,7 @@ cargo xtask fleet                   workers, PostgreSQL and Temporal under fault
 cargo xtask fuzz PARSER [SECONDS]   look for an input that breaks a parser, for 600 s by default
 cargo xtask layers                  check that every crate depends only on what its layer may
 cargo xtask semver [COMMIT]         check that the public API of the last release has not broken
+cargo xtask released [COMMIT]       build the last release's command, and print its path";
 
 fn main() -> Result<()> {
     let args: Vec<String> = env::args().skip(1).collect();
@@ -42,6 +43,8 @@ fn main() -> Result<()> {
         ["layers"] => layers::check(),
         ["semver"] => semver::check(release::LATEST),
         ["semver", commit] => semver::check(commit),
+        ["released"] => release::build_command(release::LATEST),
+        ["released", commit] => release::build_command(commit),
         _ => bail!("use one of:\n{TASKS}"),
     }
 }

@@ -54,3 +54,14 @@ impl Release {
         cargo
     }
 }
+
+/// `cargo xtask released`: builds the command of `commit`, and prints its path.
+pub(crate) fn build_command(commit: &str) -> Result<()> {
+    let release = Release::unpack(commit)?;
+    run(release.cargo().args(["build", "--locked", "--package", "minidsh-cli"]))?;
+    // Moved, so that no one takes it for today's command, which the next build puts there again.
+    let command = release.folder.join("minidsh");
+    fs::rename(release.target_directory.join("debug/minidsh"), &command)?;
+    println!("{}", command.display());
+    Ok(())
+}
