@@ -3,7 +3,6 @@
 #[cfg(feature = "http")]
 pub mod parsers;
 pub mod scenario;
-pub mod two_models;
 
 /// The programs in the README and the library guide compile, and the guide's runs.
 #[cfg(all(doctest, feature = "full"))]
