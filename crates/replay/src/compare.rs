@@ -1,121 +1,105 @@
-//! Telling whether today's request or event is the recorded one, and showing how it is not.
+//! Telling whether today's request or result is the recorded one, and showing how it is not.
 
-use minidsh_llm_api::Request;
-use minidsh_message::{Message, ToolCall};
+use crate::error::Stop;
+use crate::landmark;
+use minidsh_llm_api::{Header, ModelConfig};
+use minidsh_message::{Block, History, Message, ToolCall, ToolSpec};
 use minidsh_session_api::{Event, ToolResult};
 use serde_json::json;
-use std::{sync::Arc, time::Duration};
+use similar::TextDiff;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+use std::time::Duration;
 
-/// What differs, and the diff.
-pub(crate) type Difference = (String, String);
+/// After this long a diff is finished roughly, rather than made as short as it can be.
+const DIFF_TIME: Duration = Duration::from_secs(1);
 
-pub(crate) fn texts(what: &str, recorded: &str, today: &str) -> Result<(), Difference> {
+/// Stops with a diff unless the two texts are the same. `what` names them for the user.
+pub(crate) fn texts(what: &str, recorded: &str, today: &str) -> Result<(), Stop> {
     if recorded == today {
         return Ok(());
     }
-    let (recorded, today) = (format!("{recorded}\n"), format!("{today}\n"));
-    let diff = similar::TextDiff::configure()
-        .timeout(Duration::from_secs(1))
-        .diff_lines(&recorded, &today);
-    Err((what.into(), diff.unified_diff().header("recorded", "today").to_string()))
+    // With a last line end, the diff has no note that one is missing.
+    let recorded = format!("{recorded}\n");
+    let today = format!("{today}\n");
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&recorded, &today);
+    let diff = diff.unified_diff().header("recorded", "today").to_string();
+    Err(Stop::Differs { what: what.into(), diff })
 }
 
-/// Marks today's history as compared with the recorded one that began at this `seq`.
-struct Compared(u64, Option<[Arc<minidsh_llm_api::Header>; 2]>);
+/// Holds the next recorded landmark against a description of what happens today.
+pub(crate) fn what_happens_next(recorded: &Event, today: &str) -> Result<(), Stop> {
+    texts("what happens next", &landmark::show(recorded), today)
+}
 
-/// Compares only what is new since the last request.
-pub(crate) fn requests(
-    recorded: &Request,
-    edited: u64,
-    today: &Request,
-    with_model: bool,
-) -> Result<(), Difference> {
-    let (then, now) = (recorded.messages(), today.messages());
-    let compare = |Compared(_, headers): &mut Compared, seen: usize| {
-        let (a, b) = (recorded.header(), today.header());
-        if !headers.as_ref().is_some_and(|[c, d]| Arc::ptr_eq(a, c) && Arc::ptr_eq(b, d)) {
-            texts("the system prompt", &a.system, &b.system)?;
-            texts(
-                "the tools on offer",
-                &format!("{:#}", json!(a.tools)),
-                &format!("{:#}", json!(b.tools)),
-            )?;
-            if with_model {
-                texts(
-                    "the model's settings",
-                    &format!("{:#}", json!(a.model)),
-                    &format!("{:#}", json!(b.model)),
-                )?;
-                *headers = Some([a.clone(), b.clone()]);
-            }
+pub(crate) fn prompts(recorded: &Header, today: &Header) -> Result<(), Stop> {
+    texts("the system prompt", &recorded.system, &today.system)
+}
+
+pub(crate) fn tools(recorded: &[Arc<ToolSpec>], today: &[Arc<ToolSpec>]) -> Result<(), Stop> {
+    texts("the tools on offer", &format!("{:#}", json!(recorded)), &format!("{:#}", json!(today)))
+}
+
+pub(crate) fn models(recorded: &ModelConfig, today: &ModelConfig) -> Result<(), Stop> {
+    texts("the model's settings", &format!("{:#}", json!(recorded)), &format!("{:#}", json!(today)))
+}
+
+/// Compares the messages from the index `start` on.
+pub(crate) fn messages(recorded: &History, today: &History, start: usize) -> Result<(), Stop> {
+    for index in start..recorded.len().max(today.len()) {
+        let recorded = recorded.get(index);
+        let today = today.get(index);
+        if let (Some(recorded), Some(today)) = (recorded, today)
+            && same_message(recorded, today)
+        {
+            continue;
         }
-        let same =
-            |at: &usize| then.get(*at).zip(now.get(*at)).is_some_and(|(a, b)| same_message(a, b));
-        let Some(at) = (seen..then.len().max(now.len())).find(|at| !same(at)) else {
-            return Ok(());
-        };
-        let shown = |message: Option<&Arc<Message>>| {
-            message.map_or("(no message)".into(), |m| show_message(m))
-        };
-        texts(
-            &format!("message {} of the request", at + 1),
-            &shown(then.get(at)),
-            &shown(now.get(at)),
-        )
-    };
-    now.fold_kept(|kept: &Compared| kept.0 == edited, || Compared(edited, None), compare)
+        let what = format!("message {} of the request", index + 1);
+        return texts(&what, &show_message(recorded), &show_message(today));
+    }
+    Ok(())
 }
 
-/// Ids are made from `seq`s, which differ.
+pub(crate) fn results(tool: &str, recorded: &ToolResult, today: &ToolResult) -> Result<(), Stop> {
+    texts(&format!("the result of {tool}"), &show_result(recorded), &show_result(today))
+}
+
+/// Leaves out the calls' ids, which are made from `seq`s and so differ.
 fn same_message(a: &Message, b: &Message) -> bool {
-    let same_call =
-        |(a, b): (&ToolCall, &ToolCall)| (&a.name, &a.arguments) == (&b.name, &b.arguments);
-    (a.role, &a.content, &a.blocks, a.is_error, a.tool_calls.len())
-        == (b.role, &b.content, &b.blocks, b.is_error, b.tool_calls.len())
-        && a.tool_calls.iter().zip(&b.tool_calls).all(same_call)
+    a.role == b.role
+        && a.content == b.content
+        && a.blocks == b.blocks
+        && a.is_error == b.is_error
+        && a.tool_calls.len() == b.tool_calls.len()
+        && a.tool_calls.iter().zip(&b.tool_calls).all(|(a, b)| same_call(a, b))
 }
 
-fn show_message(message: &Message) -> String {
-    let calls =
-        message.tool_calls.iter().map(|call| format!("\ncalls {} {}", call.name, call.arguments));
-    let error = if message.is_error { " (error)" } else { "" };
-    format!(
-        "{:?}{error}:\n{}{}{}",
-        message.role,
-        message.content,
-        calls.collect::<String>(),
-        show_blocks(&message.blocks)
-    )
+fn same_call(a: &ToolCall, b: &ToolCall) -> bool {
+    a.name == b.name && a.arguments == b.arguments
 }
 
-fn show_blocks(blocks: &[minidsh_message::Block]) -> String {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(json!(blocks).to_string());
-    if blocks.is_empty() {
-        String::new()
-    } else {
-        format!("\n[{} blocks, hash {hash:016x}]", blocks.len())
-    }
-}
-
-pub(crate) fn results(
-    name: &str,
-    recorded: &ToolResult,
-    today: &ToolResult,
-) -> Result<(), Difference> {
-    let show = |result: &ToolResult| {
-        format!("({})\n{}{}", result.outcome, result.result, show_blocks(&result.blocks))
+fn show_message(message: Option<&Arc<Message>>) -> String {
+    let Some(message) = message else {
+        return "(no message)".into();
     };
-    texts(&format!("the result of {name}"), &show(recorded), &show(today))
+    let error = if message.is_error { " (error)" } else { "" };
+    let mut text = format!("{:?}{error}:\n{}", message.role, message.content);
+    for call in &message.tool_calls {
+        text.push_str(&format!("\ncalls {} {}", call.name, call.arguments));
+    }
+    text.push_str(&show_blocks(&message.blocks));
+    text
 }
 
-/// A landmark, without what is made from `seq`s or comes from the recording anyway.
-pub(crate) fn show_landmark(event: &Event) -> String {
-    match event {
-        Event::UserMessage(message) => {
-            format!("a message from {}:\n{}", message.source, message.content)
-        }
-        Event::TurnEnd(end) => format!("the turn ends: {}", end.reason),
-        other => other.kind().into(),
+fn show_result(result: &ToolResult) -> String {
+    format!("({})\n{}{}", result.outcome, result.result, show_blocks(&result.blocks))
+}
+
+/// Blocks may be images, so a diff shows only their number and a hash.
+fn show_blocks(blocks: &[Block]) -> String {
+    if blocks.is_empty() {
+        return String::new();
     }
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(json!(blocks).to_string());
+    format!("\n[{} blocks, hash {hash:016x}]", blocks.len())
 }

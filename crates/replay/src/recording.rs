@@ -1,21 +1,28 @@
 //! Loading a recording, and playing it.
 
-use crate::{ReplayError, player::Player};
-use futures_util::TryStreamExt;
-use minidsh_agent_api::{Agent, AgentError};
-use minidsh_context::Context;
-use minidsh_session::decode;
-use minidsh_session_api::{EndReason, Event, Record, SessionError, SessionId, Store, StoreStream};
+use crate::checked_session::CheckedSessions;
+use crate::compare;
+use crate::error::ReplayError;
+use crate::logs::Logs;
+use crate::model::RecordedModel;
+use crate::player::{Player, lock};
+use crate::tools::{self, RecordedApprover};
+use minidsh_agent_api::{Agent, AgentError, Outcome};
+use minidsh_context::{Context, Plugin, Scope};
+use minidsh_eventbus::EventBus;
+use minidsh_llm_api::Llm;
+use minidsh_session::MemoryStore;
+use minidsh_session_api::{EndReason, Event, Record, SessionError, SessionId, Sessions, Store};
 use minidsh_session_jsonl::JsonlStore;
-use std::{collections::HashMap, path::Path, sync::Arc};
+use minidsh_tools_api::{Approver, ExecuteTool};
+use std::path::Path;
+use std::sync::Arc;
 
 /// A log, with those of its subagents.
 #[derive(Debug, Clone)]
 pub struct Recording {
-    pub(crate) root: Arc<[Record]>,
-    /// By session id.
-    pub(crate) children: HashMap<String, Arc<[Record]>>,
-    pub(crate) live_tools: bool,
+    pub(crate) logs: Logs,
+    live_tools: bool,
 }
 
 /// A replay that matched its recording.
@@ -29,39 +36,25 @@ pub struct Replayed {
 impl Recording {
     /// Reads a JSONL log. Subagents' logs are looked for beside it; where one is missing, the
     /// subagent's recorded answer stands in.
+    ///
+    /// # Errors
+    ///
+    /// If the file is missing or holds no record, or if it or a subagent's log is damaged.
     pub async fn from_file(path: impl AsRef<Path>) -> Result<Self, SessionError> {
-        let beside = JsonlStore::new(path.as_ref().parent().unwrap_or(Path::new("")));
-        Self::load(&beside, JsonlStore::read_file(path.as_ref())).await
+        let path = path.as_ref();
+        let folder = JsonlStore::new(path.parent().unwrap_or(Path::new("")));
+        let logs = Logs::load(&folder, JsonlStore::read_file(path)).await?;
+        Ok(Recording { logs, live_tools: false })
     }
 
     /// Reads a session from any store.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails or has no such session, or if a log is damaged.
     pub async fn from_store(store: &dyn Store, id: &SessionId) -> Result<Self, SessionError> {
-        Self::load(store, store.read(id, 1)).await
-    }
-
-    async fn load(store: &dyn Store, root: StoreStream<Vec<u8>>) -> Result<Self, SessionError> {
-        let read = async |stored| {
-            decode(stored, 1).try_collect::<Vec<_>>().await.map(Arc::<[Record]>::from)
-        };
-        let (root, mut children) = (read(root).await?, HashMap::new());
-        let mut unsearched = vec![root.clone()];
-        while let Some(log) = unsearched.pop() {
-            for (_, id) in log.iter().filter_map(child_of) {
-                match read(store.read(&id.parse()?, 1)).await {
-                    Err(SessionError::NotFound(_)) => {}
-                    child if !children.contains_key(id) => {
-                        let child = child?;
-                        children.insert(id.to_owned(), child.clone());
-                        unsearched.push(child);
-                    }
-                    _ => {}
-                }
-            }
-        }
-        match root.is_empty() {
-            true => Err(SessionError::damaged(1, "it holds no whole record")),
-            false => Ok(Recording { root, children, live_tools: false }),
-        }
+        let logs = Logs::load(store, store.read(id, 1)).await?;
+        Ok(Recording { logs, live_tools: false })
     }
 
     /// Runs the tools for real, side effects and all, and compares their results too.
@@ -72,37 +65,71 @@ impl Recording {
 
     /// The recorded log.
     pub fn records(&self) -> &[Record] {
-        &self.root
+        &self.logs.root
     }
 
     /// Replays in a child scope of `ctx`, which has the agent's parts. Its models, store and
     /// approver are not used.
+    ///
+    /// # Errors
+    ///
+    /// [`ReplayError::Diverged`] at the first difference. [`ReplayError::Agent`] if `ctx` lacks a
+    /// service, a plugin fails, or the recording breaks the log's grammar.
     pub async fn replay(&self, ctx: &Context) -> Result<Replayed, ReplayError> {
+        let player = Arc::new(Player::new(self.logs.clone(), self.live_tools));
         let scope = ctx.child();
-        let player = Player::mount(self.clone(), &scope).map_err(AgentError::from)?;
-        let outcome =
-            async { Agent::open(scope, "replay".parse::<SessionId>()?).await?.advance().await }
-                .await;
-        player.verdict(outcome)?;
-        let (mut answers, mut last) = (Vec::new(), "");
-        for record in self.root.iter() {
-            match &record.event {
-                Event::AssistantMessage(reply) => last = &reply.content,
-                Event::TurnEnd(end) if end.reason == EndReason::Done => {
-                    answers.push(last.to_owned())
-                }
-                _ => {}
-            }
+        mount_stand_ins(&scope, &player);
+
+        match run_agent(scope).await {
+            // A model's error is the recorded one.
+            Ok(_) | Err(AgentError::Model(_)) => {}
+            Err(_) if player.has_stopped() => {}
+            Err(error) => return Err(error.into()),
         }
-        Ok(Replayed { answers })
+        check_nothing_is_left(&player);
+        match player.divergence() {
+            Some(divergence) => Err(ReplayError::Diverged(divergence)),
+            None => Ok(Replayed { answers: answers(&self.logs.root) }),
+        }
     }
 }
 
-/// The call and the session, if this record says that a subagent was started.
-pub(crate) fn child_of(record: &Record) -> Option<(&str, &str)> {
-    let Event::Custom(fact) = &record.event else { return None };
-    fact.data["call"]
-        .as_str()
-        .zip(fact.data["session"].as_str())
-        .filter(|_| fact.name == "subagent/start")
+/// Puts the recording in place of all that is outside the agent.
+fn mount_stand_ins(ctx: &Context, player: &Arc<Player>) {
+    MemoryStore::new().mount(ctx);
+    ctx.provide::<dyn Sessions>(Arc::new(CheckedSessions(player.clone())));
+    ctx.provide::<dyn Llm>(Arc::new(RecordedModel(player.clone())));
+    ctx.provide::<dyn Approver>(Arc::new(RecordedApprover(player.clone())));
+    let for_tools = player.clone();
+    ctx.around(ExecuteTool, move |call, next| tools::execute(for_tools.clone(), call, next));
+}
+
+/// Opening the session plays the first input, so the agent only has to go on.
+async fn run_agent(scope: Scope) -> Result<Outcome, AgentError> {
+    let id: SessionId = "replay".parse()?;
+    let agent = Agent::open(scope, id).await?;
+    agent.advance().await
+}
+
+/// An agent that stops before its recording does differs from it too.
+fn check_nothing_is_left(player: &Player) {
+    let Some(root) = player.root.get() else { return };
+    let Some(tape) = player.tape(root.id()) else { return };
+    let Some(next) = lock(&tape).next_landmark().cloned() else { return };
+    if let Err(stop) = compare::what_happens_next(&next.event, "the agent stops") {
+        player.stop(&tape, &root.state(), stop);
+    }
+}
+
+fn answers(records: &[Record]) -> Vec<String> {
+    let mut answers = Vec::new();
+    let mut last_reply = "";
+    for record in records {
+        match &record.event {
+            Event::AssistantMessage(reply) => last_reply = &reply.content,
+            Event::TurnEnd(end) if end.reason == EndReason::Done => answers.push(last_reply.into()),
+            _ => {}
+        }
+    }
+    answers
 }

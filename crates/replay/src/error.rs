@@ -1,0 +1,51 @@
+//! Why a replay failed.
+
+use minidsh_agent_api::AgentError;
+use minidsh_session_api::SessionError;
+use std::fmt;
+
+/// Where a replay first differs from its recording.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Divergence {
+    /// The recorded session, which may be a subagent's.
+    pub session: String,
+    /// The step, counting all of that session's from 1.
+    pub step: u64,
+    /// What differs, such as "the system prompt".
+    pub what: String,
+    /// A unified diff, from the recording to today.
+    pub diff: String,
+}
+
+/// Why a replay failed. `Debug` prints the same as `Display`, so a failed test shows the diff.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplayError {
+    /// Today's agent does something else.
+    #[error(
+        "the replay diverges in step {} of session {}, at {}:\n{}",
+        .0.step, .0.session, .0.what, .0.diff
+    )]
+    Diverged(Divergence),
+    /// The recording cannot be read.
+    #[error(transparent)]
+    Session(#[from] SessionError),
+    /// The agent cannot be put together.
+    #[error(transparent)]
+    Agent(#[from] AgentError),
+}
+
+impl fmt::Debug for ReplayError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Why a replay goes no further.
+pub(crate) enum Stop {
+    /// The recording ends here, in the middle of a turn. That is no failure.
+    EndOfRecording,
+    /// Today's agent does something else.
+    Differs { what: String, diff: String },
+}

@@ -1,0 +1,76 @@
+//! What one log says of its requests and calls, gathered in one pass so that it can be looked up.
+
+use minidsh_llm_api::Request;
+use minidsh_session_api::{
+    ApprovalDecision, Event, Record, SessionError, State, SubagentLink, ToolOutcome, ToolResult,
+    ToolStart,
+};
+use std::collections::HashMap;
+
+pub(crate) struct RecordedRequest {
+    pub(crate) request: Request,
+    /// The `seq` of the last edit or rewind before it, or 0. Requests that share it extend each other.
+    pub(crate) last_edit: u64,
+}
+
+#[derive(Default, Clone)]
+pub(crate) struct RecordedCall {
+    /// Whether it waited for an approval.
+    pub(crate) asked: bool,
+    pub(crate) decision: Option<ApprovalDecision>,
+    pub(crate) start: Option<ToolStart>,
+    pub(crate) result: Option<ToolResult>,
+    /// The session of the subagent that it started.
+    pub(crate) child: Option<String>,
+}
+
+impl RecordedCall {
+    pub(crate) fn outcome(&self) -> Option<ToolOutcome> {
+        self.result.as_ref().map(|result| result.outcome)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Recorded {
+    /// By the `seq` of the reply or the error that answered it.
+    pub(crate) requests: HashMap<u64, RecordedRequest>,
+    /// By the recorded id.
+    pub(crate) calls: HashMap<String, RecordedCall>,
+    last_edit: u64,
+}
+
+impl Recorded {
+    pub(crate) fn of(records: &[Record]) -> Result<Recorded, SessionError> {
+        let mut recorded = Recorded::default();
+        let end = State::fold(records, |state, record| recorded.note(state, record))?;
+        end.check_known()?;
+        Ok(recorded)
+    }
+
+    /// `state` is that just before `record`.
+    fn note(&mut self, state: &State, record: &Record) {
+        match &record.event {
+            Event::AssistantMessage(_) | Event::RequestError(_) => {
+                let request =
+                    RecordedRequest { request: state.request(), last_edit: self.last_edit };
+                self.requests.insert(record.seq, request);
+            }
+            Event::SurfaceReplace(_) | Event::SessionRewind(_) => self.last_edit = record.seq,
+            Event::ApprovalRequest(request) => self.call(&request.id).asked = true,
+            Event::ApprovalDecision(decision) => {
+                self.call(&decision.id).decision = Some(decision.clone());
+            }
+            Event::ToolStart(start) => self.call(&start.id).start = Some(start.clone()),
+            Event::ToolResult(result) => self.call(&result.id).result = Some(result.clone()),
+            other => {
+                if let Some(link) = SubagentLink::from_event(other) {
+                    self.call(&link.call).child = Some(link.session);
+                }
+            }
+        }
+    }
+
+    fn call(&mut self, id: &str) -> &mut RecordedCall {
+        self.calls.entry(id.to_owned()).or_default()
+    }
+}
