@@ -42,6 +42,8 @@ mod recorded;
 mod recording;
 mod seq_map;
 mod tape;
+#[cfg(test)]
+mod tests;
 mod tools;
 
 pub use error::{Divergence, ReplayError};
