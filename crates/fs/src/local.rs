@@ -1,31 +1,15 @@
 //! Files on the disk. Every access goes through a handle on its root, so a link that is swapped in
 //! after a path was resolved still cannot lead outside.
 
-use crate::resolve::{outside, resolve};
+use crate::disk;
+use crate::resolve::{outside_the_roots, resolve};
 use async_trait::async_trait;
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use minidsh_context::{Context, Plugin};
-use minidsh_fs_api::{Entry, EntryKind, FileSystem};
-use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, Read, Write};
+use minidsh_fs_api::{Entry, FileSystem};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use tokio::sync::Semaphore;
-
-/// The largest file that is read.
-const MAX_FILE_BYTES: u64 = 256 << 20;
-/// Reading this much takes less time than a trip to another thread.
-const SMALL_FILE_BYTES: u64 = 256 << 10;
-/// The bytes that may be under way at once, so that parallel reads of large files take turns.
-static READING: Semaphore = Semaphore::const_new(MAX_FILE_BYTES as usize);
-
-#[derive(Debug, Clone)]
-struct Root {
-    path: PathBuf,
-    writable: bool,
-    /// Opened on first use.
-    handle: OnceLock<Arc<Dir>>,
-}
 
 /// The disk, confined to a workspace and the roots that are added. Mounting it provides it.
 #[derive(Debug, Clone)]
@@ -34,63 +18,112 @@ pub struct LocalFs {
     roots: Vec<Root>,
 }
 
+#[derive(Debug, Clone)]
+struct Root {
+    /// Resolved.
+    path: PathBuf,
+    writable: bool,
+    /// That of a read-only root is opened on first use, since the folder may be made later.
+    handle: OnceLock<Arc<Dir>>,
+}
+
+/// A path as the handle on its root takes it.
+struct Located {
+    root: Arc<Dir>,
+    relative: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Write,
+}
+
 impl LocalFs {
     /// The files under the folder `workspace`.
+    ///
+    /// # Errors
+    /// If `workspace` is no folder that can be opened. The message names it.
     pub fn new(workspace: impl AsRef<Path>) -> io::Result<Self> {
         LocalFs { roots: Vec::new() }.with_root(workspace)
     }
 
     /// Also reads and writes under the folder `root`.
+    ///
+    /// # Errors
+    /// If `root` is no folder that can be opened. The message names it.
     pub fn with_root(mut self, root: impl AsRef<Path>) -> io::Result<Self> {
-        let named = |e: io::Error| {
-            io::Error::new(
-                e.kind(),
-                format!("cannot use the folder {}: {e}", root.as_ref().display()),
-            )
-        };
-        let path = root.as_ref().canonicalize().map_err(named)?;
-        let handle = Dir::open_ambient_dir(&path, cap_std::ambient_authority()).map_err(named)?;
-        self.roots.push(Root { path, writable: true, handle: Arc::new(handle).into() });
+        let path = root.as_ref();
+        let root = Root::open_writable(path).map_err(|error| {
+            let message = format!("cannot use the folder {}: {error}", path.display());
+            io::Error::new(error.kind(), message)
+        })?;
+        self.roots.push(root);
         Ok(self)
     }
 
-    /// Also reads under `root`, which need not exist yet.
+    /// Also reads under `root`, which need not exist yet. What is also under a writable root stays
+    /// writable.
+    ///
+    /// # Errors
+    /// If `root` cannot be resolved: it is empty or too long, or leads through too many links.
     pub fn with_read_only_root(mut self, root: impl AsRef<Path>) -> io::Result<Self> {
-        let path = resolve(Path::new(""), &std::path::absolute(root)?, |at| at.read_link().ok())?;
+        let absolute = std::path::absolute(root)?;
+        let path = resolve(Path::new(""), &absolute, link_target)?;
         self.roots.push(Root { path, writable: false, handle: OnceLock::new() });
         Ok(self)
     }
 
-    fn root_of(&self, path: &Path) -> io::Result<(&Root, PathBuf)> {
+    /// The one name of `path`, wherever that lies.
+    fn resolve_unconfined(&self, path: &Path) -> io::Result<PathBuf> {
         // Roots are resolved already, so a path that begins with one need not be walked from the top.
-        let known = self
-            .roots
-            .iter()
-            .find_map(|root| Some((&*root.path, path.strip_prefix(&root.path).ok()?)));
-        let (from, rest) = known.unwrap_or((self.workspace(), path));
-        let path = resolve(from, rest, |at| at.read_link().ok())?;
-        let holders = self.roots.iter().filter(|root| path.starts_with(&root.path));
-        Ok((holders.max_by_key(|root| root.writable).ok_or_else(outside)?, path))
+        for root in &self.roots {
+            if let Ok(rest) = path.strip_prefix(&root.path) {
+                return resolve(&root.path, rest, link_target);
+            }
+        }
+        resolve(self.workspace(), path, link_target)
     }
 
-    /// The handle on a path's root, and the path from there.
-    fn locate(&self, path: &Path, to_write: bool) -> io::Result<(Arc<Dir>, PathBuf)> {
-        let (root, path) = self.root_of(path)?;
-        if to_write && !root.writable {
+    /// The root that holds a resolved path. Where roots overlap, a writable one wins.
+    fn root_of(&self, resolved: &Path) -> io::Result<&Root> {
+        let holders = self.roots.iter().filter(|root| resolved.starts_with(&root.path));
+        holders.max_by_key(|root| root.writable).ok_or_else(outside_the_roots)
+    }
+
+    fn locate(&self, path: &Path, access: Access) -> io::Result<Located> {
+        let resolved = self.resolve_unconfined(path)?;
+        let root = self.root_of(&resolved)?;
+        if access == Access::Write && !root.writable {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "it is in a read-only root"));
         }
-        let handle = match root.handle.get() {
-            Some(handle) => handle,
-            None => {
-                let opened = Dir::open_ambient_dir(&root.path, cap_std::ambient_authority())?;
-                root.handle.get_or_init(|| opened.into())
-            }
-        };
-        Ok((
-            handle.clone(),
-            Path::new(".").join(path.strip_prefix(&root.path).map_err(|_| outside())?),
-        ))
+        let inside = resolved.strip_prefix(&root.path).map_err(|_| outside_the_roots())?;
+        // With the dot, the root itself has a name too.
+        let relative = Path::new(".").join(inside);
+        let root = root.handle()?;
+        Ok(Located { root, relative })
     }
+}
+
+impl Root {
+    fn open_writable(path: &Path) -> io::Result<Self> {
+        let path = path.canonicalize()?;
+        let root = Root { path, writable: true, handle: OnceLock::new() };
+        root.handle()?;
+        Ok(root)
+    }
+
+    fn handle(&self) -> io::Result<Arc<Dir>> {
+        if let Some(handle) = self.handle.get() {
+            return Ok(handle.clone());
+        }
+        let opened = Dir::open_ambient_dir(&self.path, cap_std::ambient_authority())?;
+        Ok(self.handle.get_or_init(|| Arc::new(opened)).clone())
+    }
+}
+
+fn link_target(path: &Path) -> Option<PathBuf> {
+    path.read_link().ok()
 }
 
 impl Plugin for LocalFs {
@@ -106,102 +139,30 @@ impl FileSystem for LocalFs {
     }
 
     async fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        Ok(self.root_of(path)?.1)
+        let resolved = self.resolve_unconfined(path)?;
+        self.root_of(&resolved)?;
+        Ok(resolved)
     }
 
     async fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (root, path) = self.locate(path, false)?;
-        let mut options = OpenOptions::new();
-        // Opening a pipe would otherwise wait for a writer.
-        #[cfg(unix)]
-        cap_std::fs::OpenOptionsExt::custom_flags(
-            &mut options,
-            rustix::fs::OFlags::NONBLOCK.bits() as i32,
-        );
-        let file = root.open_with(path, options.read(true))?;
-        let len = regular(&file.metadata()?)?.len();
-        if len > MAX_FILE_BYTES {
-            return Err(io::Error::new(
-                ErrorKind::FileTooLarge,
-                format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20),
-            ));
-        }
-        let read = move || {
-            let mut bytes = Vec::with_capacity(len as usize + 1);
-            file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map(|_| bytes)
-        };
-        if len <= SMALL_FILE_BYTES {
-            return read();
-        }
-        let _room = READING.acquire_many(len as u32).await;
-        tokio::task::spawn_blocking(read).await?
+        let file = self.locate(path, Access::Read)?;
+        disk::read(&file.root, &file.relative).await
     }
 
     async fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let ((root, path), bytes) = (self.locate(path, true)?, bytes.to_vec());
-        tokio::task::spawn_blocking(move || replace(&root, &path, &bytes)).await?
+        let file = self.locate(path, Access::Write)?;
+        let bytes = bytes.to_vec();
+        tokio::task::spawn_blocking(move || disk::replace(&file.root, &file.relative, &bytes))
+            .await?
     }
 
     async fn remove(&self, path: &Path) -> io::Result<()> {
-        let (root, path) = self.locate(path, true)?;
-        root.remove_file(path)
+        let file = self.locate(path, Access::Write)?;
+        file.root.remove_file(file.relative)
     }
 
     async fn list(&self, path: &Path) -> io::Result<Vec<Entry>> {
-        let (root, path) = self.locate(path, false)?;
-        let entry = |entry: io::Result<cap_std::fs::DirEntry>| {
-            let entry = entry?;
-            let kind = match entry.file_type()? {
-                kind if kind.is_file() => EntryKind::File,
-                kind if kind.is_dir() => EntryKind::Folder,
-                kind if kind.is_symlink() => EntryKind::Link,
-                _ => EntryKind::Other,
-            };
-            Ok(Entry::new(entry.file_name(), kind))
-        };
-        let mut entries = root.read_dir(path)?.map(entry).collect::<io::Result<Vec<_>>>()?;
-        entries.sort();
-        Ok(entries)
+        let folder = self.locate(path, Access::Read)?;
+        disk::list(&folder.root, &folder.relative)
     }
-}
-
-fn regular(about: &cap_std::fs::Metadata) -> io::Result<&cap_std::fs::Metadata> {
-    match about {
-        _ if about.is_file() => Ok(about),
-        _ if about.is_dir() => Err(ErrorKind::IsADirectory.into()),
-        _ => Err(io::Error::new(
-            ErrorKind::InvalidInput,
-            "it is a pipe, a socket or a device, not a file",
-        )),
-    }
-}
-
-/// Writes beside the file and renames, so that a crash leaves the old bytes or the new.
-fn replace(root: &Dir, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = match root.metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        old => Some(regular(&old?)?.clone()),
-    };
-    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-        return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
-    }
-    path.parent().map_or(Ok(()), |folder| root.create_dir_all(folder))?;
-    let temporary =
-        path.with_file_name(format!(".minidsh-{:016x}", RandomState::new().hash_one(path)));
-    let mut file = root.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?;
-    let mut fill = || {
-        if let Some(old) = &old {
-            // Only root may give a file away, and anyone else's new file is already theirs.
-            #[cfg(unix)]
-            {
-                use cap_std::fs::MetadataExt;
-                _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
-            }
-            file.set_permissions(old.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.sync_all()?;
-        root.rename(&temporary, root, path)
-    };
-    fill().inspect_err(|_| _ = root.remove_file(&temporary))
 }

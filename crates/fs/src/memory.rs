@@ -1,6 +1,6 @@
 //! Files that last as long as the process.
 
-use crate::resolve::{outside, resolve};
+use crate::resolve::{outside_the_roots, resolve};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
 use minidsh_fs_api::{Entry, EntryKind, FileSystem};
@@ -11,8 +11,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const WORKSPACE: &str = "/workspace";
 
-/// A folder has no bytes.
-type Nodes = BTreeMap<PathBuf, Option<Vec<u8>>>;
+#[derive(Debug)]
+enum Node {
+    File(Vec<u8>),
+    Folder,
+}
+
+/// By resolved path. Paths are ordered by their components, so a folder is directly followed by
+/// all that is below it.
+type Nodes = BTreeMap<PathBuf, Node>;
 
 /// Files in memory, under `/workspace`. Clones share them, and mounting one provides it.
 #[derive(Debug, Clone)]
@@ -21,38 +28,40 @@ pub struct MemoryFs(Arc<Mutex<Nodes>>);
 impl MemoryFs {
     /// An empty workspace.
     pub fn new() -> Self {
-        MemoryFs(Arc::new(Mutex::new([(WORKSPACE.into(), None)].into())))
+        let nodes = Nodes::from([(PathBuf::from(WORKSPACE), Node::Folder)]);
+        MemoryFs(Arc::new(Mutex::new(nodes)))
     }
 
-    /// Adds a file.
+    /// Adds or replaces a file, with any folders above it.
     ///
     /// # Panics
-    /// If no file can be at `path`.
+    /// If no file can be at `path`: it is outside the workspace, a folder, or below a file.
     #[must_use]
     pub fn with_file(self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Self {
         let path = path.as_ref();
-        self.put(path, bytes.as_ref())
-            .unwrap_or_else(|e| panic!("cannot add {}: {e}", path.display()));
+        if let Err(error) = self.put(path, bytes.as_ref()) {
+            panic!("cannot add {}: {error}", path.display());
+        }
         self
     }
 
-    fn at(&self, path: &Path) -> io::Result<(PathBuf, MutexGuard<'_, Nodes>)> {
-        let path = Some(resolve(self.workspace(), path, |_| None)?)
-            .filter(|path| path.starts_with(WORKSPACE));
-        Ok((path.ok_or_else(outside)?, self.0.lock().unwrap_or_else(PoisonError::into_inner)))
+    fn nodes(&self) -> MutexGuard<'_, Nodes> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn put(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let (path, mut nodes) = self.at(path)?;
-        let folders = path.ancestors().skip(1).take_while(|above| above.starts_with(WORKSPACE));
-        if folders.clone().any(|above| matches!(nodes.get(above), Some(Some(_)))) {
+        let path = resolve_in_workspace(path)?;
+        let mut nodes = self.nodes();
+        if folders_above(&path).any(|folder| matches!(nodes.get(folder), Some(Node::File(_)))) {
             return Err(ErrorKind::NotADirectory.into());
         }
-        if nodes.get(&path) == Some(&None) {
+        if let Some(Node::Folder) = nodes.get(&path) {
             return Err(ErrorKind::IsADirectory.into());
         }
-        nodes.extend(folders.map(|above| (above.to_owned(), None)));
-        nodes.insert(path, Some(bytes.into()));
+        for folder in folders_above(&path) {
+            nodes.insert(folder.to_owned(), Node::Folder);
+        }
+        nodes.insert(path, Node::File(bytes.to_vec()));
         Ok(())
     }
 }
@@ -69,8 +78,25 @@ impl Plugin for MemoryFs {
     }
 }
 
-fn file<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a Vec<u8>> {
-    Ok(nodes.get(path).ok_or(ErrorKind::NotFound)?.as_ref().ok_or(ErrorKind::IsADirectory)?)
+fn resolve_in_workspace(path: &Path) -> io::Result<PathBuf> {
+    let no_links = |_: &Path| None;
+    let resolved = resolve(Path::new(WORKSPACE), path, no_links)?;
+    if !resolved.starts_with(WORKSPACE) {
+        return Err(outside_the_roots());
+    }
+    Ok(resolved)
+}
+
+fn folders_above(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).take_while(|folder| folder.starts_with(WORKSPACE))
+}
+
+fn file_bytes<'a>(nodes: &'a Nodes, path: &Path) -> io::Result<&'a [u8]> {
+    match nodes.get(path) {
+        Some(Node::File(bytes)) => Ok(bytes),
+        Some(Node::Folder) => Err(ErrorKind::IsADirectory.into()),
+        None => Err(ErrorKind::NotFound.into()),
+    }
 }
 
 #[async_trait]
@@ -80,12 +106,12 @@ impl FileSystem for MemoryFs {
     }
 
     async fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        Ok(self.at(path)?.0)
+        resolve_in_workspace(path)
     }
 
     async fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (path, nodes) = self.at(path)?;
-        file(&nodes, &path).cloned()
+        let path = resolve_in_workspace(path)?;
+        file_bytes(&self.nodes(), &path).map(<[u8]>::to_vec)
     }
 
     async fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -93,22 +119,35 @@ impl FileSystem for MemoryFs {
     }
 
     async fn remove(&self, path: &Path) -> io::Result<()> {
-        let (path, mut nodes) = self.at(path)?;
-        file(&nodes, &path)?;
+        let path = resolve_in_workspace(path)?;
+        let mut nodes = self.nodes();
+        // Only a file can be removed.
+        file_bytes(&nodes, &path)?;
         nodes.remove(&path);
         Ok(())
     }
 
     async fn list(&self, path: &Path) -> io::Result<Vec<Entry>> {
-        let (folder, nodes) = self.at(path)?;
-        if nodes.get(&folder).ok_or(ErrorKind::NotFound)?.is_some() {
-            return Err(ErrorKind::NotADirectory.into());
+        let folder = resolve_in_workspace(path)?;
+        let nodes = self.nodes();
+        match nodes.get(&folder) {
+            Some(Node::Folder) => {}
+            Some(Node::File(_)) => return Err(ErrorKind::NotADirectory.into()),
+            None => return Err(ErrorKind::NotFound.into()),
         }
         let below = nodes.range(folder.clone()..).take_while(|(path, _)| path.starts_with(&folder));
-        let entry = |(path, bytes): (&PathBuf, &Option<_>)| {
-            let kind = if bytes.is_some() { EntryKind::File } else { EntryKind::Folder };
-            Some(Entry::new(path.file_name()?, kind))
-        };
-        Ok(below.filter(|(path, _)| path.parent() == Some(&folder)).filter_map(entry).collect())
+        let mut entries = Vec::new();
+        for (path, node) in below {
+            if path.parent() == Some(&folder)
+                && let Some(name) = path.file_name()
+            {
+                let kind = match node {
+                    Node::File(_) => EntryKind::File,
+                    Node::Folder => EntryKind::Folder,
+                };
+                entries.push(Entry::new(name, kind));
+            }
+        }
+        Ok(entries)
     }
 }

@@ -9,41 +9,53 @@ const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// Walks `path` from the resolved folder `from`. Unlike `canonicalize` it takes paths that do not
-/// exist yet, and links to them.
+/// exist yet, and links to them. `link_target` says where a path points, if it is a link.
 pub(crate) fn resolve(
     from: &Path,
     path: &Path,
-    link: impl Fn(&Path) -> Option<PathBuf>,
+    link_target: impl Fn(&Path) -> Option<PathBuf>,
 ) -> io::Result<PathBuf> {
     if path.as_os_str().len() > MAX_PATH_BYTES {
         return Err(io::Error::other(format!("it is longer than {MAX_PATH_BYTES} bytes")));
     }
-    let (mut at, mut rest, mut links) = (from.to_owned(), path.to_owned(), 0);
-    'again: loop {
-        let mut components = rest.components();
-        while let Some(component) = components.next() {
-            match component {
-                Component::CurDir => continue,
-                Component::ParentDir => _ = at.pop(),
-                other => at.push(other),
-            }
-            if matches!(component, Component::Normal(_))
-                && let Some(target) = link(&at)
-            {
-                links += 1;
-                if links > MAX_LINKS {
-                    return Err(io::Error::other("it leads through too many symbolic links"));
-                }
-                at.pop();
-                rest = target.join(components.as_path());
-                continue 'again;
-            }
+    let mut resolved = from.to_owned();
+    let mut remaining = path.to_owned();
+    for _ in 0..=MAX_LINKS {
+        match walk_to_link(&mut resolved, &remaining, &link_target) {
+            Some(redirected) => remaining = redirected,
+            None => return Ok(resolved),
         }
-        return Ok(at);
     }
+    Err(io::Error::other("it leads through too many symbolic links"))
 }
 
-pub(crate) fn outside() -> io::Error {
+/// Moves `resolved` along `path`. At a link it stops in the link's folder, and returns the path
+/// that remains from there: the link's target, and then the rest of `path`.
+fn walk_to_link(
+    resolved: &mut PathBuf,
+    path: &Path,
+    link_target: impl Fn(&Path) -> Option<PathBuf>,
+) -> Option<PathBuf> {
+    let mut components = path.components();
+    while let Some(component) = components.next() {
+        match component {
+            Component::CurDir => {}
+            // `resolved` holds no link, so its parent in name is its parent on the disk.
+            Component::ParentDir => _ = resolved.pop(),
+            Component::RootDir | Component::Prefix(_) => resolved.push(component),
+            Component::Normal(name) => {
+                resolved.push(name);
+                if let Some(target) = link_target(resolved) {
+                    resolved.pop();
+                    return Some(target.join(components.as_path()));
+                }
+            }
+        }
+    }
+    None
+}
+
+pub(crate) fn outside_the_roots() -> io::Error {
     io::Error::new(
         io::ErrorKind::PermissionDenied,
         "it is outside the workspace and the roots that the user added",
