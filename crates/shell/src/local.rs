@@ -1,14 +1,16 @@
 //! What a command is given: its folder, its environment and its sandbox.
 
 use crate::Sandbox;
+#[cfg(unix)]
+use crate::{group::Group, run::run};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
 use minidsh_shell_api::{Exit, Output, Shell, Supervisor};
 use std::{io, path::PathBuf, sync::Arc};
 use tokio::process::{Child, Command};
 
-/// No one is there to press a key.
-const UNATTENDED: [(&str, &str); 8] = [
+/// Keeps programs from waiting for a key or drawing on a screen, since no one is there.
+const UNATTENDED_ENVIRONMENT: [(&str, &str); 8] = [
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
     ("PAGER", "cat"),
@@ -26,7 +28,7 @@ const UNATTENDED: [(&str, &str); 8] = [
 pub struct LocalShell {
     workspace: PathBuf,
     sandbox: Option<Sandbox>,
-    hidden: Vec<String>,
+    hidden_variables: Vec<String>,
 }
 
 impl LocalShell {
@@ -35,7 +37,7 @@ impl LocalShell {
         LocalShell {
             workspace: workspace.into(),
             sandbox: Some(Sandbox::default()),
-            hidden: Vec::new(),
+            hidden_variables: Vec::new(),
         }
     }
 
@@ -54,24 +56,29 @@ impl LocalShell {
     /// Keeps one more environment variable from commands.
     #[must_use]
     pub fn without_variable(mut self, name: impl Into<String>) -> Self {
-        self.hidden.push(name.into());
+        self.hidden_variables.push(name.into());
         self
     }
 
     fn command(&self, line: &str) -> io::Result<Command> {
         let mut command = Command::new("bash");
-        command.args(["-c", "--", line]).current_dir(&self.workspace).envs(UNATTENDED);
+        // After `--`, a line that begins with a dash is no option of bash.
+        command.args(["-c", "--", line]);
+        command.current_dir(&self.workspace);
+        command.envs(UNATTENDED_ENVIRONMENT);
         for (name, _) in std::env::vars_os() {
-            if name.to_str().is_some_and(|name| {
-                name.ends_with("_API_KEY") || self.hidden.iter().any(|h| h == name)
-            }) {
+            if name.to_str().is_some_and(|name| self.hides(name)) {
                 command.env_remove(name);
             }
         }
-        self.sandbox
-            .iter()
-            .try_for_each(|sandbox| sandbox.confine(&mut command, &self.workspace))?;
+        if let Some(sandbox) = &self.sandbox {
+            sandbox.confine(&mut command, &self.workspace)?;
+        }
         Ok(command)
+    }
+
+    fn hides(&self, variable: &str) -> bool {
+        variable.ends_with("_API_KEY") || self.hidden_variables.iter().any(|name| name == variable)
     }
 }
 
@@ -87,27 +94,32 @@ impl Plugin for LocalShell {
 impl Shell for LocalShell {
     async fn run(&self, ctx: &Context, line: &str, output: &mut Output<'_>) -> io::Result<Exit> {
         let command = self.command(line)?;
-        #[cfg(unix)]
-        let code = crate::run::run(ctx, command, output).await;
-        #[cfg(not(unix))]
-        let code = Err(unsupported((ctx, command, output)));
-        let mut exit = Exit::new(code?);
+        let code = run(ctx, command, output).await?;
+        let mut exit = Exit::new(code);
         exit.confinement = self.sandbox.as_ref().map(Sandbox::describe);
         Ok(exit)
     }
 }
 
 impl Supervisor for LocalShell {
+    #[cfg(unix)]
     fn spawn(&self, command: Command) -> io::Result<(Child, Box<dyn Send + Sync>)> {
-        #[cfg(unix)]
-        return crate::group::Group::spawn(command)
-            .map(|(child, group)| (child, Box::new(group) as _));
-        #[cfg(not(unix))]
-        return Err(unsupported(command));
+        let (child, group) = Group::spawn(command)?;
+        Ok((child, Box::new(group)))
+    }
+
+    #[cfg(not(unix))]
+    fn spawn(&self, _: Command) -> io::Result<(Child, Box<dyn Send + Sync>)> {
+        Err(needs_unix())
     }
 }
 
 #[cfg(not(unix))]
-fn unsupported<T>(_: T) -> io::Error {
+async fn run(_: &Context, _: Command, _: &mut Output<'_>) -> io::Result<i32> {
+    Err(needs_unix())
+}
+
+#[cfg(not(unix))]
+fn needs_unix() -> io::Error {
     io::Error::new(io::ErrorKind::Unsupported, "running commands needs a Unix system")
 }

@@ -1,4 +1,4 @@
-//! Where a command may write, enforced by Landlock.
+//! Where a command may write.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,18 @@ use tokio::process::Command;
 
 /// Lets a command read everything, but write only to the workspace, the temporary folder, harmless
 /// devices, the download caches of Cargo, pip, uv, npm and Go, and the roots that are added.
+///
+/// It needs Linux 6.2 with Landlock. Elsewhere a command fails, and does not run unconfined.
+///
+/// ```
+/// use minidsh_shell::{LocalShell, Sandbox};
+///
+/// let sandbox = Sandbox::default().with_root("/srv/reports").without_tcp();
+/// if let Err(why) = sandbox.check() {
+///     eprintln!("commands will fail: {why}");
+/// }
+/// let shell = LocalShell::new(".").with_sandbox(sandbox);
+/// ```
 #[derive(Debug, Clone, Default)]
 pub struct Sandbox {
     roots: Vec<PathBuf>,
@@ -27,11 +39,15 @@ impl Sandbox {
         Sandbox { no_tcp: true, ..self }
     }
 
-    /// Fails, saying why, if this system cannot enforce the sandbox.
+    /// Finds out whether this system can enforce the sandbox. It runs nothing.
+    ///
+    /// # Errors
+    /// [`Unsupported`](io::ErrorKind::Unsupported), with what is missing, if it cannot.
     pub fn check(&self) -> io::Result<()> {
         self.confine(&mut Command::new("true"), Path::new("."))
     }
 
+    /// The note for a model whose command may have been refused something.
     pub(crate) fn describe(&self) -> String {
         let network = if self.no_tcp {
             " TCP is off, which the user can change with --network on."
@@ -52,63 +68,16 @@ impl Sandbox {
         )))
     }
 
+    /// Sets `command` up to start inside the sandbox.
     #[cfg(target_os = "linux")]
     pub(crate) fn confine(&self, command: &mut Command, workspace: &Path) -> io::Result<()> {
-        use landlock::*;
-        // Before the third version a file could be truncated from anywhere.
-        let writes = AccessFs::from_write(ABI::V3);
-        let mut rules = Ruleset::default()
-            .set_compatibility(CompatLevel::HardRequirement)
-            .handle_access(writes);
-        if self.no_tcp {
-            rules = rules.and_then(|rules| rules.handle_access(AccessNet::from_all(ABI::V4)));
-        }
-        let writable =
-            usual_places().into_iter().chain([workspace.to_owned()]).chain(self.roots.clone());
-        let rules =
-            rules.and_then(|rules| rules.create()?.add_rules(path_beneath_rules(writable, writes)));
-        let mut rules = Some(rules.map_err(|e| {
-            unavailable(format!("it needs Landlock in Linux 6.2, or 6.7 without TCP ({e})"))
-        })?);
-        let restrict = move || match rules.take().map(RulesetCreated::restrict_self) {
-            Some(Ok(_)) => Ok(()),
-            _ => Err(io::ErrorKind::PermissionDenied.into()),
-        };
-        // SAFETY: between fork and exec this makes only system calls, on a ruleset that is built already.
-        #[allow(unsafe_code)]
-        unsafe {
-            command.pre_exec(restrict)
-        };
-        Ok(())
+        let mut writable = crate::landlock::usual_places();
+        writable.push(workspace.to_owned());
+        writable.extend_from_slice(&self.roots);
+        crate::landlock::confine(command, &writable, self.no_tcp).map_err(|error| {
+            unavailable(format!("it needs Landlock in Linux 6.2, or 6.7 without TCP ({error})"))
+        })
     }
-}
-
-/// Those that exist are writable. None holds a program that is on the `PATH`.
-#[cfg(target_os = "linux")]
-fn usual_places() -> Vec<PathBuf> {
-    let home = std::env::home_dir().unwrap_or_else(|| "/nonexistent".into());
-    let variable = |name, default: PathBuf| {
-        std::env::var_os(name).filter(|v| !v.is_empty()).map_or(default, PathBuf::from)
-    };
-    let (cargo, cache) = (
-        variable("CARGO_HOME", home.join(".cargo")),
-        variable("XDG_CACHE_HOME", home.join(".cache")),
-    );
-    let mut places = vec![
-        variable("TMPDIR", "/tmp".into()),
-        home.join(".npm/_cacache"),
-        home.join(".npm/_logs"),
-        home.join("go/pkg"),
-    ];
-    places.extend(
-        ["null", "zero", "full", "random", "urandom", "ptmx", "shm"]
-            .map(|device| Path::new("/dev").join(device)),
-    );
-    places.extend(
-        ["registry", "git", ".package-cache", ".package-cache-mutate"].map(|part| cargo.join(part)),
-    );
-    places.extend(["pip", "uv", "go-build"].map(|tool| cache.join(tool)));
-    places
 }
 
 fn unavailable(why: String) -> io::Error {
