@@ -1,6 +1,6 @@
 //! A call, as tools, hooks and guards get it.
 
-use crate::{BoxError, CancellationToken, Guard, Intent, Verdict};
+use crate::{BoxError, CancellationToken};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_session_api::{Custom, Session, SessionError};
@@ -12,7 +12,7 @@ use std::{fmt, sync::Arc};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ToolProgress {
-    /// The call.
+    /// The call's [id](Call::id).
     pub id: String,
     /// The new output.
     pub text: String,
@@ -32,14 +32,13 @@ pub struct Call {
 impl Call {
     /// A call that belongs to no session.
     pub fn new(ctx: &Context, id: &str, name: &str, args: Value) -> Self {
-        let (session, stop) = Default::default();
         Call {
             ctx: ctx.clone(),
             id: id.into(),
             name: name.into(),
             args: args.into(),
-            session,
-            stop,
+            session: None,
+            stop: CancellationToken::new(),
         }
     }
 
@@ -66,12 +65,12 @@ impl Call {
         &self.ctx
     }
 
-    /// The session that logs the call.
+    /// The session that logs the call. None for a call made through [`Tools::call`](crate::Tools::call).
     pub fn session(&self) -> Option<&Arc<dyn Session>> {
         self.session.as_ref()
     }
 
-    /// Unique in its session.
+    /// The call's id, which is unique in its session.
     pub fn id(&self) -> &str {
         &self.id
     }
@@ -81,33 +80,47 @@ impl Call {
         &self.name
     }
 
-    /// A JSON object.
+    /// The arguments, which are a JSON object.
     pub fn args(&self) -> &Value {
         &self.args
     }
 
-    /// The arguments as a `T`. The error names the field that does not fit.
+    /// The arguments as a `T`.
+    ///
+    /// # Errors
+    /// If they do not fit `T`. The message names the field, and is fit to show to the model.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, BoxError> {
         serde_path_to_error::deserialize(&*self.args)
-            .map_err(|e| format!("invalid arguments: {e}").into())
+            .map_err(|error| format!("invalid arguments: {error}").into())
     }
 
-    /// The same in every attempt at this call, and different for every other. Pass it to a service
-    /// that deduplicates. Outside a session it is only the call's id.
+    /// A key that is the same in every attempt at this call, and different for every other call.
+    /// Pass it to a service that deduplicates. Outside a session it is only the call's id.
     pub fn idempotency_key(&self) -> String {
-        let uid =
-            self.session.as_ref().and_then(|session| Some(session.state().start()?.uid.clone()));
-        uid.map_or_else(|| self.id.to_string(), |uid| format!("{uid}-{}", self.id))
+        let Some(session) = &self.session else {
+            return self.id.to_string();
+        };
+        // The session's uid, since its name may be used again in another store.
+        match session.state().start() {
+            Some(start) => format!("{}-{}", start.uid, self.id),
+            None => self.id.to_string(),
+        }
     }
 
-    /// Logs a fact of the tool's own, synced, so that it can be relied on after a crash.
+    /// Logs a fact of the tool's own as a `custom` record, and syncs it, so that it can be relied on
+    /// after a crash. Outside a session this does nothing.
+    ///
+    /// # Errors
+    /// If the session refuses the record, or cannot write or sync it.
     pub async fn note(&self, name: &str, data: Value) -> Result<(), SessionError> {
-        let Some(session) = &self.session else { return Ok(()) };
+        let Some(session) = &self.session else {
+            return Ok(());
+        };
         session.append(Custom::new(name, data)).await?;
         session.sync().await
     }
 
-    /// Shows output to observers as it comes.
+    /// Shows output to observers as it comes, by emitting a [`ToolProgress`].
     pub fn progress(&self, text: impl Into<String>) {
         self.ctx.emit(&ToolProgress { id: self.id.to_string(), text: text.into() });
     }
@@ -117,29 +130,14 @@ impl Call {
     pub async fn cancelled(&self) {
         self.stop.cancelled().await;
     }
-
-    /// The strictest verdict of the guards on `intent`. A tool that finds files as it goes, such as
-    /// a search, asks this about each.
-    pub async fn verdict(&self, intent: &Intent) -> Verdict {
-        let (guards, mut strictest) = (self.ctx.all::<dyn Guard>(), Verdict::Allow);
-        // A scope that has ended has lost its guards.
-        if self.ctx.has_ended() {
-            return Verdict::Deny("the agent is closed".into());
-        }
-        for guard in guards {
-            match guard.check(self, intent).await {
-                deny @ Verdict::Deny(_) => return deny,
-                ask @ Verdict::Ask(_) if strictest == Verdict::Allow => strictest = ask,
-                _ => {}
-            }
-        }
-        strictest
-    }
 }
 
 impl fmt::Debug for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Call { id, name, args, .. } = self;
-        f.debug_struct("Call").field("id", id).field("name", name).field("args", args).finish()
+        f.debug_struct("Call")
+            .field("id", &self.id)
+            .field("name", &self.name)
+            .field("args", &self.args)
+            .finish()
     }
 }

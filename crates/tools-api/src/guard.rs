@@ -33,9 +33,46 @@ pub enum Verdict {
     Deny(String),
 }
 
-/// Sees each call's final arguments just before it runs, and again after an approval.
+/// Judges each call before it runs. Add one with [`add_guard`](crate::ToolsContext::add_guard).
 ///
-/// A closure from `&Call` to [`Verdict`] is one.
+/// **When it runs.** After the schema check, on the call's final arguments, and just before the call
+/// starts. Guards are asked in turn until one denies. If one panics, the call does not run.
+///
+/// **It may run many times** for one call, so it should change nothing. It is asked again after an
+/// approval, and whenever the call is taken up after a crash or a suspension. A `Deny` then still
+/// stops the call, but an `Ask` does not ask again. A tool may also [ask](Call::verdict) about each
+/// file that it comes across.
+///
+/// A closure from `&Call` to [`Verdict`] is a guard. One that judges by the [`Intent`] works for
+/// tools that it has never heard of:
+///
+/// ```
+/// use minidsh_tools_api::{Call, Guard, Intent, ToolsContext, Verdict, async_trait};
+/// use minidsh_tools_api::{context::Scope, serde_json::json};
+///
+/// struct KeepLockFile;
+///
+/// #[async_trait]
+/// impl Guard for KeepLockFile {
+///     async fn check(&self, _: &Call, intent: &Intent) -> Verdict {
+///         match intent {
+///             Intent::Write(path) if path.ends_with("Cargo.lock") => {
+///                 Verdict::Deny("only Cargo writes the lock file".into())
+///             }
+///             _ => Verdict::Allow,
+///         }
+///     }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let ctx = Scope::new();
+/// ctx.add_guard(KeepLockFile);
+///
+/// let call = Call::new(&ctx, "1", "any_tool", json!({}));
+/// let verdict = call.verdict(&Intent::Write("/project/Cargo.lock".into())).await;
+/// assert!(matches!(verdict, Verdict::Deny(_)));
+/// # }
+/// ```
 #[async_trait]
 pub trait Guard: Send + Sync + 'static {
     /// Judges a call.
@@ -49,10 +86,62 @@ impl<F: Fn(&Call) -> Verdict + Send + Sync + 'static> Guard for F {
     }
 }
 
+impl Call {
+    /// The strictest verdict of the guards on `intent`, with the reason of the first that gave it.
+    /// A tool that finds files as it goes, such as a search, asks this about each.
+    pub async fn verdict(&self, intent: &Intent) -> Verdict {
+        let guards = self.context().all::<dyn Guard>();
+        // A scope that has ended has lost its guards. This is checked after they were fetched, so
+        // that an end in between cannot pass for a scope without any.
+        if self.context().has_ended() {
+            return Verdict::Deny("the agent is closed".into());
+        }
+        let mut strictest = Verdict::Allow;
+        for guard in guards {
+            let verdict = guard.check(self, intent).await;
+            match verdict {
+                Verdict::Deny(_) => return verdict,
+                Verdict::Ask(_) if strictest == Verdict::Allow => strictest = verdict,
+                Verdict::Ask(_) | Verdict::Allow => {}
+            }
+        }
+        strictest
+    }
+}
+
 /// The service that asks a person on the spot. Without one, a call that needs approval suspends
-/// the turn.
+/// the turn, or is denied if it belongs to no session.
+///
+/// **When it runs.** After a guard answered [`Verdict::Ask`] and the request was logged. Parallel
+/// calls may ask at once. If the turn is stopped meanwhile, the future is dropped.
+///
+/// **It may be asked again** about a call until a decision is in the log: after a crash, and after
+/// it gave no answer. The first decision in the log counts, even if it came from elsewhere while the
+/// approver was waiting.
+///
+/// ```
+/// use minidsh_tools_api::session_api::{ApprovalDecision, ApprovalRequest};
+/// use minidsh_tools_api::{Approver, Call, async_trait, context::Scope};
+/// use std::sync::Arc;
+///
+/// struct PettyCash;
+///
+/// #[async_trait]
+/// impl Approver for PettyCash {
+///     async fn approve(&self, _: &Call, request: &ApprovalRequest) -> Option<ApprovalDecision> {
+///         match request.args["cents"].as_u64() {
+///             Some(..1000) => Some(ApprovalDecision::new(&request.id, true)),
+///             // Anything larger waits in the log for someone else.
+///             _ => None,
+///         }
+///     }
+/// }
+///
+/// let ctx = Scope::new();
+/// ctx.provide::<dyn Approver>(Arc::new(PettyCash));
+/// ```
 #[async_trait]
 pub trait Approver: Send + Sync + 'static {
-    /// The person's decision, or none to suspend the turn after all. Parallel calls may ask at once.
+    /// The person's decision, or none to do as if there were no approver.
     async fn approve(&self, call: &Call, request: &ApprovalRequest) -> Option<ApprovalDecision>;
 }

@@ -6,6 +6,9 @@ use minidsh_message::Block;
 use minidsh_session_api::Wait;
 use serde_json::{Map, Value};
 
+/// Any error, or a string. When a tool returns one, the model sees its text.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
 /// What comes of a call.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -16,7 +19,8 @@ pub struct ToolOutput {
     pub text: String,
     /// What the model sees after the text, such as images.
     pub attachments: Vec<Block>,
-    /// Facts for people and programs. The model never sees them.
+    /// Facts for people and programs. The model never sees them. Front ends show those that
+    /// [`meta`](crate::meta) names.
     pub meta: Map<String, Value>,
     /// Tokens that the tool spent.
     pub usage: Usage,
@@ -27,8 +31,14 @@ pub struct ToolOutput {
 impl ToolOutput {
     /// An output with any outcome.
     pub fn new(outcome: ToolOutcome, text: impl Into<String>) -> Self {
-        let (attachments, meta, usage, waits_for) = Default::default();
-        ToolOutput { outcome, text: text.into(), attachments, meta, usage, waits_for }
+        ToolOutput {
+            outcome,
+            text: text.into(),
+            attachments: Vec::new(),
+            meta: Map::new(),
+            usage: Usage::default(),
+            waits_for: None,
+        }
     }
 
     /// Success.
@@ -46,7 +56,10 @@ impl ToolOutput {
         Self::new(ToolOutcome::Denied, format!("Permission denied: {reason}"))
     }
 
-    /// Suspends the turn. Only a tool that may run again can do this.
+    /// Suspends the turn until what the tool waits for has come. The tool is then called again.
+    ///
+    /// That needs a session, and a tool whose [effect](crate::Tool::effect) lets it run again.
+    /// Anywhere else this output is an error that tells the model so.
     pub fn suspended(waits_for: Wait) -> Self {
         ToolOutput {
             waits_for: Some(waits_for),

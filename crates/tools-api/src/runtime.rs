@@ -1,18 +1,58 @@
-//! How consumers run tools, and the hooks on the way.
+//! How consumers offer tools and run them.
 
-use crate::{Call, CallDescription, CancellationToken, Guard, Tool, ToolOutput};
+use crate::{CallDescription, CancellationToken, Guard, Tool, ToolOutput};
 use async_trait::async_trait;
 use minidsh_context::{Context, MissingService};
-use minidsh_eventbus::Hook;
 use minidsh_message::{ToolCall, ToolSpec};
 use minidsh_session_api::{Session, SessionError};
 use serde_json::Value;
 use std::sync::Arc;
 
-/// The service that runs calls through the pipeline.
+/// The service that runs calls through the pipeline. The agent loop knows tools only through it.
+///
+/// An implementation gives every call exactly one result, whatever goes wrong with it. In a
+/// session it logs a call's start before the tool runs, and never starts a `Once` call twice.
+/// That is much to get right, so an implementation usually wraps the one in `minidsh-tools`:
+///
+/// ```
+/// use minidsh_tools_api::context::{Context, Scope};
+/// use minidsh_tools_api::message::{ToolCall, ToolSpec};
+/// use minidsh_tools_api::session_api::{Session, SessionError};
+/// use minidsh_tools_api::{CancellationToken, ToolOutput, Tools, ToolsContext, async_trait};
+/// use std::sync::Arc;
+///
+/// /// Offers the tools in order of name.
+/// struct Sorted<T>(T);
+///
+/// #[async_trait]
+/// impl<T: Tools> Tools for Sorted<T> {
+///     fn specs(&self, ctx: &Context) -> Vec<Arc<ToolSpec>> {
+///         let mut specs = self.0.specs(ctx);
+///         specs.sort_by(|a, b| a.name.cmp(&b.name));
+///         specs
+///     }
+///
+///     async fn call(&self, ctx: &Context, calls: &[ToolCall]) -> Vec<ToolOutput> {
+///         self.0.call(ctx, calls).await
+///     }
+///
+///     async fn advance(
+///         &self,
+///         ctx: &Context,
+///         session: &Arc<dyn Session>,
+///         stop: CancellationToken,
+///     ) -> Result<(), SessionError> {
+///         self.0.advance(ctx, session, stop).await
+///     }
+/// }
+///
+/// let ctx = Scope::new();
+/// ctx.provide::<dyn Tools>(Arc::new(Sorted(minidsh_tools::ToolPipeline::default())));
+/// assert!(ctx.tools().is_ok());
+/// ```
 #[async_trait]
 pub trait Tools: Send + Sync + 'static {
-    /// The tools that `ctx` sees, in a fixed order.
+    /// The tools that `ctx` sees, in a fixed order, so that a provider's prompt cache hits.
     fn specs(&self, ctx: &Context) -> Vec<Arc<ToolSpec>>;
 
     /// Runs calls that no session logs, and returns one output for each, in order. One that needs
@@ -23,6 +63,9 @@ pub trait Tools: Send + Sync + 'static {
     ///
     /// On return no call is [ready](minidsh_session_api::CallStatus::Ready), unless `stop` was
     /// cancelled or a decision has just come in.
+    ///
+    /// # Errors
+    /// If the log cannot be written. A call that fails is no error: it gets a result that says so.
     async fn advance(
         &self,
         ctx: &Context,
@@ -31,47 +74,20 @@ pub trait Tools: Send + Sync + 'static {
     ) -> Result<(), SessionError>;
 }
 
-/// The hook before the checks. A handler may rewrite the arguments, or refuse with an `Err`
-/// that gives the reason.
-///
-/// An approved call skips it, and it may run again after a crash.
-#[derive(Debug, Clone, Copy)]
-pub struct BeforeTool;
-
-impl Hook for BeforeTool {
-    type Input = Call;
-    type Output = Result<Call, String>;
-}
-
-/// The hook around the tool. The call is sealed by now: passing on a changed one is an error, and
-/// so is running a `once` call twice.
-#[derive(Debug, Clone, Copy)]
-pub struct ExecuteTool;
-
-impl Hook for ExecuteTool {
-    type Input = Call;
-    type Output = ToolOutput;
-}
-
-/// The hook on each result, also that of a call that was refused, whose outcome it cannot change.
-#[derive(Debug, Clone, Copy)]
-pub struct AfterTool;
-
-impl Hook for AfterTool {
-    type Input = (Call, ToolOutput);
-    type Output = ToolOutput;
-}
-
 /// Tools, as methods of [`Context`].
 pub trait ToolsContext: AsRef<Context> {
     /// The [`Tools`] in reach.
+    ///
+    /// # Errors
+    /// If none is provided in this scope or above it.
     fn tools(&self) -> Result<Arc<dyn Tools>, MissingService> {
         self.as_ref().get()
     }
 
     /// Offers a tool, in place of any other of its name.
     fn add_tool(&self, tool: impl Tool) {
-        self.as_ref().add_named::<dyn Tool>(&tool.spec().name, Arc::new(tool));
+        let spec = tool.spec();
+        self.as_ref().add_named::<dyn Tool>(&spec.name, Arc::new(tool));
     }
 
     /// How the tool called `name` [describes](Tool::describe) a call with these arguments, or the

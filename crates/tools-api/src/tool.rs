@@ -1,21 +1,66 @@
 //! What a tool is.
 
-use crate::{Call, CallDescription, Effect, ExecutionMode, Footprint, Intent, ToolOutput};
+use crate::{
+    BoxError, Call, CallDescription, Effect, ExecutionMode, Footprint, Intent, ToolOutput,
+};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
 use serde_json::Value;
 use std::{sync::Arc, time::Duration};
 
-/// Any error, or a string. When a tool returns one, the model sees its text.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
-
-/// Something that a model can do. Every default is the cautious one.
+/// Something that a model can do. Offer one with [`add_tool`](crate::ToolsContext::add_tool).
+///
+/// Only [`spec`](Self::spec) and [`call`](Self::call) are required. Every default is the cautious
+/// one: the tool runs alone, is never repeated, and guards must assume that it does anything.
+///
+/// Only `call` may have an effect. The other methods are asked any number of times, also about
+/// calls that never run.
+///
+/// ```
+/// use minidsh_tools_api::{BoxError, Call, Effect, Tool, ToolOutput, async_trait};
+/// use minidsh_tools_api::{context::Scope, message::ToolSpec, serde_json::json};
+/// use std::sync::Arc;
+///
+/// struct CountWords(Arc<ToolSpec>);
+///
+/// #[async_trait]
+/// impl Tool for CountWords {
+///     fn spec(&self) -> Arc<ToolSpec> {
+///         self.0.clone()
+///     }
+///
+///     fn effect(&self) -> Effect {
+///         Effect::Read
+///     }
+///
+///     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
+///         let text = call.args()["text"].as_str().ok_or("`text` must be a string")?;
+///         Ok(ToolOutput::ok(text.split_whitespace().count().to_string()))
+///     }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
+/// let schema = json!({"type": "object", "properties": {"text": {"type": "string"}}});
+/// let tool = CountWords(Arc::new(ToolSpec::new("count_words", "Counts words", schema)));
+///
+/// // A test can call a tool directly, with no pipeline.
+/// let ctx = Scope::new();
+/// let call = Call::new(&ctx, "1", "count_words", json!({"text": "one two three"}));
+/// assert_eq!(tool.call(call).await?.text, "3");
+/// # Ok(()) }
+/// ```
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
     /// What the model is told. This is asked in every step, so keep the value.
     fn spec(&self) -> Arc<ToolSpec>;
 
-    /// Runs the call, whose arguments have passed the schema check.
+    /// Runs the call, whose arguments have passed the schema check and the guards.
+    ///
+    /// The future may be dropped: see [`Call::cancelled`]. A panic becomes the call's result.
+    ///
+    /// # Errors
+    /// An error becomes a result with the outcome `error` and the error's text, so say what the
+    /// model can do about it.
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError>;
 
     /// Whether it may run beside other calls.
@@ -23,17 +68,21 @@ pub trait Tool: Send + Sync + 'static {
         ExecutionMode::Exclusive
     }
 
-    /// Whether it may run again after a crash.
+    /// Whether it may run again after a crash. If not, a call that started and has no result in
+    /// the log gets the outcome `unknown`.
     fn effect(&self) -> Effect {
         Effect::Once
     }
 
-    /// How long a call may take.
+    /// How long a call may take. By default there is no limit.
     fn timeout(&self) -> Option<Duration> {
         None
     }
 
-    /// What the call would do, for guards. An error here is the call's result.
+    /// What the call would do, for guards.
+    ///
+    /// # Errors
+    /// An error becomes the call's result, and the tool does not run.
     async fn intent(&self, _call: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Other)
     }

@@ -6,31 +6,48 @@ use minidsh_message::ToolSpec;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use std::{pin::Pin, sync::Arc, time::Duration};
+use std::{fmt, pin::Pin, sync::Arc, time::Duration};
 
-type Running = Pin<Box<dyn Future<Output = Result<ToolOutput, BoxError>> + Send>>;
-type Touches = dyn Fn(&Call) -> Footprint + Send + Sync;
+type OutputFuture = Pin<Box<dyn Future<Output = Result<ToolOutput, BoxError>> + Send>>;
+/// Parses a call's arguments and starts the closure.
+type RunFn = dyn Fn(Call) -> Result<OutputFuture, BoxError> + Send + Sync;
+type FootprintFn = dyn Fn(&Call) -> Footprint + Send + Sync;
 type DescribeFn = dyn Fn(&Value) -> CallDescription + Send + Sync;
 
-/// A tool made by [`tool`] or [`tool_with`]. It is exclusive and `once` until told otherwise.
+/// A tool made by [`tool`] or [`tool_with`]. It runs alone and is never repeated, until told
+/// otherwise.
+///
+/// Needs the feature `typed`.
 #[derive(Clone)]
 pub struct FnTool {
     spec: Arc<ToolSpec>,
-    run: Arc<dyn Fn(Call) -> Result<Running, BoxError> + Send + Sync>,
-    footprint: Option<Arc<Touches>>,
+    run: Arc<RunFn>,
+    /// A tool that has one is parallel.
+    footprint: Option<Arc<FootprintFn>>,
     describe: Arc<DescribeFn>,
     effect: Effect,
     timeout: Option<Duration>,
 }
 
 /// Makes a tool of `run`, whose argument is a struct, or `()` for none. The model sees a returned
-/// string as it is, and anything else as JSON.
+/// string as it is, `()` as `Done.`, and anything else as JSON.
+///
+/// Needs the feature `typed`. The derives need `serde` and `schemars` among your own dependencies.
 ///
 /// ```
+/// use minidsh_tools_api::{BoxError, Call, Tool, context::Scope, serde_json::json, tool};
+///
 /// #[derive(serde::Deserialize, schemars::JsonSchema)]
 /// struct Add { a: i64, b: i64 }
 ///
-/// let add = minidsh_tools_api::tool("add", "Adds two numbers", async |Add { a, b }| Ok(a + b));
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
+/// let add = tool("add", "Adds two numbers", async |Add { a, b }| Ok(a + b));
+/// assert_eq!(add.spec().parameters["required"], json!(["a", "b"]));
+///
+/// let ctx = Scope::new();
+/// let output = add.call(Call::new(&ctx, "1", "add", json!({"a": 2, "b": 3}))).await?;
+/// assert_eq!(output.text, "5");
+/// # Ok(()) }
 /// ```
 pub fn tool<A, R, F>(
     name: &str,
@@ -47,6 +64,8 @@ where
 
 /// Like [`tool`], but `run` also gets a clone of `state` and the [`Call`], which has the
 /// idempotency key.
+///
+/// Needs the feature `typed`.
 pub fn tool_with<S, A, R, F>(
     state: S,
     name: &str,
@@ -59,24 +78,24 @@ where
     R: Serialize,
     F: Future<Output = Result<R, BoxError>> + Send + 'static,
 {
-    let schema = schema_of::<A>();
-    let takes_none = schema["type"] == "null";
-    let run = move |call: Call| -> Result<Running, BoxError> {
-        let args = if takes_none { A::deserialize(Value::Null)? } else { call.parse()? };
+    let mut schema = schema_of::<A>();
+    // The schema of `()` is `null`, but the arguments of a call are always an object.
+    let takes_no_args = schema["type"] == "null";
+    if takes_no_args {
+        schema = json!({"type": "object", "properties": {}});
+    }
+    let start = move |call: Call| -> Result<OutputFuture, BoxError> {
+        let args = if takes_no_args { A::deserialize(Value::Null)? } else { call.parse()? };
         let running = run(state.clone(), args, call);
         Ok(Box::pin(async move {
-            Ok(ToolOutput::ok(match serde_json::to_value(running.await?)? {
-                Value::String(text) => text,
-                Value::Null => "Done.".into(),
-                other => other.to_string(),
-            }))
+            let returned = running.await?;
+            let value = serde_json::to_value(returned)?;
+            Ok(ToolOutput::ok(text_for_model(value)))
         }))
     };
-    let schema = if takes_none { json!({"type": "object", "properties": {}}) } else { schema };
-    let spec = Arc::new(ToolSpec::new(name, description, schema));
     FnTool {
-        spec,
-        run: Arc::new(run),
+        spec: Arc::new(ToolSpec::new(name, description, schema)),
+        run: Arc::new(start),
         footprint: None,
         describe: Arc::new(CallDescription::guess),
         effect: Effect::Once,
@@ -84,12 +103,24 @@ where
     }
 }
 
+fn text_for_model(returned: Value) -> String {
+    match returned {
+        Value::String(text) => text,
+        Value::Null => "Done.".into(),
+        other => other.to_string(),
+    }
+}
+
 /// The JSON Schema of `T` as providers like it: no title, and no reference unless `T` is recursive.
+///
+/// Needs the feature `typed`.
 pub fn schema_of<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft2020_12()
-        .with(|s| (s.inline_subschemas, s.meta_schema) = (true, None));
+    let mut settings = SchemaSettings::draft2020_12();
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.remove("title");
+    // Some providers refuse an object without `properties`.
     if schema.get("type") == Some(&json!("object")) {
         schema.ensure_object().entry("properties").or_insert(json!({}));
     }
@@ -141,7 +172,8 @@ impl Tool for FnTool {
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
-        (self.run)(call)?.await
+        let running = (self.run)(call)?;
+        running.await
     }
 
     fn execution_mode(&self) -> ExecutionMode {
@@ -161,6 +193,20 @@ impl Tool for FnTool {
     }
 
     async fn footprint(&self, call: &Call) -> Footprint {
-        self.footprint.as_ref().map(|of| of(call)).unwrap_or_default()
+        match &self.footprint {
+            Some(footprint_of) => footprint_of(call),
+            None => Footprint::new(),
+        }
+    }
+}
+
+impl fmt::Debug for FnTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FnTool")
+            .field("name", &self.spec.name)
+            .field("execution_mode", &self.execution_mode())
+            .field("effect", &self.effect)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
     }
 }

@@ -1,9 +1,11 @@
 //! The tools crate alone: the pipeline, with no model and no session.
+//!
+//! Of minidsh it needs only `minidsh-tools`, with the feature `typed`.
 
-use minidsh_context::Scope;
-use minidsh_message::ToolCall;
 use minidsh_tools::ToolPipeline;
-use minidsh_tools_api::{BoxError, Call, ToolsContext, Verdict, tool};
+use minidsh_tools::context::Scope;
+use minidsh_tools::message::ToolCall;
+use minidsh_tools::tools_api::{BoxError, Call, ToolsContext, Verdict, tool};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Pay {
@@ -20,9 +22,13 @@ async fn main() -> Result<(), BoxError> {
         _ => Verdict::Allow,
     });
 
-    let calls = [r#"{"cents": 5}"#, r#"{"cents": 5000}"#, "{}"]
-        .map(|args| ToolCall::parse("1", "pay", args));
-    for output in ctx.tools()?.call(&ctx, &calls).await {
+    let calls = [
+        ToolCall::parse("1", "pay", r#"{"cents": 5}"#),
+        ToolCall::parse("2", "pay", r#"{"cents": 5000}"#),
+        ToolCall::parse("3", "pay", "{}"),
+    ];
+    let outputs = ctx.tools()?.call(&ctx, &calls).await;
+    for output in outputs {
         println!("{}: {}", output.outcome, output.text);
     }
     Ok(())

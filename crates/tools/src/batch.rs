@@ -1,32 +1,49 @@
 //! From a step's calls to jobs for the scheduler.
 
-use crate::{pipeline::Dispatch, schema::Schemas};
+use crate::job::CallJob;
+use crate::pipeline::Shared;
+use crate::schema::Schemas;
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
 use minidsh_message::{ToolCall, ToolSpec};
-use minidsh_session_api::{CallStatus, Session, SessionError, State, ToolSuspend, Wait};
+use minidsh_session_api::{CallStatus, Event, Session, SessionError, State, ToolSuspend, Wait};
 use minidsh_tools_api::{
     Call, CancellationToken, Job, JobEnd, Scheduler, Tool, ToolOutcome, ToolOutput, Tools,
 };
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
+
+const DEFAULT_MAX_RESULT_BYTES: usize = 64 << 10;
 
 /// The usual [`Tools`]. Mounting it provides it.
+///
+/// It holds no tools itself. It finds them, and the guards, hooks, approver and scheduler, in the
+/// context of each call, so one pipeline serves every scope below its own.
 pub struct ToolPipeline {
-    pub(crate) max_result_bytes: usize,
-    pub(crate) schemas: Schemas,
+    shared: Shared,
 }
 
 impl ToolPipeline {
     /// Sets the size above which a result's text loses its middle. The default is 64 KiB.
     #[must_use]
-    pub fn with_max_result_bytes(self, max_result_bytes: usize) -> Self {
-        ToolPipeline { max_result_bytes, ..self }
+    pub fn with_max_result_bytes(mut self, max_result_bytes: usize) -> Self {
+        self.shared.max_result_bytes = max_result_bytes;
+        self
     }
 }
 
 impl Default for ToolPipeline {
     fn default() -> Self {
-        ToolPipeline { max_result_bytes: 64 << 10, schemas: Schemas::default() }
+        let shared =
+            Shared { max_result_bytes: DEFAULT_MAX_RESULT_BYTES, schemas: Schemas::default() };
+        ToolPipeline { shared }
+    }
+}
+
+impl fmt::Debug for ToolPipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolPipeline")
+            .field("max_result_bytes", &self.shared.max_result_bytes)
+            .finish_non_exhaustive()
     }
 }
 
@@ -44,18 +61,16 @@ impl Tools for ToolPipeline {
 
     async fn call(&self, ctx: &Context, calls: &[ToolCall]) -> Vec<ToolOutput> {
         let stop = CancellationToken::new();
-        let dispatch = |asked: &ToolCall| {
+        let mut jobs = Vec::with_capacity(calls.len());
+        for asked in calls {
             let call = Call::new(ctx, &asked.id, &asked.name, asked.arguments.clone());
-            Dispatch::new(self, call, asked.raw_arguments.is_some(), &stop)
-        };
-        let dispatches: Vec<_> = calls.iter().map(dispatch).collect();
-        schedule(ctx, &dispatches).await;
+            jobs.push(CallJob::new(&self.shared, call, asked.raw_arguments.is_some(), &stop));
+        }
+        schedule(ctx, &jobs).await;
+
         let left_out =
             || ToolOutput::new(ToolOutcome::NotRun, "Not run: the scheduler left it out.");
-        dispatches
-            .into_iter()
-            .map(|done| done.output.into_inner().unwrap_or_else(left_out))
-            .collect()
+        jobs.into_iter().map(|job| job.into_output().unwrap_or_else(left_out)).collect()
     }
 
     async fn advance(
@@ -64,44 +79,56 @@ impl Tools for ToolPipeline {
         session: &Arc<dyn Session>,
         stop: CancellationToken,
     ) -> Result<(), SessionError> {
-        let (state, stop) = (session.state(), stop.child_token());
-        let open = state.step().into_iter().flat_map(|step| step.open_calls());
-        let dispatches = Vec::from_iter(open.map(|logged| {
-            let asked = &logged.called;
-            let call = Call::new(ctx, &asked.id, &asked.name, asked.args.clone());
-            Dispatch::new(self, call.with_session(session.clone()), asked.raw_args.is_some(), &stop)
-        }));
-        schedule(ctx, &dispatches).await;
-
-        let mut left_out = Vec::new();
-        for dispatch in dispatches {
-            dispatch.failure.into_inner().map_or(Ok(()), Err)?;
-            left_out.extend((!dispatch.reached.into_inner()).then_some(dispatch.call));
+        let state = session.state();
+        // A job that cannot write the log cancels the others, which must not cancel the caller.
+        let stop = stop.child_token();
+        let mut jobs = Vec::new();
+        if let Some(step) = state.step() {
+            for logged in step.open_calls() {
+                let asked = &logged.called;
+                let call = Call::new(ctx, &asked.id, &asked.name, asked.args.clone())
+                    .with_session(session.clone());
+                jobs.push(CallJob::new(&self.shared, call, asked.raw_args.is_some(), &stop));
+            }
         }
-        if left_out.is_empty() || stop.is_cancelled() {
+        schedule(ctx, &jobs).await;
+
+        if let Some(error) = jobs.iter_mut().find_map(CallJob::take_failure) {
+            return Err(error);
+        }
+        if stop.is_cancelled() || jobs.iter().all(CallJob::was_run) {
             return Ok(());
         }
-        // Logged, so that the loop can tell from the log alone that these are not ready to run.
-        let hold = |state: &State| {
-            let ready = |call: &&Call| {
-                let logged = state.step().and_then(|step| step.call(call.id()));
-                logged.is_some_and(|logged| logged.status() == CallStatus::Ready)
-            };
-            let held = |call: &Call| ToolSuspend::new(call.id(), Wait::EarlierCall).into();
-            left_out.iter().filter(ready).map(held).collect()
-        };
-        session.append_with(hold).await
+        session.append_with(|state| hold_left_out(state, &jobs)).await
     }
 }
 
-async fn schedule(ctx: &Context, dispatches: &[Dispatch<'_>]) {
-    let jobs: Vec<&dyn Job> = dispatches.iter().map(|dispatch| dispatch as &dyn Job).collect();
+/// Hands the jobs to the scheduler, or runs them one by one if there is none.
+async fn schedule(ctx: &Context, jobs: &[CallJob<'_>]) {
     if let Ok(scheduler) = ctx.get::<dyn Scheduler>() {
-        return scheduler.run(&jobs).await;
+        let jobs: Vec<&dyn Job> = jobs.iter().map(|job| job as &dyn Job).collect();
+        scheduler.run(&jobs).await;
+        return;
     }
     for job in jobs {
         if job.run().await == JobEnd::Waiting {
             return;
         }
     }
+}
+
+/// The records that hold each call which the scheduler left out behind an earlier one. With them,
+/// the loop can tell from the log alone that these calls are not ready to run.
+fn hold_left_out(state: &State, jobs: &[CallJob<'_>]) -> Vec<Event> {
+    let Some(step) = state.step() else {
+        return Vec::new();
+    };
+    let mut batch = Vec::new();
+    for job in jobs.iter().filter(|job| !job.was_run()) {
+        let status = step.call(job.call_id()).map(|logged| logged.status());
+        if status == Some(CallStatus::Ready) {
+            batch.push(ToolSuspend::new(job.call_id(), Wait::EarlierCall).into());
+        }
+    }
+    batch
 }

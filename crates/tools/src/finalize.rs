@@ -1,73 +1,84 @@
-//! From an output to the result in the log.
+//! From a reviewed output to the result in the log.
 
-use crate::execute::{GRACE, contained};
-use minidsh_eventbus::EventBus;
 use minidsh_message::{Block, Content};
-use minidsh_session_api::{Session, SessionError, ToolResult};
-use minidsh_tools_api::{AfterTool, Call, CancellationToken, ToolOutcome, ToolOutput};
+use minidsh_session_api::{ApprovalDecision, Session, SessionError, ToolResult};
+use minidsh_tools_api::{ToolOutcome, ToolOutput};
 
-/// Runs the [`AfterTool`] hook. If that fails the text is withheld, since it may be there to redact.
-pub(crate) async fn review(
-    call: &Call,
-    output: ToolOutput,
-    ran: bool,
-    stop: &CancellationToken,
-) -> ToolOutput {
-    let outcome = output.outcome;
-    let withheld = |why: String| {
-        ToolOutput::new(outcome, format!("The result ({outcome}) is withheld: {why}"))
-    };
-    let hook = async {
-        call.context()
-            .waterfall(AfterTool, (call.clone(), output), async |(_, output)| output)
-            .await
-    };
-    let mut output = tokio::select! {
-        biased;
-        reviewed = contained(hook) => reviewed.unwrap_or_else(|panic| withheld(format!("a hook panicked: {panic}"))),
-        () = async { stop.cancelled().await; tokio::time::sleep(GRACE).await } => withheld("the turn was stopped".into()),
-    };
-    if !ran {
-        output.outcome = outcome;
-    }
-    output
-}
-
-/// Keeps the head and the tail of a long text.
-pub(crate) fn cap(output: &mut ToolOutput, max_bytes: usize) {
-    let text = &mut output.text;
-    if text.len() > max_bytes {
-        let cut = text.floor_char_boundary(max_bytes / 2)
-            ..text.ceil_char_boundary(text.len() - max_bytes / 2);
-        text.replace_range(cut.clone(), &format!("\n[… {} bytes left out …]\n", cut.len()));
+/// Passes on to the model what a person said in approving the call.
+pub(crate) fn add_approval_remark(text: &mut String, decision: &ApprovalDecision) {
+    if decision.approved
+        && let Some(remark) = &decision.reason
+    {
+        text.push_str("\n\nThe user approved this, and said: ");
+        text.push_str(remark);
     }
 }
 
-pub(crate) async fn log(
+/// Keeps at most `max_bytes` of a text, half from each end, and says how much is left out.
+pub(crate) fn cap(text: &mut String, max_bytes: usize) {
+    if text.len() <= max_bytes {
+        return;
+    }
+    let head_end = text.floor_char_boundary(max_bytes / 2);
+    let tail_start = text.ceil_char_boundary(text.len() - max_bytes / 2);
+    let marker = format!("\n[… {} bytes left out …]\n", tail_start - head_end);
+    text.replace_range(head_end..tail_start, &marker);
+}
+
+/// Gives the call its one result.
+pub(crate) async fn log_result(
     session: &dyn Session,
-    id: &str,
+    call_id: &str,
     output: ToolOutput,
-    started: bool,
+    has_started: bool,
 ) -> Result<(), SessionError> {
     // The log knows better than a hook whether the call began.
     let outcome = match output.outcome {
-        ToolOutcome::Ok if !started => ToolOutcome::NotRun,
-        ToolOutcome::NotRun if started => ToolOutcome::Error,
+        ToolOutcome::Ok if !has_started => ToolOutcome::NotRun,
+        ToolOutcome::NotRun if has_started => ToolOutcome::Error,
         outcome => outcome,
     };
-    let text = Some(output.text).filter(|text| !text.is_empty()).map(Block::text);
-    let content = Content::from(Vec::from_iter(text.into_iter().chain(output.attachments)));
-    let result = ToolResult::new(id, outcome, content.text).blocks(content.blocks);
-    match session.append(result.meta(output.meta).usage(output.usage)).await {
+    let content = content(output.text, output.attachments);
+    let result = ToolResult::new(call_id, outcome, content.text)
+        .blocks(content.blocks)
+        .meta(output.meta)
+        .usage(output.usage);
+
+    match session.append(result).await {
+        // It may be too large, say. The step cannot end without a result, so it gets a plain one.
         Err(SessionError::Rejected { rule, .. }) => {
-            session
-                .append(ToolResult::new(
-                    id,
-                    outcome,
-                    format!("The result ({outcome}) cannot be kept: {rule}."),
-                ))
-                .await
+            let text = format!("The result ({outcome}) cannot be kept: {rule}.");
+            session.append(ToolResult::new(call_id, outcome, text)).await
         }
-        logged => logged,
+        appended => appended,
+    }
+}
+
+fn content(text: String, attachments: Vec<Block>) -> Content {
+    let mut blocks = Vec::with_capacity(1 + attachments.len());
+    if !text.is_empty() {
+        blocks.push(Block::text(text));
+    }
+    blocks.extend(attachments);
+    Content::from(blocks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::cap;
+
+    #[test]
+    fn a_long_text_loses_its_middle_and_no_character_is_split() {
+        for (text, max_bytes, expected) in [
+            ("abcd", 4, "abcd"),
+            ("abcde", 4, "ab\n[… 1 bytes left out …]\nde"),
+            ("abcdefgh", 5, "ab\n[… 4 bytes left out …]\ngh"),
+            ("éééé", 6, "é\n[… 4 bytes left out …]\né"),
+            ("abc", 0, "\n[… 3 bytes left out …]\n"),
+        ] {
+            let mut capped = text.to_owned();
+            cap(&mut capped, max_bytes);
+            assert_eq!(capped, expected, "{text:?} in {max_bytes} bytes");
+        }
     }
 }

@@ -1,272 +1,344 @@
-//! One call's way from the model to its result.
+//! One call's way from the model to its result: pre, schema, guards, approval, execute, post,
+//! finalize. The stages stand below in that order.
+//!
+//! A call is taken through them from the top each time, also after a crash or a suspension. What
+//! the log already says about it decides which stages are skipped.
 
-use crate::execute::{contained, execute};
-use crate::{ToolPipeline, finalize};
-use async_trait::async_trait;
+use crate::approval::{self, Answer};
+use crate::panics::catch_panic;
+use crate::recovery::{self, Recovery};
+use crate::schema::Schemas;
+use crate::{execute, finalize, post};
 use minidsh_eventbus::EventBus;
-use minidsh_session_api::*;
-use minidsh_tools_api::*;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use minidsh_session_api::{ApprovalRequest, CallState, SessionError, ToolStart, ToolSuspend, Wait};
+use minidsh_tools_api::{
+    BeforeTool, Call, CancellationToken, Effect, Tool, ToolOutcome, ToolOutput, Verdict,
+};
+use std::sync::Arc;
 use tokio::sync::OnceCell;
+
+const BROKEN_ARGUMENTS: &str = "Not run: the arguments are not a valid JSON object, or the output \
+    limit cut them off. Send the call again, in smaller parts if it was long.";
+
+/// What all the calls of a pipeline share.
+pub(crate) struct Shared {
+    pub(crate) max_result_bytes: usize,
+    pub(crate) schemas: Schemas,
+}
+
+/// One call on its way.
+pub(crate) struct Dispatch<'a> {
+    shared: &'a Shared,
+    /// The call as the model made it.
+    call: Call,
+    tool: Option<Arc<dyn Tool>>,
+    has_broken_args: bool,
+    stop: &'a CancellationToken,
+    /// What came of the first two stages. A scheduler may ask for it early, to place the call.
+    sealed: OnceCell<Result<Sealed, ToolOutput>>,
+}
+
+/// A tool, and a call of it whose arguments are final.
+#[derive(Clone)]
+pub(crate) struct Sealed {
+    pub(crate) tool: Arc<dyn Tool>,
+    pub(crate) call: Call,
+}
+
+/// How far a call got.
+pub(crate) enum Progress {
+    /// It has no result yet: it waits, or the turn is stopping.
+    Waiting,
+    /// Its result is in the log.
+    Logged,
+    /// It belongs to no session, and this is its result.
+    Returned(Box<ToolOutput>),
+}
 
 /// Why a call does not get to run now.
 enum Halt {
-    /// This is its result instead.
-    Result(Box<ToolOutput>),
+    /// This is its output instead.
+    Refused(Box<ToolOutput>),
     /// It waits, or the turn is stopping.
     Waiting,
+    /// The log cannot be written.
     Failed(SessionError),
+}
+
+/// The order of the stages.
+impl<'a> Dispatch<'a> {
+    pub(crate) fn new(
+        shared: &'a Shared,
+        call: Call,
+        has_broken_args: bool,
+        stop: &'a CancellationToken,
+    ) -> Self {
+        let tool = call.context().named::<dyn Tool>(call.name());
+        Dispatch { shared, call, tool, has_broken_args, stop, sealed: OnceCell::new() }
+    }
+
+    /// Takes the call as far as it can go.
+    pub(crate) async fn run(&self) -> Result<Progress, SessionError> {
+        let output = match self.check_and_execute().await {
+            Ok(reviewed) => reviewed,
+            Err(Halt::Refused(output)) => self.post_refusal(*output).await,
+            Err(Halt::Waiting) => return Ok(Progress::Waiting),
+            Err(Halt::Failed(error)) => return Err(error),
+        };
+        self.finalize(output).await
+    }
+
+    /// The way of a call that nothing halts, up to its last stage.
+    async fn check_and_execute(&self) -> Result<ToolOutput, Halt> {
+        // Nothing has happened until the start is logged, so the checks may be dropped at any point.
+        let checks = catch_panic(self.check());
+        let sealed = match self.stop.run_until_cancelled(checks).await {
+            Some(Ok(checked)) => checked?,
+            Some(Err(panic)) => {
+                return Err(ToolOutput::error(format!("Not run: a check panicked: {panic}")).into());
+            }
+            None => return Err(Halt::Waiting),
+        };
+        let output = self.execute(&sealed).await?;
+        Ok(self.post(&sealed, output).await)
+    }
+
+    /// The four stages that may keep a call from running.
+    async fn check(&self) -> Result<Sealed, Halt> {
+        let logged = self.logged();
+        if let Some(logged) = &logged {
+            self.recover(logged)?;
+        }
+        let sealed = self.seal().await.clone()?;
+
+        // A person who was asked is not asked again, and neither is anyone about a call that has
+        // started before.
+        let mut approved = logged.as_ref().is_some_and(|logged| logged.started.is_some());
+        if let Some(request) = logged.and_then(|logged| logged.asked.clone()) {
+            self.require_approval(&sealed.call, &request).await?;
+            approved = true;
+        }
+
+        let reason_to_ask = self.ask_guards(&sealed).await?;
+        if !approved && let Some(reason) = reason_to_ask {
+            let request = self.request_approval(&sealed, reason).await?;
+            self.require_approval(&sealed.call, &request).await?;
+            // The world may have changed while the person thought, and a deny still wins.
+            self.ask_guards(&sealed).await?;
+        }
+        Ok(sealed)
+    }
+
+    /// Halts a call that must not run again, or not yet.
+    fn recover(&self, logged: &CallState) -> Result<(), Halt> {
+        // Of a tool that is gone, the worst is assumed.
+        let effect = self.tool.as_ref().map_or(Effect::Once, |tool| tool.effect());
+        match recovery::assess(logged, effect) {
+            Recovery::Proceed => Ok(()),
+            Recovery::StillSuspended => Err(Halt::Waiting),
+            Recovery::MayHaveRun => {
+                Err(ToolOutput::new(ToolOutcome::Unknown, logged.abandoned().result).into())
+            }
+        }
+    }
+
+    /// The call with its final arguments, or the output that refuses it. Worked out only once.
+    pub(crate) async fn seal(&self) -> &Result<Sealed, ToolOutput> {
+        let seal = async || match catch_panic(self.pre_and_schema()).await {
+            Ok(sealed) => sealed,
+            Err(panic) => Err(ToolOutput::error(format!("Not run: a hook panicked: {panic}"))),
+        };
+        self.sealed.get_or_init(seal).await
+    }
+
+    async fn pre_and_schema(&self) -> Result<Sealed, ToolOutput> {
+        let Some(tool) = self.tool.clone() else {
+            return Err(self.no_such_tool());
+        };
+        if self.has_broken_args {
+            return Err(ToolOutput::error(BROKEN_ARGUMENTS));
+        }
+        // What a person was shown, or what has started, is what runs, whatever a hook would say today.
+        if let Some(logged) = self.logged()
+            && let Some(args) = recovery::sealed_args(&logged)
+        {
+            return Ok(Sealed { tool, call: self.call.clone().with_args(args.clone()) });
+        }
+        let call = self.pre().await?;
+        self.check_schema(&*tool, &call).map_err(ToolOutput::error)?;
+        Ok(Sealed { tool, call })
+    }
+}
+
+/// The stages.
+impl Dispatch<'_> {
+    /// Stage 1, pre: handlers may rewrite the arguments, or refuse the call.
+    async fn pre(&self) -> Result<Call, ToolOutput> {
+        let call = self.call.clone();
+        let hook = call.context().waterfall(BeforeTool, call.clone(), async |call| Ok(call));
+        let rewritten = hook.await.map_err(ToolOutput::denied)?;
+        if rewritten.args() == call.args() {
+            return Ok(call);
+        }
+        // Only the arguments are taken, so a handler cannot swap the name, the id or the session.
+        Ok(call.with_args(rewritten.args().clone()))
+    }
+
+    /// Stage 2, schema: the arguments must fit the tool.
+    fn check_schema(&self, tool: &dyn Tool, call: &Call) -> Result<(), String> {
+        let checked = self.shared.schemas.check(&tool.spec(), call.args());
+        checked.map_err(|why| format!("Not run: invalid arguments: {why}"))
+    }
+
+    /// Stage 3, guards: a deny halts the call. Returns the reason to ask a person, if a guard gives one.
+    async fn ask_guards(&self, sealed: &Sealed) -> Result<Option<String>, Halt> {
+        let intent = match sealed.tool.intent(&sealed.call).await {
+            Ok(intent) => intent,
+            Err(error) => return Err(ToolOutput::error(error.to_string()).into()),
+        };
+        match sealed.call.verdict(&intent).await {
+            Verdict::Deny(reason) => Err(ToolOutput::denied(reason).into()),
+            Verdict::Ask(reason) => Ok(Some(reason)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Stage 4, approval: the question is logged first, so that it can be answered by another process.
+    async fn request_approval(
+        &self,
+        sealed: &Sealed,
+        reason: String,
+    ) -> Result<ApprovalRequest, SessionError> {
+        let call = &sealed.call;
+        let preview = sealed.tool.preview(call).await;
+        let request = ApprovalRequest::new(call.id(), call.name(), call.args().clone())
+            .reason(reason)
+            .preview(preview);
+        if let Some(session) = call.session() {
+            session.append(request.clone()).await?;
+        }
+        Ok(request)
+    }
+
+    /// Halts the call unless `request` is approved.
+    async fn require_approval(&self, call: &Call, request: &ApprovalRequest) -> Result<(), Halt> {
+        match approval::answer(call, request).await? {
+            Answer::Approved => Ok(()),
+            Answer::Refused(why) => Err(ToolOutput::denied(why).into()),
+            Answer::Pending => Err(Halt::Waiting),
+        }
+    }
+
+    /// Stage 5, execute: the start is logged, and then the tool runs. It may suspend instead of ending.
+    async fn execute(&self, sealed: &Sealed) -> Result<ToolOutput, Halt> {
+        self.log_start(sealed).await?;
+        let output = execute::run_tool(sealed.tool.clone(), sealed.call.clone(), self.stop).await;
+        if let Some(session) = self.call.session()
+            && let Some(wait) = &output.waits_for
+            && self.may_suspend(wait)
+        {
+            session.append(ToolSuspend::new(self.call.id(), wait.clone())).await?;
+            return Err(Halt::Waiting);
+        }
+        Ok(output)
+    }
+
+    /// After a crash, this record is the only proof that the tool may have run.
+    async fn log_start(&self, sealed: &Sealed) -> Result<(), Halt> {
+        let Some(session) = self.call.session() else {
+            return Ok(());
+        };
+        let mut start = ToolStart::new(self.call.id(), sealed.tool.effect());
+        if sealed.call.args() != self.call.args() {
+            start.args = Some(sealed.call.args().clone());
+        }
+        match session.append(start).await {
+            Ok(()) => Ok(()),
+            // A cancel got into the log first. Whoever ends the turn gives the call its result.
+            Err(SessionError::Rejected { .. }) if session.state().cancel().is_some() => {
+                Err(Halt::Waiting)
+            }
+            Err(error) => Err(Halt::Failed(error)),
+        }
+    }
+
+    fn may_suspend(&self, wait: &Wait) -> bool {
+        // Nothing from outside could end a wait for an earlier call, or for no approvals at all.
+        let can_end = match wait {
+            Wait::EarlierCall => false,
+            Wait::Approvals(requests) => !requests.is_empty(),
+            _ => true,
+        };
+        let start = self.logged().and_then(|logged| logged.started.clone());
+        let may_run_again = start.is_some_and(|start| start.effect != Effect::Once);
+        can_end && may_run_again
+    }
+
+    /// Stage 6, post: handlers review the output of a call that ran.
+    async fn post(&self, sealed: &Sealed, output: ToolOutput) -> ToolOutput {
+        post::review(&sealed.call, output, self.stop).await
+    }
+
+    /// They review a refusal too, but cannot pass it off as anything else.
+    async fn post_refusal(&self, refusal: ToolOutput) -> ToolOutput {
+        let outcome = refusal.outcome;
+        let mut reviewed = post::review(&self.call, refusal, self.stop).await;
+        reviewed.outcome = outcome;
+        reviewed
+    }
+
+    /// Stage 7, finalize: the text is completed and cut to size, and the result is logged.
+    async fn finalize(&self, mut output: ToolOutput) -> Result<Progress, SessionError> {
+        let logged = self.logged();
+        if let Some(decision) = logged.as_ref().and_then(|logged| logged.decision()) {
+            finalize::add_approval_remark(&mut output.text, decision);
+        }
+        finalize::cap(&mut output.text, self.shared.max_result_bytes);
+
+        let Some(session) = self.call.session() else {
+            return Ok(Progress::Returned(Box::new(output)));
+        };
+        let has_started = logged.is_some_and(|logged| logged.started.is_some());
+        finalize::log_result(&**session, self.call.id(), output, has_started).await?;
+        Ok(Progress::Logged)
+    }
+}
+
+impl Dispatch<'_> {
+    pub(crate) fn id(&self) -> &str {
+        self.call.id()
+    }
+
+    /// None if there is no tool of the call's name.
+    pub(crate) fn tool(&self) -> Option<&dyn Tool> {
+        self.tool.as_deref()
+    }
+
+    /// What the log says about the call at this moment.
+    fn logged(&self) -> Option<Arc<CallState>> {
+        let state = self.call.session()?.state();
+        state.step()?.call(self.call.id()).cloned()
+    }
+
+    fn no_such_tool(&self) -> ToolOutput {
+        let tools = self.call.context().all_named::<dyn Tool>();
+        let names: Vec<&str> = tools.iter().map(|(name, _)| &**name).collect();
+        let names = names.join(", ");
+        ToolOutput::error(format!(
+            "There is no tool {:?}. The tools are: {names}.",
+            self.call.name()
+        ))
+    }
 }
 
 impl From<ToolOutput> for Halt {
     fn from(output: ToolOutput) -> Self {
-        Halt::Result(Box::new(output))
+        Halt::Refused(Box::new(output))
     }
 }
 
 impl From<SessionError> for Halt {
     fn from(error: SessionError) -> Self {
         Halt::Failed(error)
-    }
-}
-
-/// A tool, and a call of it whose arguments are final.
-type Sealed = (Arc<dyn Tool>, Call);
-
-/// One call on its way.
-pub(crate) struct Dispatch<'a> {
-    pipeline: &'a ToolPipeline,
-    tool: Option<Arc<dyn Tool>>,
-    broken: bool,
-    stop: &'a CancellationToken,
-    sealed: OnceCell<Result<Sealed, ToolOutput>>,
-    pub(crate) call: Call,
-    pub(crate) reached: AtomicBool,
-    /// The result of a call that no session logs.
-    pub(crate) output: OnceLock<ToolOutput>,
-    pub(crate) failure: OnceLock<SessionError>,
-}
-
-#[async_trait]
-impl Job for Dispatch<'_> {
-    fn execution_mode(&self) -> ExecutionMode {
-        self.tool.as_ref().map_or(ExecutionMode::Parallel, |tool| tool.execution_mode())
-    }
-
-    async fn footprint(&self) -> Footprint {
-        let footprint = async {
-            let (tool, call) = self.sealed().await.as_ref().ok()?;
-            // The empty name includes every resource.
-            Some(
-                contained(tool.footprint(call))
-                    .await
-                    .unwrap_or_else(|_| Footprint::new().writes("")),
-            )
-        };
-        self.stop.run_until_cancelled(footprint).await.flatten().unwrap_or_default()
-    }
-
-    async fn run(&self) -> JobEnd {
-        self.reached.store(true, Ordering::Relaxed);
-        self.to_result().await.unwrap_or_else(|error| {
-            _ = self.failure.set(error);
-            self.stop.cancel();
-            JobEnd::Waiting
-        })
-    }
-}
-
-impl<'a> Dispatch<'a> {
-    pub(crate) fn new(
-        pipeline: &'a ToolPipeline,
-        call: Call,
-        broken: bool,
-        stop: &'a CancellationToken,
-    ) -> Self {
-        let tool = call.context().named::<dyn Tool>(call.name());
-        let (sealed, reached, output, failure) = Default::default();
-        Dispatch { pipeline, tool, broken, stop, sealed, call, reached, output, failure }
-    }
-
-    async fn to_result(&self) -> Result<JobEnd, SessionError> {
-        let admitted = match self.stop.run_until_cancelled(contained(self.admit())).await {
-            Some(Ok(Ok(sealed))) => self.start(sealed).await,
-            Some(Ok(Err(halt))) => Err(halt),
-            Some(Err(panic)) => {
-                Err(ToolOutput::error(format!("Not run: a check panicked: {panic}")).into())
-            }
-            None => Err(Halt::Waiting),
-        };
-        let (call, output, ran) = match admitted {
-            Ok((tool, call)) => (call.clone(), execute(tool, call, self.stop).await, true),
-            Err(Halt::Result(output)) => (self.call.clone(), *output, false),
-            Err(Halt::Waiting) => return Ok(JobEnd::Waiting),
-            Err(Halt::Failed(error)) => return Err(error),
-        };
-        let logged = self.logged();
-        let started = logged.as_ref().and_then(|logged| logged.started.as_ref());
-        if let (Some(session), Some(waits_for)) = (call.session(), &output.waits_for)
-            && started.is_some_and(|start| start.effect != Effect::Once)
-            // Nothing from outside could end either of these.
-            && ![Wait::EarlierCall, Wait::Approvals(Vec::new())].contains(waits_for)
-        {
-            session.append(ToolSuspend::new(call.id(), waits_for.clone())).await?;
-            return Ok(JobEnd::Waiting);
-        }
-        let mut output = finalize::review(&call, output, ran, self.stop).await;
-        if let Some(decision) =
-            logged.as_ref().and_then(|logged| logged.decision()).filter(|d| d.approved)
-        {
-            output.text.extend(
-                decision
-                    .reason
-                    .iter()
-                    .map(|note| format!("\n\nThe user approved this, and said: {note}")),
-            );
-        }
-        finalize::cap(&mut output, self.pipeline.max_result_bytes);
-        match call.session() {
-            Some(session) => {
-                finalize::log(&**session, call.id(), output, started.is_some()).await?
-            }
-            None => _ = self.output.set(output),
-        }
-        Ok(JobEnd::Done)
-    }
-
-    /// Everything between the log's word on the call and its start.
-    async fn admit(&self) -> Result<Sealed, Halt> {
-        let logged = self.logged();
-        if let Some(logged) = &logged {
-            self.recover(logged)?;
-        }
-        let (tool, call) = self.sealed().await.clone()?;
-        let mut approved = logged.as_ref().is_some_and(|logged| logged.started.is_some());
-        if let Some(asked) = logged.and_then(|logged| logged.asked.clone()) {
-            self.decision(&call, &asked).await?;
-            approved = true;
-        }
-        loop {
-            let intent = tool.intent(&call).await.map_err(|e| ToolOutput::error(e.to_string()))?;
-            let reason = match call.verdict(&intent).await {
-                Verdict::Deny(reason) => return Err(ToolOutput::denied(reason).into()),
-                Verdict::Ask(reason) if !approved => reason,
-                _ => return Ok((tool, call)),
-            };
-            let ask = ApprovalRequest::new(call.id(), call.name(), call.args().clone());
-            let ask = ask.reason(reason).preview(tool.preview(&call).await);
-            if let Some(session) = call.session() {
-                session.append(ask.clone()).await?;
-            }
-            self.decision(&call, &ask).await?;
-            // Round again: the world may have changed while the person thought, and a deny still wins.
-            approved = true;
-        }
-    }
-
-    /// Halts a call that must not run again, or not yet.
-    fn recover(&self, logged: &CallState) -> Result<(), Halt> {
-        let once_now = self.tool.as_ref().is_none_or(|tool| tool.effect() == Effect::Once);
-        let may_have_run = match &logged.started {
-            Some(start) => start.effect == Effect::Once || once_now,
-            None => logged.in_doubt && once_now && logged.decision().is_none_or(|d| d.approved),
-        };
-        if may_have_run {
-            return Err(ToolOutput::new(ToolOutcome::Unknown, logged.abandoned().result).into());
-        }
-        let suspended = logged.started.is_some() && logged.status() == CallStatus::Waiting;
-        if suspended { Err(Halt::Waiting) } else { Ok(()) }
-    }
-
-    /// The final arguments: those that were logged, or else the model's after the hook.
-    async fn sealed(&self) -> &Result<Sealed, ToolOutput> {
-        let seal = async {
-            let tool = self.tool.clone().ok_or_else(|| self.no_such_tool())?;
-            if self.broken {
-                let why = "Not run: the arguments are not a valid JSON object, or the output limit cut them off. \
-                    Send the call again, in smaller parts if it was long.";
-                return Err(ToolOutput::error(why));
-            }
-            let fixed = self.logged().and_then(|logged| match (&logged.asked, &logged.started) {
-                (Some(asked), _) => Some(asked.args.clone()),
-                (_, Some(start)) => {
-                    Some(start.args.as_ref().unwrap_or(&logged.called.args).clone())
-                }
-                _ => None,
-            });
-            let mut call = self.call.clone();
-            if let Some(args) = fixed {
-                return Ok((tool, call.with_args(args)));
-            }
-            let hooked = call.context().waterfall(BeforeTool, call.clone(), async |call| Ok(call));
-            let hooked = hooked.await.map_err(ToolOutput::denied)?;
-            if hooked.args() != call.args() {
-                call = call.with_args(hooked.args().clone());
-            }
-            let checked = self.pipeline.schemas.check(&tool.spec(), call.args());
-            checked
-                .map_err(|why| ToolOutput::error(format!("Not run: invalid arguments: {why}")))?;
-            Ok((tool, call))
-        };
-        let panicked = |panic| ToolOutput::error(format!("Not run: a hook panicked: {panic}"));
-        self.sealed.get_or_init(async || contained(seal).await.map_err(panicked)?).await
-    }
-
-    /// Passes once `ask` is approved, in the log or by an [`Approver`].
-    async fn decision(&self, call: &Call, ask: &ApprovalRequest) -> Result<(), Halt> {
-        let in_log = || self.logged()?.decision().cloned();
-        let mut decision = in_log();
-        if let (None, Ok(approver)) = (&decision, call.context().get::<dyn Approver>()) {
-            decision = approver.approve(call, ask).await;
-            if let (Some(session), Some(answer)) =
-                (call.session(), decision.take_if(|_| call.session().is_some()))
-            {
-                let answer =
-                    ApprovalDecision::new(call.id(), answer.approved).reason(answer.reason);
-                session
-                    .append_with(|_| Vec::from_iter(in_log().is_none().then(|| answer.into())))
-                    .await?;
-            }
-        }
-        match decision.or_else(in_log) {
-            Some(decision) if decision.approved => Ok(()),
-            Some(ApprovalDecision { reason: Some(reason), .. }) => {
-                Err(ToolOutput::denied(format!("the user refused, and said: {reason}")).into())
-            }
-            Some(_) => Err(ToolOutput::denied("the user refused").into()),
-            None if call.session().is_some() => Err(Halt::Waiting),
-            None => {
-                Err(ToolOutput::denied("it needs an approval, and there is no one to ask").into())
-            }
-        }
-    }
-
-    async fn start(&self, (tool, call): Sealed) -> Result<Sealed, Halt> {
-        if let Some(session) = call.session() {
-            let rewritten = (call.args() != self.call.args()).then(|| call.args().clone());
-            let start = ToolStart::new(call.id(), tool.effect()).args(rewritten);
-            match session.append(start).await {
-                Err(SessionError::Rejected { .. }) if session.state().cancel().is_some() => {
-                    return Err(Halt::Waiting);
-                }
-                started => started?,
-            }
-        }
-        Ok((tool, call))
-    }
-
-    fn logged(&self) -> Option<Arc<CallState>> {
-        self.call.session()?.state().step()?.call(self.call.id()).cloned()
-    }
-
-    fn no_such_tool(&self) -> ToolOutput {
-        let tools = self.call.context().all_named::<dyn Tool>();
-        let names: Vec<&str> = tools.iter().map(|(name, _)| &**name).collect();
-        ToolOutput::error(format!(
-            "There is no tool {:?}. The tools are: {}.",
-            self.call.name(),
-            names.join(", ")
-        ))
     }
 }

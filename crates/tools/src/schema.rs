@@ -4,50 +4,57 @@ use minidsh_message::ToolSpec;
 use serde_json::Value;
 use std::sync::Arc;
 
-/// Each schema is compiled when its tool is first called, and kept as long as the tool.
+/// Checks the arguments of every tool of a pipeline.
 #[derive(Default)]
 pub(crate) struct Schemas {
     #[cfg(feature = "jsonschema")]
-    compiled: std::sync::Mutex<Vec<Compiled>>,
+    validators: crate::validators::Validators,
 }
 
-#[cfg(feature = "jsonschema")]
-type Compiled = (std::sync::Weak<ToolSpec>, Option<Arc<jsonschema::Validator>>);
-
 impl Schemas {
+    /// The error says what is wrong, in words for the model.
     pub(crate) fn check(&self, spec: &Arc<ToolSpec>, args: &Value) -> Result<(), String> {
-        let fields = args.as_object().ok_or("they must be an object")?;
-        let mut required =
-            spec.parameters["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        if let Some(missing) = required.find(|name| !fields.contains_key(*name)) {
-            return Err(format!("`{missing}` is required"));
-        }
+        // First, so that the commonest mistake reads the same with and without the feature.
+        check_required(&spec.parameters, args)?;
         #[cfg(feature = "jsonschema")]
-        if let Some(validator) = self.validator(spec).filter(|validator| !validator.is_valid(args))
-        {
-            let fault = |e: jsonschema::ValidationError| {
-                format!("at `{}`: {}", e.instance_path(), e.masked())
-            };
-            return Err(validator
-                .iter_errors(args)
-                .take(5)
-                .map(fault)
-                .collect::<Vec<_>>()
-                .join("; "));
-        }
+        self.validators.check(spec, args)?;
         Ok(())
     }
+}
 
-    /// None for a schema that does not compile, which leaves the judgement to the tool.
-    #[cfg(feature = "jsonschema")]
-    fn validator(&self, spec: &Arc<ToolSpec>) -> Option<Arc<jsonschema::Validator>> {
-        let mut compiled = self.compiled.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        if let Some((_, kept)) = compiled.iter().find(|(of, _)| of.as_ptr() == Arc::as_ptr(spec)) {
-            return kept.clone();
+fn check_required(schema: &Value, args: &Value) -> Result<(), String> {
+    let Some(fields) = args.as_object() else {
+        return Err("they must be an object".into());
+    };
+    let Some(required) = schema["required"].as_array() else {
+        return Ok(());
+    };
+    for name in required.iter().filter_map(Value::as_str) {
+        if !fields.contains_key(name) {
+            return Err(format!("`{name}` is required"));
         }
-        compiled.retain(|(of, _)| of.strong_count() > 0);
-        let validator = jsonschema::validator_for(&spec.parameters).ok().map(Arc::new);
-        compiled.push((Arc::downgrade(spec), validator.clone()));
-        validator
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn arguments_are_an_object_with_every_required_field() {
+        let both = json!({"required": ["a", "b"]});
+        for (schema, args, fault) in [
+            (&both, json!({"a": 1, "b": null, "c": 3}), None),
+            (&both, json!({"a": 1}), Some("`b` is required")),
+            (&both, json!({}), Some("`a` is required")),
+            (&both, json!([]), Some("they must be an object")),
+            (&json!({}), json!({}), None),
+        ] {
+            let spec = Arc::new(ToolSpec::new("tool", "", schema.clone()));
+            let checked = Schemas::default().check(&spec, &args);
+            assert_eq!(checked.err().as_deref(), fault, "{args} against {schema}");
+        }
     }
 }

@@ -1,0 +1,68 @@
+//! Getting a person's answer: from the log if it is there, or else from an [`Approver`].
+
+use minidsh_session_api::{ApprovalDecision, ApprovalRequest, Session, SessionError, State};
+use minidsh_tools_api::{Approver, Call};
+
+/// Where a request for approval stands.
+pub(crate) enum Answer {
+    Approved,
+    /// With the reason that the model is given.
+    Refused(String),
+    /// The request waits in the log.
+    Pending,
+}
+
+impl From<&ApprovalDecision> for Answer {
+    fn from(decision: &ApprovalDecision) -> Self {
+        if decision.approved {
+            return Answer::Approved;
+        }
+        match &decision.reason {
+            Some(reason) => Answer::Refused(format!("the user refused, and said: {reason}")),
+            None => Answer::Refused("the user refused".into()),
+        }
+    }
+}
+
+/// The answer to `request`, which is about `call`.
+pub(crate) async fn answer(call: &Call, request: &ApprovalRequest) -> Result<Answer, SessionError> {
+    let Some(session) = call.session() else {
+        // With no log to wait in, the answer comes now or never.
+        return Ok(match ask_approver(call, request).await {
+            Some(decision) => Answer::from(&decision),
+            None => Answer::Refused("it needs an approval, and there is no one to ask".into()),
+        });
+    };
+    let is_decided = logged_decision(&session.state(), call.id()).is_some();
+    if !is_decided && let Some(decision) = ask_approver(call, request).await {
+        log_unless_decided(&**session, call.id(), decision).await?;
+    }
+    // The log has the last word: a decision may have reached it while the approver was asked.
+    Ok(match logged_decision(&session.state(), call.id()) {
+        Some(decision) => Answer::from(decision),
+        None => Answer::Pending,
+    })
+}
+
+async fn ask_approver(call: &Call, request: &ApprovalRequest) -> Option<ApprovalDecision> {
+    let approver = call.context().get::<dyn Approver>().ok()?;
+    approver.approve(call, request).await
+}
+
+async fn log_unless_decided(
+    session: &dyn Session,
+    call_id: &str,
+    given: ApprovalDecision,
+) -> Result<(), SessionError> {
+    // It is about this call, whatever id the approver put in it.
+    let decision = ApprovalDecision::new(call_id, given.approved).reason(given.reason);
+    let batch = |state: &State| match logged_decision(state, call_id) {
+        Some(_) => Vec::new(),
+        None => vec![decision.into()],
+    };
+    session.append_with(batch).await
+}
+
+fn logged_decision<'a>(state: &'a State, call_id: &str) -> Option<&'a ApprovalDecision> {
+    state.step()?.call(call_id)?.decision()
+}

@@ -1,0 +1,9 @@
+//! The pipeline, driven as the agent loop drives it.
+
+mod approvals;
+mod harness;
+mod hooks;
+mod recovery;
+mod results;
+mod stopping;
+mod suspension;
