@@ -1,42 +1,81 @@
-//! `read_file`, `write_file`, `edit_file`, `glob` and `grep`, over any [`FileSystem`].
+//! The tools with which a model reads, changes and searches files, over any
+//! [`FileSystem`].
 //!
-//! An edit changes only what was asked: the encoding, the BOM, the line ends and every byte outside
-//! the match survive. A file that has changed since the model read it is not overwritten.
+//! Mount [`FileTools`] for all five, or add the ones that you want. They need a file system in the
+//! context, such as one from `minidsh-fs`, and reach nothing outside its roots.
 //!
 //! ```
-//! use minidsh_context::Scope;
-//! use minidsh_tools_api::ToolsContext;
-//! use minidsh_tools_fs::{FileTools, ReadFileTool};
+//! use minidsh_tools_fs::tools_api::{BoxError, Call, Tool, meta};
+//! use minidsh_tools_fs::{FileTools, context::Scope, serde_json::json};
 //!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
 //! let ctx = Scope::new();
-//! ctx.mount(minidsh_fs::MemoryFs::new())?;
-//! ctx.add_tool(ReadFileTool); // one of them,
-//! ctx.mount(FileTools)?; // or all five
-//! # Ok::<(), minidsh_context::MissingService>(())
+//! ctx.mount(minidsh_fs::MemoryFs::new().with_file("todo.txt", "buy milk\n"))?;
+//! ctx.mount(FileTools)?;
+//!
+//! // In an agent the pipeline does this, after the guards have seen the path.
+//! let edit = ctx.named::<dyn Tool>("edit_file").ok_or("it is not offered")?;
+//! let args = json!({"path": "todo.txt", "old": "milk", "new": "bread"});
+//! let output = edit.call(Call::new(&ctx, "1", "edit_file", args)).await?;
+//!
+//! assert_eq!(output.text, "Edited todo.txt.");
+//! assert_eq!(output.meta[meta::DIFF], "--- todo.txt\n+++ todo.txt\n@@ -1 +1 @@\n-buy milk\n+buy bread\n");
+//! # Ok(()) }
 //! ```
+//!
+//! # What the model sees
+//!
+//! | Tool | Result |
+//! |---|---|
+//! | [`read_file`](ReadFileTool) | A page of at most 2,000 numbered lines or about 48 KiB, or an image. |
+//! | [`write_file`](WriteFileTool) | One line. The diff is only for people. |
+//! | [`edit_file`](EditFileTool) | One line, or why the text did not match and how to try again. |
+//! | [`glob`](GlobTool) | Up to 1,000 paths. |
+//! | [`grep`](GrepTool) | Up to 200 lines, each with its path and number. |
+//!
+//! An edit changes only what was asked: the encoding, the byte order mark, the line ends and every
+//! byte outside the match survive. Searches skip what git ignores and what a guard denies.
+//!
+//! In a session, a file that has changed since the model read it is not overwritten. That holds
+//! after a restart too, because each result in the log has the hash of the file as it was seen.
+//!
+//! # Limits
+//!
+//! A file that the model has never read may be overwritten. Files are handled whole, up to
+//! [`fs_api::MAX_FILE_BYTES`], and one above 16 MiB gets no diff. The encoding of a file that is
+//! neither UTF-8 nor marked as UTF-16 is a guess. No tool removes or renames a file.
 
 mod change;
+mod clip;
+mod edit;
+mod glob;
+mod grep;
 mod read;
 mod replace;
-mod search;
 mod seen;
+mod spec;
+mod target;
 mod text;
 mod walk;
+mod write;
 
-pub use change::{EditFileTool, WriteFileTool};
+pub use edit::EditFileTool;
+pub use glob::GlobTool;
+pub use grep::GrepTool;
 pub use read::ReadFileTool;
-pub use search::{GlobTool, GrepTool};
+pub use write::WriteFileTool;
+
+pub use minidsh_context as context;
+pub use minidsh_fs_api as fs_api;
+pub use minidsh_message as message;
+pub use minidsh_tools_api as tools_api;
+pub use serde_json;
 
 use minidsh_context::{Context, Need, Plugin};
-use minidsh_fs_api::{FileSystem, FsContext};
-use minidsh_message::ToolSpec;
-use minidsh_tools_api::{BoxError, Call, ToolsContext};
-use serde_json::{Value, json};
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use minidsh_fs_api::FileSystem;
+use minidsh_tools_api::ToolsContext;
 
-/// Offers all five tools.
+/// Offers all five tools. Mounting it needs a [`FileSystem`].
 #[derive(Debug, Clone, Copy)]
 pub struct FileTools;
 
@@ -51,52 +90,5 @@ impl Plugin for FileTools {
         ctx.add_tool(EditFileTool);
         ctx.add_tool(GlobTool);
         ctx.add_tool(GrepTool);
-    }
-}
-
-fn spec(name: &str, description: &str, properties: Value, required: &[&str]) -> Arc<ToolSpec> {
-    let parameters = json!({"type": "object", "properties": properties, "required": required});
-    Arc::new(ToolSpec::new(name, description, parameters))
-}
-
-/// The file or folder that a call's `path` names; the workspace if it has none.
-struct Target {
-    fs: Arc<dyn FileSystem>,
-    path: PathBuf,
-}
-
-impl Target {
-    async fn of(call: &Call) -> Result<Self, BoxError> {
-        let (fs, given) = (call.context().fs()?, call.args()["path"].as_str().unwrap_or("."));
-        let refused = |why| format!("Cannot use {}: {why}.", clipped(given, 1000));
-        let path = fs.resolve(Path::new(given)).await.map_err(refused)?;
-        Ok(Target { fs, path })
-    }
-
-    /// A path as the model should write it.
-    fn shown(&self, path: &Path) -> String {
-        let short = path.strip_prefix(self.fs.workspace()).unwrap_or(path);
-        if short == Path::new("") { ".".into() } else { short.display().to_string() }
-    }
-
-    fn name(&self) -> String {
-        self.shown(&self.path)
-    }
-
-    fn failed(&self, verb: &str, error: &io::Error) -> BoxError {
-        let why = match error.kind() {
-            ErrorKind::NotFound => "there is no such file".into(),
-            ErrorKind::IsADirectory => "it is a folder; use glob to list it".into(),
-            _ => error.to_string(),
-        };
-        format!("Cannot {verb} {}: {why}.", self.name()).into()
-    }
-}
-
-/// A line cut to `most` bytes.
-fn clipped(line: &str, most: usize) -> std::borrow::Cow<'_, str> {
-    match line.floor_char_boundary(most) {
-        end if end == line.len() => line.into(),
-        end => format!("{}[… {} more bytes]", &line[..end], line.len() - end).into(),
     }
 }

@@ -1,6 +1,10 @@
 //! `read_file`.
 
-use crate::{Target, clipped, seen, spec, text::Text};
+use crate::clip::clip;
+use crate::seen;
+use crate::spec::object_spec;
+use crate::target::Target;
+use crate::text::Text;
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minidsh_message::{Block, ToolSpec};
@@ -12,11 +16,24 @@ use serde_json::{Value, json};
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-const PAGE_LINES: usize = 2000;
+const DEFAULT_PAGE_LINES: usize = 2000;
+/// A page ends with the line that reaches this size, so it stays below the pipeline's cap.
 const PAGE_BYTES: usize = 48 << 10;
-const LINE_BYTES: usize = 2000;
+const MAX_LINE_BYTES: usize = 2000;
+/// Room for a short file's line numbers and the remarks after them.
+const PAGE_SLACK_BYTES: usize = 512;
 /// Just under 5 MiB in base64, the lowest limit among the providers.
-const IMAGE_BYTES: usize = 3_900_000;
+const MAX_IMAGE_BYTES: usize = 3_900_000;
+
+static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
+    let description = "Reads a text file, with line numbers, or an image.";
+    let properties = json!({
+        "path": {"type": "string"},
+        "offset": {"type": "integer", "minimum": 0, "description": "The first line, counting from 1"},
+        "limit": {"type": "integer", "minimum": 1, "description": "The most lines"},
+    });
+    object_spec("read_file", description, properties, &["path"])
+});
 
 #[derive(Deserialize)]
 struct Args {
@@ -24,26 +41,13 @@ struct Args {
     limit: Option<usize>,
 }
 
-/// `read_file {path, offset?, limit?}`: a page of numbered lines, or an image.
+/// `read_file {path, offset?, limit?}`: a page of numbered lines, or a PNG, JPEG, GIF or WebP image.
 #[derive(Debug, Clone, Copy)]
 pub struct ReadFileTool;
 
 #[async_trait]
 impl Tool for ReadFileTool {
     fn spec(&self) -> Arc<ToolSpec> {
-        static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
-            let properties = json!({
-                "path": {"type": "string"},
-                "offset": {"type": "integer", "minimum": 0, "description": "The first line, counting from 1"},
-                "limit": {"type": "integer", "minimum": 1, "description": "The most lines"},
-            });
-            spec(
-                "read_file",
-                "Reads a text file, with line numbers, or an image.",
-                properties,
-                &["path"],
-            )
-        });
         SPEC.clone()
     }
 
@@ -60,60 +64,67 @@ impl Tool for ReadFileTool {
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
-        Ok(Intent::Read(Target::of(call).await?.path))
+        let target = Target::of(call).await?;
+        Ok(Intent::Read(target.path))
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
-        let (args, target) = (call.parse::<Args>()?, Target::of(&call).await?);
-        let bytes = target.fs.read(&target.path).await.map_err(|e| target.failed("read", &e))?;
-        let (name, size) = (target.name(), bytes.len());
-        let output = match (image_type(&bytes), Text::decode(&bytes)) {
-            (Some(_), None) if size > IMAGE_BYTES => {
-                return Err(format!(
-                    "{name} is an image of {size} bytes; shrink it below {IMAGE_BYTES}."
-                )
-                .into());
-            }
-            (Some(kind), None) => {
-                let image = Block::image(kind, BASE64_STANDARD.encode(&bytes));
-                ToolOutput::ok(format!("{name} is an image of {size} bytes."))
-                    .with_attachment(image)
-            }
-            (_, Some(text)) => ToolOutput::ok(page(&text, &args)?),
-            (None, None) => {
-                return Err(format!("{name} is a binary file of {size} bytes, not text.").into());
-            }
+        let args: Args = call.parse()?;
+        let target = Target::of(&call).await?;
+        let read = target.fs.read(&target.path).await;
+        let bytes = read.map_err(|error| target.cannot("read", &error))?;
+        // Text first, since a text may happen to begin as an image does.
+        let output = match Text::decode(&bytes) {
+            Some(file) => ToolOutput::ok(page(&file, &args)?),
+            None => image(&target.name(), &bytes)?,
         };
         Ok(seen::mark(output, &target.path, &bytes))
     }
 }
 
-fn page(text: &Text, args: &Args) -> Result<String, BoxError> {
-    let (first, most) = (args.offset.unwrap_or(1).max(1), args.limit.unwrap_or(PAGE_LINES));
-    let mut page = String::with_capacity(text.text.len().min(PAGE_BYTES) + 512);
-    let mut lines = (1..).zip(text.lines()).skip(first - 1);
+fn page(file: &Text, args: &Args) -> Result<String, BoxError> {
+    // Models send 0 for the top too.
+    let first = args.offset.unwrap_or(1).max(1);
+    let max_lines = args.limit.unwrap_or(DEFAULT_PAGE_LINES);
+
+    let mut page = String::with_capacity(file.text.len().min(PAGE_BYTES) + PAGE_SLACK_BYTES);
+    let mut lines = (1..).zip(file.lines()).skip(first - 1);
     while let Some((number, line)) = lines.next() {
-        if number - first >= most || page.len() >= PAGE_BYTES {
-            write!(page, "[{} more lines; go on with offset={number}]", 1 + lines.count())?;
+        if number - first >= max_lines || page.len() >= PAGE_BYTES {
+            let remaining = 1 + lines.count();
+            write!(page, "[{remaining} more lines; go on with offset={number}]")?;
             break;
         }
-        writeln!(page, "{number}\t{}", clipped(line, LINE_BYTES))?;
+        writeln!(page, "{number}\t{}", clip(line, MAX_LINE_BYTES))?;
     }
-    match text.lines() {
-        _ if !page.is_empty() => {}
-        _ if text.text.is_empty() => page += "[The file is empty.]",
-        lines => {
-            return Err(format!(
-                "The offset {first} is past the end: the file has {} lines.",
-                lines.count()
-            )
-            .into());
-        }
+
+    if file.text.is_empty() {
+        page.push_str("[The file is empty.]");
+    } else if page.is_empty() {
+        let count = file.lines().count();
+        return Err(
+            format!("The offset {first} is past the end: the file has {count} lines.").into()
+        );
     }
-    if text.encoding != encoding_rs::UTF_8 {
-        write!(page, "[Read as {}, which edits keep.]", text.encoding.name())?;
+    if file.encoding != encoding_rs::UTF_8 {
+        write!(page, "[Read as {}, which edits keep.]", file.encoding.name())?;
     }
     Ok(page)
+}
+
+/// The output for a file that is not text.
+fn image(name: &str, bytes: &[u8]) -> Result<ToolOutput, String> {
+    let size = bytes.len();
+    let Some(media_type) = image_type(bytes) else {
+        return Err(format!("{name} is a binary file of {size} bytes, not text."));
+    };
+    if size > MAX_IMAGE_BYTES {
+        return Err(format!(
+            "{name} is an image of {size} bytes; shrink it below {MAX_IMAGE_BYTES}."
+        ));
+    }
+    let image = Block::image(media_type, BASE64_STANDARD.encode(bytes));
+    Ok(ToolOutput::ok(format!("{name} is an image of {size} bytes.")).with_attachment(image))
 }
 
 fn image_type(bytes: &[u8]) -> Option<&'static str> {

@@ -1,98 +1,164 @@
 //! Replacing text whatever the file's line ends are.
+//!
+//! A model writes line ends as LF. So `old` is looked for in a copy of the file that has only LF,
+//! and each match is mapped back to the file, of which nothing else is touched.
 
 use crate::text::Text;
+use minidsh_fs_api::MAX_FILE_BYTES;
+use std::iter::Peekable;
+use std::str::MatchIndices;
 
-/// The most text that an edit may leave, which is as much as can be read again.
-const MAX_TEXT_BYTES: usize = 256 << 20;
+/// How many matches the error for an ambiguous `old` points to.
+const MAX_LISTED_MATCHES: usize = 10;
 
-/// `text` with LF for every line end, and the places in that where a CR was dropped.
-fn unified(text: &str, line_end: char) -> (String, Vec<usize>) {
-    if line_end == '\r' {
-        return (text.replace('\r', "\n"), Vec::new());
-    }
-    let dropped = text.match_indices("\r\n").enumerate().map(|(before, (at, _))| at - before);
-    (text.replace("\r\n", "\n"), dropped.collect())
+pub(crate) struct Replaced {
+    pub(crate) text: String,
+    pub(crate) count: usize,
 }
 
-/// The text of `file` with `new` for `old`, and how often. The error helps a model to try again.
-pub(crate) fn replace(
-    file: &Text,
-    old: &str,
-    new: &str,
-    all: bool,
-) -> Result<(String, usize), String> {
-    let (text, line_end) = (&*file.text, file.line_end());
-    let (flat, dropped) = unified(text, line_end);
-    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
-    let found = matches(&flat, &old, all)?;
+/// The text of `file` with `new` for `old`. The error helps a model to try again.
+pub(crate) fn replace(file: &Text, old: &str, new: &str, all: bool) -> Result<Replaced, String> {
+    let normalized = Normalized::of(file);
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
+    let matches = find_matches(&normalized.text, &old, all)?;
     if old == new {
         return Err("`old` and `new` are the same".into());
     }
+
     // What the two have in common stays as it is, with its own line ends.
-    let same = |pair: &(char, char)| pair.0 == pair.1;
-    let head: usize =
-        old.chars().zip(new.chars()).take_while(same).map(|(c, _)| c.len_utf8()).sum();
-    let tails = old[head..].chars().rev().zip(new[head..].chars().rev());
-    let tail: usize = tails.take_while(same).map(|(c, _)| c.len_utf8()).sum();
-    let inserted = &new[head..new.len() - tail];
+    let prefix_len = common_len(old.chars(), new.chars());
+    let suffix_len = common_len(old[prefix_len..].chars().rev(), new[prefix_len..].chars().rev());
+    let removed_len = old.len() - prefix_len - suffix_len;
+    let inserted = &new[prefix_len..new.len() - suffix_len];
 
-    let kept = text.len() - found.len() * (old.len() - head - tail);
-    if found.len().saturating_mul(inserted.len()).saturating_add(kept) > MAX_TEXT_BYTES {
-        return Err(format!("it would be larger than {} MiB", MAX_TEXT_BYTES >> 20));
+    // Checked before the text is built: a short call can ask for gigabytes.
+    let kept_bytes = file.text.len() - matches.len() * removed_len;
+    let added_bytes = matches.len().saturating_mul(inserted.len());
+    if added_bytes.saturating_add(kept_bytes) > MAX_FILE_BYTES {
+        return Err(format!("it would be larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
 
-    let (mut ends, mut passed) = (flat.match_indices('\n').map(|(at, _)| at).peekable(), None);
-    let in_file = |at: usize| at + dropped.partition_point(|cr| *cr < at);
-    let (mut edited, mut done) = (String::with_capacity(text.len() + new.len()), 0);
-    for at in &found {
-        // New lines end as the line that they are put in does, or else the one before.
-        passed = std::iter::from_fn(|| ends.next_if(|end| *end < at + head)).last().or(passed);
-        let nearest = ends.peek().or(passed.as_ref());
-        let crlf = nearest.is_some_and(|end| dropped.binary_search(end).is_ok());
-        edited += &text[done..in_file(at + head)];
-        edited += &inserted.replace('\n', &if crlf { "\r\n".into() } else { line_end.to_string() });
-        done = in_file(at + old.len() - tail);
+    let mut line_ends = LineEnds::of(&normalized);
+    let mut text = String::with_capacity(file.text.len() + new.len());
+    let mut copied_up_to = 0;
+    for match_start in &matches {
+        let start = match_start + prefix_len;
+        text.push_str(&file.text[copied_up_to..normalized.offset_in_file(start)]);
+        text.push_str(&inserted.replace('\n', line_ends.at(start)));
+        copied_up_to = normalized.offset_in_file(start + removed_len);
     }
-    Ok((edited + &text[done..], found.len()))
+    text.push_str(&file.text[copied_up_to..]);
+    Ok(Replaced { text, count: matches.len() })
 }
 
-fn matches(text: &str, old: &str, all: bool) -> Result<Vec<usize>, String> {
-    let first_char = old.chars().next().ok_or("`old` is empty; use write_file to make a file")?;
-    let mut found: Vec<usize> = text.match_indices(old).map(|(at, _)| at).collect();
-    let line_of = |at: &usize| (text[..*at].matches('\n').count() + 1).to_string();
-    if let ([only], false) = (&found[..], all) {
+/// The length in bytes of what two runs of characters begin with alike.
+fn common_len(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+    one.zip(other).take_while(|(a, b)| a == b).map(|(same, _)| same.len_utf8()).sum()
+}
+
+/// Where `old` is in `text`: at one place, or with `all` at one or more.
+fn find_matches(text: &str, old: &str, all: bool) -> Result<Vec<usize>, String> {
+    let Some(first_char) = old.chars().next() else {
+        return Err("`old` is empty; use write_file to make a file".into());
+    };
+    let mut matches: Vec<usize> = text.match_indices(old).map(|(offset, _)| offset).collect();
+    if matches.is_empty() {
+        return Err(explain_no_match(text, old));
+    }
+    if all {
+        return Ok(matches);
+    }
+    // `match_indices` skips a match that overlaps the one before, yet `aa` in `aaa` is ambiguous.
+    if let [only] = matches[..] {
         let next = only + first_char.len_utf8();
-        found.extend(text[next..].find(old).map(|overlapping| next + overlapping));
+        if let Some(distance) = text[next..].find(old) {
+            matches.push(next + distance);
+        }
     }
-    match found.len() {
-        0 => {
-            let wanted = old.lines().map(str::trim).find(|line| !line.is_empty());
-            let near = wanted.and_then(|line| text.find(line)).map(|at| line_of(&at));
-            let near = near.map(|line| {
-                format!(" Its first line is at line {line}, so check the spacing and what follows.")
-            });
-            Err(format!(
-                "`old` is not in it.{} Copy the text exactly, without line numbers",
-                near.unwrap_or_default()
-            ))
+    if matches.len() > 1 {
+        return Err(explain_ambiguity(text, &matches));
+    }
+    Ok(matches)
+}
+
+fn explain_no_match(text: &str, old: &str) -> String {
+    let first_line = old.lines().map(str::trim).find(|line| !line.is_empty());
+    let hint = match first_line.and_then(|line| text.find(line)) {
+        Some(offset) => {
+            let line = line_number(text, offset);
+            format!(" Its first line is at line {line}, so check the spacing and what follows.")
         }
-        2.. if !all => {
-            let lines = Vec::from_iter(found.iter().take(10).map(line_of)).join(", ");
-            Err(format!(
-                "`old` is in it {} times, at lines {lines}. Add the lines around it, or set `all`",
-                found.len()
-            ))
+        None => String::new(),
+    };
+    format!("`old` is not in it.{hint} Copy the text exactly, without line numbers")
+}
+
+fn explain_ambiguity(text: &str, matches: &[usize]) -> String {
+    let listed = matches.iter().take(MAX_LISTED_MATCHES);
+    let lines: Vec<String> = listed.map(|offset| line_number(text, *offset).to_string()).collect();
+    format!(
+        "`old` is in it {} times, at lines {}. Add the lines around it, or set `all`",
+        matches.len(),
+        lines.join(", ")
+    )
+}
+
+fn line_number(text: &str, offset: usize) -> usize {
+    text[..offset].matches('\n').count() + 1
+}
+
+/// A file's text with LF for every line end.
+struct Normalized {
+    text: String,
+    /// The offset in `text` of each LF that is a CRLF in the file, in order.
+    crlf_offsets: Vec<usize>,
+    /// What every other LF is in the file.
+    other_line_end: &'static str,
+}
+
+impl Normalized {
+    fn of(file: &Text) -> Self {
+        if file.line_end() == '\r' {
+            let text = file.text.replace('\r', "\n");
+            return Normalized { text, crlf_offsets: Vec::new(), other_line_end: "\r" };
         }
-        _ => Ok(found),
+        // Each CR that is dropped moves what follows it one byte forward.
+        let pairs = file.text.match_indices("\r\n").enumerate();
+        let crlf_offsets = pairs.map(|(dropped, (offset, _))| offset - dropped).collect();
+        Normalized { text: file.text.replace("\r\n", "\n"), crlf_offsets, other_line_end: "\n" }
+    }
+
+    /// An offset just before an LF maps to one before its CR, so that no pair is split.
+    fn offset_in_file(&self, offset: usize) -> usize {
+        let dropped = self.crlf_offsets.partition_point(|crlf| *crlf < offset);
+        offset + dropped
     }
 }
 
-/// `content` with the line ends of `file`, if all of those are alike.
-pub(crate) fn with_line_ends_of(file: &Text, content: &str) -> String {
-    let (feeds, pairs) = (file.text.matches('\n').count(), file.text.matches("\r\n").count());
-    match file.line_end() {
-        _ if content.contains('\r') => content.into(),
-        '\n' if feeds > 0 && feeds == pairs => content.replace('\n', "\r\n"),
-        line_end => content.replace('\n', &line_end.to_string()),
+/// Chooses the line end for text that is put in, in one pass over the file however many places
+/// there are.
+struct LineEnds<'a> {
+    file: &'a Normalized,
+    ahead: Peekable<MatchIndices<'a, char>>,
+    last_passed: Option<usize>,
+}
+
+impl<'a> LineEnds<'a> {
+    fn of(file: &'a Normalized) -> Self {
+        LineEnds { file, ahead: file.text.match_indices('\n').peekable(), last_passed: None }
+    }
+
+    /// The end of the line that `offset` is in, or if that has none, of the line before. Offsets
+    /// must be asked for in order.
+    fn at(&mut self, offset: usize) -> &'static str {
+        while let Some((passed, _)) = self.ahead.next_if(|(end, _)| *end < offset) {
+            self.last_passed = Some(passed);
+        }
+        let next = self.ahead.peek().map(|(end, _)| *end);
+        match next.or(self.last_passed) {
+            Some(end) if self.file.crlf_offsets.binary_search(&end).is_ok() => "\r\n",
+            _ => self.file.other_line_end,
+        }
     }
 }

@@ -7,58 +7,67 @@ use std::borrow::Cow;
 /// How much of a file that is not UTF-8 decides its encoding.
 const SAMPLE_BYTES: usize = 256 << 10;
 
+/// The text of a file, with what it takes to save other text in the same form.
 pub(crate) struct Text<'a> {
-    /// Without the BOM, and with the file's own line ends.
+    /// Without the byte order mark, and with the file's own line ends.
     pub(crate) text: Cow<'a, str>,
     pub(crate) encoding: &'static Encoding,
+    /// The byte order mark, or nothing.
     bom: &'a [u8],
 }
 
 impl<'a> Text<'a> {
     /// None for a binary file.
     pub(crate) fn decode(bytes: &'a [u8]) -> Option<Self> {
-        let (marked, bom) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-        let (bom, body) = bytes.split_at(bom);
-        let read = |encoding: &'static Encoding| {
-            let text = Text {
-                text: encoding.decode_without_bom_handling_and_without_replacement(body)?,
-                encoding,
-                bom,
-            };
-            let lossless =
-                encoding == UTF_8 || text.encode(&text.text).is_ok_and(|again| again == bytes);
-            lossless.then_some(text)
-        };
-        if marked != UTF_8 {
-            // The BOM of UTF-32 begins like that of UTF-16.
-            return read(marked).filter(|file| !file.text.contains('\0'));
+        let (marked_encoding, bom_len) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+        let decode_as = |encoding| Self::decode_losslessly(bytes, bom_len, encoding);
+        if marked_encoding != UTF_8 {
+            // The mark of UTF-32 begins like that of UTF-16, and read as that it is full of NULs.
+            return decode_as(marked_encoding).filter(|file| !file.text.contains('\0'));
         }
-        let guess = || {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(&body[..body.len().min(SAMPLE_BYTES)], false);
-            detector.guess(None, Utf8Detection::Deny)
-        };
+        let body = &bytes[bom_len..];
+        if body.contains(&0) {
+            return None;
+        }
         // Windows-1252 gives every byte back, so even a wrong guess loses nothing in an edit.
-        (!body.contains(&0))
-            .then(|| read(UTF_8).or_else(|| read(guess())).or_else(|| read(WINDOWS_1252)))?
+        decode_as(UTF_8)
+            .or_else(|| decode_as(guess_encoding(body)))
+            .or_else(|| decode_as(WINDOWS_1252))
+    }
+
+    /// None unless the bytes are valid in `encoding`, and saving the text would give them back.
+    fn decode_losslessly(
+        bytes: &'a [u8],
+        bom_len: usize,
+        encoding: &'static Encoding,
+    ) -> Option<Self> {
+        let (bom, body) = bytes.split_at(bom_len);
+        let text = encoding.decode_without_bom_handling_and_without_replacement(body)?;
+        let file = Text { text, encoding, bom };
+        // Some older encodings have two ways to write one character.
+        if encoding != UTF_8 && file.encode(&file.text).as_deref() != Ok(bytes) {
+            return None;
+        }
+        Some(file)
     }
 
     /// The bytes of this file if its text were `text`.
     pub(crate) fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
         let mut bytes = self.bom.to_vec();
-        if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
-            let order = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
-            bytes.extend(text.encode_utf16().flat_map(order));
-            return Ok(bytes);
-        }
-        match self.encoding.encode(text) {
-            (encoded, _, false) => bytes.extend(&*encoded),
-            _ => {
+        // `encoding_rs` reads UTF-16, but would write it as UTF-8.
+        if self.encoding == UTF_16LE {
+            bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes));
+        } else if self.encoding == UTF_16BE {
+            bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes));
+        } else {
+            let (encoded, _, lost_characters) = self.encoding.encode(text);
+            if lost_characters {
+                let name = self.encoding.name();
                 return Err(format!(
-                    "it is saved as {}, which cannot hold all of the new text",
-                    self.encoding.name()
+                    "it is saved as {name}, which cannot hold all of the new text"
                 ));
             }
+            bytes.extend_from_slice(&encoded);
         }
         Ok(bytes)
     }
@@ -68,9 +77,34 @@ impl<'a> Text<'a> {
         if !self.text.contains('\n') && self.text.contains('\r') { '\r' } else { '\n' }
     }
 
+    /// The lines, without their ends.
     pub(crate) fn lines(&self) -> impl Iterator<Item = &str> {
         self.text
             .split_terminator(self.line_end())
             .map(|line| line.strip_suffix('\r').unwrap_or(line))
     }
+
+    /// `content` with the line ends of this file, if all of those are alike.
+    pub(crate) fn with_own_line_ends(&self, content: &str) -> String {
+        // A model that writes a CR has chosen the line ends itself.
+        if content.contains('\r') {
+            return content.into();
+        }
+        if self.line_end() == '\r' {
+            return content.replace('\n', "\r");
+        }
+        let line_feeds = self.text.matches('\n').count();
+        let crlf_pairs = self.text.matches("\r\n").count();
+        if line_feeds > 0 && line_feeds == crlf_pairs {
+            return content.replace('\n', "\r\n");
+        }
+        content.into()
+    }
+}
+
+fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
+    let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(sample, false);
+    detector.guess(None, Utf8Detection::Deny)
 }

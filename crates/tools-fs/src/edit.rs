@@ -1,0 +1,86 @@
+//! `edit_file`.
+
+use crate::change::{self, Change, NewContent};
+use crate::replace::replace;
+use crate::spec::object_spec;
+use crate::target::Target;
+use crate::text::Text;
+use async_trait::async_trait;
+use minidsh_message::ToolSpec;
+use minidsh_tools_api::{BoxError, Call, CallDescription, ExecutionMode, Intent, Tool, ToolOutput};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::sync::{Arc, LazyLock};
+
+static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
+    let description = "Replaces text that is in a file exactly once.";
+    let properties = json!({
+        "path": {"type": "string"},
+        "old": {"type": "string", "description": "The exact text, without line numbers"},
+        "new": {"type": "string"},
+        "all": {"type": "boolean", "description": "Replace every match"},
+    });
+    object_spec("edit_file", description, properties, &["path", "old", "new"])
+});
+
+#[derive(Deserialize)]
+struct Args<'a> {
+    old: &'a str,
+    new: &'a str,
+    all: Option<bool>,
+}
+
+/// `edit_file {path, old, new, all?}`: replaces the text `old`, which must be in the file exactly
+/// once unless `all` is set.
+///
+/// The model may write line ends as LF, whatever the file has.
+#[derive(Debug, Clone, Copy)]
+pub struct EditFileTool;
+
+#[async_trait]
+impl Tool for EditFileTool {
+    fn spec(&self) -> Arc<ToolSpec> {
+        SPEC.clone()
+    }
+
+    fn execution_mode(&self) -> ExecutionMode {
+        ExecutionMode::Parallel
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        change::describe(args)
+    }
+
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
+        let target = Target::of(call).await?;
+        Ok(Intent::Write(target.path))
+    }
+
+    async fn preview(&self, call: &Call) -> Option<String> {
+        let change = plan(call).await.ok()?;
+        change.into_diff()
+    }
+
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
+        // Planned again, since the file may have changed after the preview.
+        let change = plan(&call).await?;
+        change.apply().await
+    }
+}
+
+async fn plan(call: &Call) -> Result<Change, BoxError> {
+    let args: Args = call.parse()?;
+    Change::plan(call, |before| edit(before, &args)).await
+}
+
+fn edit(before: Option<&[u8]>, args: &Args) -> Result<NewContent, String> {
+    let before = before.ok_or("there is no such file")?;
+    let file = Text::decode(before).ok_or("it is a binary file")?;
+    let replaced = replace(&file, args.old, args.new, args.all.unwrap_or(false))?;
+    let bytes = file.encode(&replaced.text)?;
+    let verb = match replaced.count {
+        1 => "Edited".into(),
+        count => format!("Edited {count} places in"),
+    };
+    Ok(NewContent { bytes, verb })
+}

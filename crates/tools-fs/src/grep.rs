@@ -1,0 +1,135 @@
+//! `grep`.
+
+use crate::clip::{clip, list_results};
+use crate::spec::object_spec;
+use crate::target::Target;
+use crate::text::Text;
+use crate::walk::Walk;
+use async_trait::async_trait;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{Searcher, sinks::UTF8};
+use minidsh_message::ToolSpec;
+use minidsh_tools_api::{
+    BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::sync::{Arc, LazyLock};
+use tokio::task::JoinError;
+
+const MAX_MATCHES: usize = 200;
+const MAX_LINE_BYTES: usize = 250;
+/// How many of the files that could not be read are named.
+const MAX_UNREAD_FILES: usize = 10;
+/// A file of this size is searched on another thread, so that it does not hold up the runtime.
+const LARGE_FILE_BYTES: usize = 1 << 20;
+
+static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
+    let description = "Finds matching lines in text files, except those that git ignores.";
+    let properties = json!({
+        "pattern": {"type": "string", "description": "A regular expression; (?i) ignores case"},
+        "path": {"type": "string", "description": "A file or folder; the workspace by default"},
+    });
+    object_spec("grep", description, properties, &["pattern"])
+});
+
+#[derive(Deserialize)]
+struct Args<'a> {
+    pattern: &'a str,
+}
+
+/// `grep {pattern, path?}`: the lines that match a regular expression, as `path:number:line`.
+///
+/// A match lies within one line. Binary files are skipped.
+#[derive(Debug, Clone, Copy)]
+pub struct GrepTool;
+
+#[async_trait]
+impl Tool for GrepTool {
+    fn spec(&self) -> Arc<ToolSpec> {
+        SPEC.clone()
+    }
+
+    fn execution_mode(&self) -> ExecutionMode {
+        ExecutionMode::Parallel
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Read
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        CallDescription::guess(args)
+            .with_kind(CallKind::Search)
+            .with_subject(args["pattern"].as_str())
+    }
+
+    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
+        let target = Target::of(call).await?;
+        Ok(Intent::Read(target.path))
+    }
+
+    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
+        let args: Args = call.parse()?;
+        let target = Target::of(&call).await?;
+        let matcher = RegexMatcherBuilder::new()
+            .multi_line(true)
+            .line_terminator(Some(b'\n'))
+            .build(args.pattern)?;
+        let matcher = Arc::new(matcher);
+
+        let mut walk = Walk::new(&call, &target).await?;
+        let mut found = Vec::new();
+        let mut unread = Vec::new();
+        // More than is shown, to know that there are more.
+        while found.len() <= MAX_MATCHES
+            && let Some(path) = walk.next().await
+        {
+            let name = target.name_of(&path);
+            match target.fs.read(&path).await {
+                Ok(bytes) => {
+                    let lines = search(&matcher, name, bytes).await?;
+                    found.extend(lines);
+                }
+                Err(error) => unread.push(format!("\n[{name} was not searched: {error}]")),
+            }
+        }
+
+        let mut text = list_results(found, MAX_MATCHES, "No line matches.");
+        text.extend(unread.into_iter().take(MAX_UNREAD_FILES));
+        Ok(ToolOutput::ok(text))
+    }
+}
+
+async fn search(
+    matcher: &Arc<RegexMatcher>,
+    name: String,
+    bytes: Vec<u8>,
+) -> Result<Vec<String>, JoinError> {
+    if bytes.len() < LARGE_FILE_BYTES {
+        return Ok(matching_lines(matcher, &name, &bytes));
+    }
+    let matcher = matcher.clone();
+    tokio::task::spawn_blocking(move || matching_lines(&matcher, &name, &bytes)).await
+}
+
+fn matching_lines(matcher: &RegexMatcher, name: &str, bytes: &[u8]) -> Vec<String> {
+    let Some(mut file) = Text::decode(bytes) else {
+        return Vec::new();
+    };
+    // The matcher knows only LF, and `$` must match before any line end.
+    if file.text.contains('\r') {
+        let with_lf: String = file.lines().flat_map(|line| [line, "\n"]).collect();
+        file.text = with_lf.into();
+    }
+    let mut found = Vec::new();
+    let sink = UTF8(|number, line| {
+        let line = clip(line.trim_end_matches('\n'), MAX_LINE_BYTES);
+        found.push(format!("{name}:{number}:{line}"));
+        let wants_more = found.len() <= MAX_MATCHES;
+        Ok(wants_more)
+    });
+    // Neither valid text in memory nor this sink can fail.
+    _ = Searcher::new().search_slice(matcher, file.text.as_bytes(), sink);
+    found
+}
