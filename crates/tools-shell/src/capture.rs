@@ -15,72 +15,118 @@ pub(crate) struct Capture<'a> {
     head: Vec<u8>,
     /// All that follows the head, until that is too much; then its end.
     tail: Vec<u8>,
-    total: u64,
+    total_bytes: u64,
+    /// Where to save an output that is too long for the model.
     path: Option<PathBuf>,
+    /// None until the output is that long. After an error nothing more is tried.
     file: Option<io::Result<File>>,
-    live: encoding_rs::Decoder,
+    /// Holds back a character that the pipe has split.
+    decoder: encoding_rs::Decoder,
 }
 
 impl<'a> Capture<'a> {
     pub(crate) fn new(call: &'a Call, path: Option<PathBuf>) -> Self {
-        let live = encoding_rs::UTF_8.new_decoder_without_bom_handling();
-        Capture { call, head: Vec::new(), tail: Vec::new(), total: 0, path, file: None, live }
+        Capture {
+            call,
+            head: Vec::new(),
+            tail: Vec::new(),
+            total_bytes: 0,
+            path,
+            file: None,
+            decoder: encoding_rs::UTF_8.new_decoder_without_bom_handling(),
+        }
     }
 
     pub(crate) fn add(&mut self, bytes: &[u8]) {
-        let kept = &bytes[..bytes.len().min(KEPT_BYTES.saturating_sub(self.total) as usize)];
-        self.total += bytes.len() as u64;
+        let room = KEPT_BYTES.saturating_sub(self.total_bytes) as usize;
+        let kept = &bytes[..bytes.len().min(room)];
+        self.total_bytes += bytes.len() as u64;
         if !kept.is_empty() {
-            // The decoder holds back a character that the pipe has split.
-            let mut text = String::with_capacity(kept.len() * 3 + 8);
-            _ = self.live.decode_to_string(kept, &mut text, false);
-            self.call.progress(text);
+            self.show(kept);
             self.save(kept);
         }
-        let (head, tail) = bytes.split_at(bytes.len().min(END_BYTES - self.head.len()));
-        self.head.extend(head);
-        self.tail.extend(tail);
-        self.tail.drain(..self.tail.len().saturating_sub(END_BYTES));
+        // Last, since a new file begins with what the ends held before these bytes.
+        self.keep_ends(bytes);
+    }
+
+    fn show(&mut self, bytes: &[u8]) {
+        // The decoder does not grow the string. A bad byte becomes three, and it may hold a few
+        // from the last piece.
+        let mut text = String::with_capacity(bytes.len() * 3 + 8);
+        _ = self.decoder.decode_to_string(bytes, &mut text, false);
+        self.call.progress(text);
     }
 
     fn save(&mut self, bytes: &[u8]) {
-        let Some(path) = self.path.as_ref().filter(|_| self.total > 2 * END_BYTES as u64) else {
+        let Some(path) = &self.path else {
             return;
         };
-        let file = self
-            .file
-            .take()
-            .unwrap_or_else(|| create(path, &[&self.head[..], &self.tail].concat()));
-        self.file = Some(file.and_then(|mut file| file.write_all(bytes).map(|()| file)));
+        if self.total_bytes <= 2 * END_BYTES as u64 {
+            return;
+        }
+        // Until now nothing was dropped, so the two ends are all of the earlier output.
+        let file = self.file.get_or_insert_with(|| create_file(path, &self.head, &self.tail));
+        if let Ok(open) = file
+            && let Err(error) = open.write_all(bytes)
+        {
+            *file = Err(error);
+        }
+    }
+
+    fn keep_ends(&mut self, bytes: &[u8]) {
+        let room_in_head = END_BYTES - self.head.len();
+        let (for_head, for_tail) = bytes.split_at(bytes.len().min(room_in_head));
+        self.head.extend(for_head);
+        self.tail.extend(for_tail);
+        let excess = self.tail.len().saturating_sub(END_BYTES);
+        self.tail.drain(..excess);
     }
 
     /// The text for the model, ending in a line end unless it is empty.
-    pub(crate) fn finish(mut self) -> String {
-        let left_out = self.total - (self.head.len() + self.tail.len()) as u64;
-        if left_out > 0 {
-            let place = match (&self.file, &self.path) {
-                (Some(Ok(_)), Some(path)) if self.total <= KEPT_BYTES => {
-                    format!("; the whole output is in {}", path.display())
-                }
-                (Some(Ok(_)), Some(path)) => {
-                    format!("; the first {} MiB are in {}", KEPT_BYTES >> 20, path.display())
-                }
-                (Some(Err(error)), _) => format!("; they could not be saved: {error}"),
-                _ => String::new(),
-            };
-            self.head.extend(format!("\n[… {left_out} bytes left out{place} …]\n").bytes());
+    pub(crate) fn finish(self) -> String {
+        let marker = self.gap_marker();
+        let mut bytes = [&self.head, marker.as_bytes(), &self.tail].concat();
+        if !bytes.is_empty() && !bytes.ends_with(b"\n") {
+            bytes.push(b'\n');
         }
-        self.head.append(&mut self.tail);
-        self.head.extend(self.head.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-        String::from_utf8_lossy(&self.head).into_owned()
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// What stands between the head and the tail. It is empty if nothing is left out.
+    fn gap_marker(&self) -> String {
+        let left_out = self.total_bytes - (self.head.len() + self.tail.len()) as u64;
+        if left_out == 0 {
+            return String::new();
+        }
+        format!("\n[… {left_out} bytes left out{} …]\n", self.whereabouts())
+    }
+
+    fn whereabouts(&self) -> String {
+        let Some(path) = &self.path else {
+            return String::new();
+        };
+        let path = path.display();
+        match &self.file {
+            None => String::new(),
+            Some(Err(error)) => format!("; they could not be saved: {error}"),
+            Some(Ok(_)) if self.total_bytes <= KEPT_BYTES => {
+                format!("; the whole output is in {path}")
+            }
+            Some(Ok(_)) => format!("; the first {} MiB are in {path}", KEPT_BYTES >> 20),
+        }
     }
 }
 
-fn create(path: &Path, start: &[u8]) -> io::Result<File> {
-    let mut folders = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-    path.parent().map_or(Ok(()), |folder| folders.recursive(true).create(folder))?;
+fn create_file(path: &Path, head: &[u8], tail: &[u8]) -> io::Result<File> {
+    if let Some(folder) = path.parent() {
+        let mut builder = DirBuilder::new();
+        // Output may hold secrets.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder)?;
+    }
     let mut file = File::create(path)?;
-    file.write_all(start).map(|()| file)
+    file.write_all(head)?;
+    file.write_all(tail)?;
+    Ok(file)
 }

@@ -1,46 +1,67 @@
-//! The `shell` tool, over any [`Shell`].
+//! The tool `shell`, which lets a model run commands on any [`Shell`].
 //!
-//! The model gets the head and the tail of the output, 12 KiB of each, and the exit status. With a
-//! folder for it, up to 32 MiB of a longer output is kept in a file that the result names.
+//! The crate starts no process itself. Mount a shell first, such as the one of `minidsh-shell`, or
+//! one of your own as here:
 //!
 //! ```
-//! use minidsh_context::Scope;
-//! use minidsh_tools_shell::ShellTool;
+//! use minidsh_tools_shell::context::{Context, Scope};
+//! use minidsh_tools_shell::shell_api::{Exit, Output, Shell, async_trait};
+//! use minidsh_tools_shell::tools_api::{BoxError, Call, Tool};
+//! use minidsh_tools_shell::{ShellTool, serde_json::json};
+//! use std::{io, sync::Arc};
 //!
+//! struct NothingInstalled;
+//!
+//! #[async_trait]
+//! impl Shell for NothingInstalled {
+//!     async fn run(&self, _: &Context, line: &str, output: &mut Output<'_>) -> io::Result<Exit> {
+//!         output(format!("{line}: command not found").as_bytes());
+//!         Ok(Exit::new(127))
+//!     }
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
 //! let ctx = Scope::new();
-//! ctx.mount(minidsh_shell::LocalShell::new("."))?;
+//! ctx.provide::<dyn Shell>(Arc::new(NothingInstalled));
 //! ctx.mount(ShellTool::default())?;
-//! # Ok::<(), minidsh_context::MissingService>(())
+//!
+//! // In an agent the pipeline does this, after the guards have seen the command.
+//! let tool = ctx.named::<dyn Tool>("shell").ok_or("it is not offered")?;
+//! let output = tool.call(Call::new(&ctx, "1", "shell", json!({"command": "make"}))).await?;
+//! assert_eq!(output.text, "make: command not found\n[exit status 127]");
+//! # Ok(()) }
 //! ```
+//!
+//! # What the model sees
+//!
+//! The tool takes a `command`, and a `timeout_s` that is 120 by default. Its result has the first
+//! and the last 12 KiB of the output, and the exit status. With
+//! [a folder for it](ShellTool::with_output_folder), up to 32 MiB of a longer output is kept in a
+//! file that the result names. If the output suggests that a sandbox refused something, the result
+//! says what the sandbox allows.
+//!
+//! # Limits
+//!
+//! A command may do anything, so it runs alone and is never repeated after a crash. One that times
+//! out or is interrupted is killed, and its outcome is `unknown`. Each call starts a new shell with
+//! no input, so a model cannot answer a prompt, and `cd` does not last.
 
 mod capture;
+mod tool;
 
-use async_trait::async_trait;
-use capture::Capture;
+pub use minidsh_context as context;
+pub use minidsh_message as message;
+pub use minidsh_shell_api as shell_api;
+pub use minidsh_tools_api as tools_api;
+pub use serde_json;
+
 use minidsh_context::{Context, Need, Plugin};
 use minidsh_message::ToolSpec;
-use minidsh_shell_api::{Shell, ShellContext};
-use minidsh_tools_api::{
-    ApprovalScope, BoxError, Call, CallDescription, CallKind, Intent, PreviewForm, Tool,
-    ToolOutcome, ToolOutput, ToolsContext, meta,
-};
-use serde::Deserialize;
-use serde_json::{Value, json};
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use minidsh_shell_api::Shell;
+use minidsh_tools_api::{Call, ToolsContext};
+use std::{path::PathBuf, sync::Arc};
 
-const DEFAULT_TIMEOUT_S: u64 = 120;
-const MAX_TIMEOUT_S: u64 = 86_400;
-/// How programs word a refusal that may have been the sandbox's.
-const REFUSALS: [&str; 4] =
-    ["Permission denied", "Operation not permitted", "EACCES", "Couldn't connect"];
-
-#[derive(Deserialize)]
-struct Args<'a> {
-    command: &'a str,
-    timeout_s: Option<f64>,
-}
-
-/// The `shell` tool. Mounting it offers it.
+/// The `shell` tool. Mounting it offers it, and needs a [`Shell`].
 #[derive(Debug, Clone)]
 pub struct ShellTool {
     spec: Arc<ToolSpec>,
@@ -48,30 +69,23 @@ pub struct ShellTool {
 }
 
 impl ShellTool {
-    /// Keeps long outputs as `folder/SESSION/CALL.txt`. Let the file system read there.
+    /// Keeps long outputs as `folder/SESSION/CALL.txt`. Let the file system read there, so that
+    /// the model can search them. The output of a call that belongs to no session is not kept.
     #[must_use]
     pub fn with_output_folder(self, folder: impl Into<PathBuf>) -> Self {
         ShellTool { output_folder: Some(folder.into()), ..self }
+    }
+
+    fn output_path(&self, call: &Call) -> Option<PathBuf> {
+        let folder = self.output_folder.as_ref()?;
+        let session = call.session()?;
+        Some(folder.join(session.id().as_str()).join(format!("{}.txt", call.id())))
     }
 }
 
 impl Default for ShellTool {
     fn default() -> Self {
-        let description = "Runs a bash command in the workspace, with no input and no terminal. \
-            Each call starts a new shell.";
-        let timeout = format!("Seconds; {DEFAULT_TIMEOUT_S} by default");
-        let parameters = json!({
-            "type": "object",
-            "properties": {
-                "command": {"type": "string"},
-                "timeout_s": {"type": "integer", "minimum": 1, "maximum": MAX_TIMEOUT_S, "description": timeout},
-            },
-            "required": ["command"],
-        });
-        ShellTool {
-            spec: Arc::new(ToolSpec::new("shell", description, parameters)),
-            output_folder: None,
-        }
+        ShellTool { spec: Arc::new(tool::spec()), output_folder: None }
     }
 }
 
@@ -82,65 +96,5 @@ impl Plugin for ShellTool {
 
     fn mount(self, ctx: &Context) {
         ctx.add_tool(self);
-    }
-}
-
-#[async_trait]
-impl Tool for ShellTool {
-    fn spec(&self) -> Arc<ToolSpec> {
-        self.spec.clone()
-    }
-
-    fn describe(&self, args: &Value) -> CallDescription {
-        let command = args["command"].as_str();
-        // To approve one command for good must not approve every other.
-        let scope = ApprovalScope::Command(command.unwrap_or_default().to_owned());
-        CallDescription::guess(args)
-            .with_kind(CallKind::Execute)
-            .with_subject(command)
-            .with_preview_form(PreviewForm::Command)
-            .with_approval_scope(scope)
-    }
-
-    async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
-        Ok(Intent::Command(call.parse::<Args>()?.command.into()))
-    }
-
-    async fn preview(&self, call: &Call) -> Option<String> {
-        Some(call.parse::<Args>().ok()?.command.into())
-    }
-
-    async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
-        let (args, shell) = (call.parse::<Args>()?, call.context().shell()?);
-        let seconds =
-            args.timeout_s.map_or(DEFAULT_TIMEOUT_S, |s| s as u64).clamp(1, MAX_TIMEOUT_S);
-        let file = self.output_folder.as_ref().zip(call.session());
-        let file = file.map(|(folder, session)| {
-            folder.join(session.id().as_str()).join(format!("{}.txt", call.id()))
-        });
-        let mut capture = Capture::new(&call, file);
-        let mut sink = |bytes: &[u8]| capture.add(bytes);
-        let ended = tokio::select! {
-            biased;
-            () = call.cancelled() => Err("was interrupted".to_owned()),
-            () = tokio::time::sleep(Duration::from_secs(seconds)) => Err(format!("timed out after {seconds} s (timeout_s)")),
-            exit = shell.run(call.context(), args.command, &mut sink) => Ok(exit.map_err(|e| format!("Not run: {e}"))?),
-        };
-        let text = capture.finish();
-        let exit = match ended {
-            Ok(exit) => exit,
-            Err(why) => {
-                let text = format!("{text}[Outcome unknown: the command {why}, and was killed.]");
-                return Ok(ToolOutput::new(ToolOutcome::Unknown, text));
-            }
-        };
-        let outcome = if exit.code == 0 { ToolOutcome::Ok } else { ToolOutcome::Error };
-        let refused = REFUSALS.iter().any(|words| text.contains(words));
-        let output = ToolOutput::new(outcome, format!("{text}[exit status {}]", exit.code))
-            .with_meta("exit_status", exit.code);
-        Ok(exit.confinement.filter(|_| refused).into_iter().fold(output, |mut output, note| {
-            output.text += &format!("\n[{note}]");
-            output.with_meta(meta::NOTICE, note)
-        }))
     }
 }
