@@ -1,12 +1,23 @@
-//! For testing agents: terse scripts, projections made for `insta`, a crash [`Sweep`] of your own
-//! agent, and [`suites`] with which another crate proves that it fits a seam.
+//! Tools for testing an agent, or a part of one, with no model and no network.
+//!
+//! Add this crate as a dev-dependency. It has four things:
+//!
+//! - **Scripts.** A [`ScriptedModel`] gives the replies that you wrote for it, in order. Each reply
+//!   is a line made with [`say`], [`call`], [`calls`] or [`fail`].
+//! - **Projections.** A projection is a view computed from a session's log. [`transcript`],
+//!   [`messages`], [`events`] and [`requests`] are text that is the same on every run, so a
+//!   snapshot of one needs no redactions.
+//! - **Crash sweeps.** A [`Sweep`] crashes your agent at every write to its log, and checks that it
+//!   recovers without repeating a side effect.
+//! - **Conformance suites.** The [`suites`] check that a store, a file system, a model adapter or a
+//!   scheduler of your own does what its trait requires.
 //!
 //! ```
-//! use minidsh::prelude::*;
-//! use minidsh_testkit::{ScriptedModel, call, json, say, transcript};
+//! use minidsh_testkit::minidsh::prelude::*;
+//! use minidsh_testkit::{Map, ScriptedModel, call, json, say, transcript};
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
-//! let get_time = tool("get_time", "The time", async |_: minidsh_testkit::Map| Ok("10:00"));
+//! let get_time = tool("get_time", "The time", async |_: Map| Ok("10:00"));
 //! let model = ScriptedModel::new([call("get_time", json!({"tz": "UTC"})), say("It is 10:00")]);
 //! let agent = Agent::builder().model(model).tool(get_time).build().await?;
 //! agent.run("What time is it?").await?;
@@ -19,15 +30,20 @@
 //! "#);
 //! # Ok(()) }
 //! ```
+//!
+//! This crate is built on the facade [`minidsh`], which it re-exports and of which it turns on no
+//! feature. If you need only the projections, they are also in [`minidsh::session::snapshot`], which
+//! needs no facade.
+//!
+//! A script tests what your agent does with a reply. It cannot tell you whether a real model would
+//! give that reply.
 
 mod clock;
-mod disk;
+mod lock;
 mod projections;
 mod script;
-mod story;
 pub mod suites;
 mod sweep;
-mod world;
 
 pub use clock::FixedClock;
 pub use minidsh::llm::{EchoModel, Scripted, ScriptedModel};
@@ -36,9 +52,8 @@ pub use script::{call, calls, fail, say};
 pub use serde_json::json;
 pub use sweep::Sweep;
 
-/// Any arguments, for a tool that does not care.
-pub type Map = serde_json::Map<String, serde_json::Value>;
+pub use minidsh;
+pub use serde_json;
 
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+/// Any JSON object. Use it as the argument of a tool that accepts whatever it is given.
+pub type Map = serde_json::Map<String, serde_json::Value>;

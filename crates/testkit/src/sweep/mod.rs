@@ -1,0 +1,204 @@
+//! Crashing an agent at every point at which it can crash.
+//!
+//! A sweep is many *runs* of one *scenario*. A run is one or more *processes* in one *world*, which
+//! holds what outlives them. When a run has finished, its logs are read as a *story*, and that must
+//! match the story of the run with no crash.
+
+mod crash;
+mod disk;
+mod model;
+mod run;
+mod scenario;
+mod story;
+#[cfg(test)]
+mod tests;
+mod world;
+
+use crash::CrashPoint;
+use minidsh::Builder;
+use model::{Mode, Replies};
+use run::Run;
+use scenario::Scenario;
+use std::fmt;
+use std::sync::Arc;
+use story::Story;
+use world::{Interruptions, Steer};
+
+/// A test that crashes an agent at every write to its log, and checks each recovery.
+///
+/// The sweep first runs your scenario with no crash, which is called the undisturbed run. It then
+/// runs the scenario again for every append and sync of that run, and crashes there: as a kill, and
+/// as a power cut that loses or tears what was not synced. It also crashes each recovery at each of
+/// its first four writes. Every run is then finished, and these promises must hold:
+///
+/// - No call of a [`Once`](minidsh::tools_api::Effect::Once) tool ran twice.
+/// - No input that the agent had accepted was lost.
+/// - Every call has exactly one result, and every request is one that a provider would accept.
+/// - The conversation is that of the undisturbed run, except for outcomes marked as unknown.
+///
+/// The model is asked only in the undisturbed run, and its replies are used again in the others.
+/// The tools run in every one, which is hundreds of times, so give them fakes to act on.
+///
+/// ```
+/// use minidsh_testkit::minidsh::prelude::*;
+/// use minidsh_testkit::{Map, ScriptedModel, Sweep, call, json, say};
+///
+/// fn agent() -> Builder {
+///     let model = ScriptedModel::new([call("refund", json!({"order": 7})), say("Refunded.")]);
+///     let refund = tool("refund", "Refunds an order", async |_: Map| Ok("sent"));
+///     Agent::builder().model(model).tool(refund).ask_before("refund")
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let crash_points = Sweep::new(agent).prompt("Refund order 7").run().await;
+/// assert!(crash_points > 100);
+/// # }
+/// ```
+#[must_use = "a sweep does nothing until it is run"]
+pub struct Sweep<'a> {
+    scenario: Scenario<'a>,
+    compare_results: bool,
+    after_each: Box<dyn Fn() + Send + Sync + 'a>,
+}
+
+/// What the crashed runs need from the run with no crash.
+struct Undisturbed {
+    replies: Arc<Replies>,
+    story: Story,
+    /// How many appends and syncs it made.
+    operations: usize,
+}
+
+impl<'a> Sweep<'a> {
+    /// A sweep of the agent whose builder `agent` returns.
+    ///
+    /// `agent` is called for each process, and so again after each crash. The sweep replaces the
+    /// agent's store with one in memory.
+    pub fn new(agent: impl Fn() -> Builder + Send + Sync + 'a) -> Self {
+        let scenario = Scenario {
+            agent: Box::new(agent),
+            prompts: Vec::new(),
+            denied: Vec::new(),
+            interruptions: Interruptions::default(),
+            allow_bad_calls: false,
+        };
+        Sweep { scenario, compare_results: true, after_each: Box::new(|| {}) }
+    }
+
+    /// Adds a turn in which the user says `text`. A sweep needs at least one.
+    pub fn prompt(mut self, text: impl Into<String>) -> Self {
+        self.scenario.prompts.push(text.into());
+        self
+    }
+
+    /// Denies every approval that is asked for `tool`. All other approvals are given.
+    pub fn deny(mut self, tool: impl Into<String>) -> Self {
+        self.scenario.denied.push(tool.into());
+        self
+    }
+
+    /// Steers the agent with `text` while the model writes the reply of this number.
+    ///
+    /// Replies count from 1, through all turns. Those of subagents are not counted.
+    pub fn steer_during(mut self, reply: usize, text: impl Into<String>) -> Self {
+        self.scenario.interruptions.steers.push(Steer { reply, text: text.into() });
+        self
+    }
+
+    /// Cancels while the model writes the reply of this number, and then resumes.
+    pub fn cancel_during(mut self, reply: usize) -> Self {
+        self.scenario.interruptions.cancel_model.push(reply);
+        self
+    }
+
+    /// Cancels while the tools that the reply of this number called are running, and then resumes.
+    pub fn cancel_after(mut self, reply: usize) -> Self {
+        self.scenario.interruptions.cancel_tools.push(reply);
+        self
+    }
+
+    /// Does not compare the results of calls with those of the undisturbed run.
+    ///
+    /// Use this for tools whose answers depend on the time or on earlier effects.
+    pub fn without_comparing_results(mut self) -> Self {
+        self.compare_results = false;
+        self
+    }
+
+    /// Lets the model call unknown tools or give arguments that do not fit.
+    ///
+    /// Without this, such a call is taken for a mistake in the script, and fails the sweep.
+    pub fn allowing_bad_calls(mut self) -> Self {
+        self.scenario.allow_bad_calls = true;
+        self
+    }
+
+    /// Calls `check` when each run has finished, so that you can assert on your fakes and reset them.
+    pub fn after_each(mut self, check: impl Fn() + Send + Sync + 'a) -> Self {
+        self.after_each = Box::new(check);
+        self
+    }
+
+    /// Runs the sweep, and returns the number of points at which it crashed the agent.
+    ///
+    /// # Panics
+    /// At the first broken promise. The message lists the crashes that led to it, each as the number
+    /// of the write and the kind of crash.
+    ///
+    /// Also if the scenario itself is broken: it has no prompt, its script runs out, or it names a
+    /// tool that the agent does not have.
+    pub async fn run(self) -> usize {
+        assert!(!self.scenario.prompts.is_empty(), "a sweep needs a prompt");
+        let undisturbed = match self.run_undisturbed().await {
+            Ok(undisturbed) => undisturbed,
+            Err(why) => panic!("with no crash, {why}"),
+        };
+
+        let mut points = 0;
+        for plan in crash::plans(undisturbed.operations) {
+            let crashes = match self.run_crashed(&plan, &undisturbed).await {
+                Ok(crashes) => crashes,
+                Err(why) => panic!("after the crashes {plan:?}, {why}"),
+            };
+            // A short recovery may be over before its crash is due, and that is no new point.
+            if crashes == plan.len() {
+                points += 1;
+            }
+        }
+        points
+    }
+
+    async fn run_undisturbed(&self) -> Result<Undisturbed, String> {
+        let replies = Arc::new(Replies::default());
+        let run = Run::new(&self.scenario, &replies, Mode::Record);
+        run.finish(&[]).await?;
+        self.scenario.check(run.world())?;
+        (self.after_each)();
+        let story = Story::of(run.world(), self.compare_results)?;
+        Ok(Undisturbed { replies, story, operations: run.world().disk.operations() })
+    }
+
+    /// Returns how many of the planned crashes happened.
+    async fn run_crashed(
+        &self,
+        plan: &[CrashPoint],
+        undisturbed: &Undisturbed,
+    ) -> Result<usize, String> {
+        let run = Run::new(&self.scenario, &undisturbed.replies, Mode::Replay);
+        let crashes = run.finish(plan).await?;
+        (self.after_each)();
+        let story = Story::of(run.world(), self.compare_results)?;
+        story.check_against(&undisturbed.story)?;
+        Ok(crashes)
+    }
+}
+
+impl fmt::Debug for Sweep<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sweep")
+            .field("prompts", &self.scenario.prompts)
+            .field("denied", &self.scenario.denied)
+            .field("interruptions", &self.scenario.interruptions)
+            .finish_non_exhaustive()
+    }
+}

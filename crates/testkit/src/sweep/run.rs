@@ -1,0 +1,99 @@
+//! One run of a scenario: a process for each crash, and a last one that finishes the work.
+
+use super::crash::CrashPoint;
+use super::model::{Mode, Replies, SweepLlm};
+use super::scenario::Scenario;
+use super::world::World;
+use minidsh::agent_api::{Agent, AgentError, Input, Outcome};
+use minidsh::llm_api::{Llm, LlmContext};
+use minidsh::session_api::{ApprovalDecision, EndReason, SessionId};
+use std::sync::Arc;
+
+const SESSION_ID: &str = "sweep";
+
+pub(super) struct Run<'a> {
+    scenario: &'a Scenario<'a>,
+    world: Arc<World>,
+    replies: Arc<Replies>,
+    mode: Mode,
+}
+
+impl<'a> Run<'a> {
+    /// A run in a new world, whose disk is empty.
+    pub(super) fn new(scenario: &'a Scenario<'a>, replies: &Arc<Replies>, mode: Mode) -> Self {
+        let world = Arc::new(World::new(scenario.interruptions.clone()));
+        Run { scenario, world, replies: replies.clone(), mode }
+    }
+
+    pub(super) fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Starts processes until one finishes, and returns how many crashed. That is fewer than
+    /// planned if a process is done before it reaches its crash point.
+    pub(super) async fn finish(&self, plan: &[CrashPoint]) -> Result<usize, String> {
+        let mut crashes = 0;
+        loop {
+            self.world.disk.boot(plan.get(crashes).copied());
+            let ended = self.process().await;
+            self.world.check_faults()?;
+            if !self.world.disk.is_down() {
+                // Only here does an error count. A crash makes the agent fail too, as it should.
+                ended.map_err(|error| format!("the agent failed: {error}"))?;
+                return Ok(crashes);
+            }
+            crashes += 1;
+            self.world.check_accepted_inputs()?;
+        }
+    }
+
+    /// One life of the process. It sends every prompt again, as a client with no answer would.
+    async fn process(&self) -> Result<(), AgentError> {
+        let (parts, config) = (self.scenario.agent)().into_parts()?;
+        let scope = parts.child();
+        self.world.surround(&scope);
+        let llm = SweepLlm {
+            world: self.world.clone(),
+            replies: self.replies.clone(),
+            mode: self.mode,
+            real: scope.llm()?,
+        };
+        scope.provide::<dyn Llm>(Arc::new(llm));
+
+        let id: SessionId = SESSION_ID.parse()?;
+        let agent = Agent::open(scope, id).await?;
+        agent.configure(|settings| *settings = config).await?;
+
+        for (index, prompt) in self.scenario.prompts.iter().enumerate() {
+            // With an id, a prompt that an earlier process logged is not taken a second time.
+            let id = format!("prompt-{index}");
+            agent.follow_up(Input::new(prompt).with_id(&id)).await?;
+            self.world.note_accepted(id);
+            self.finish_turn(&agent).await?;
+        }
+        Ok(())
+    }
+
+    /// Plays the user until the turn is over: answers each approval, and resumes after each cancel.
+    async fn finish_turn(&self, agent: &Agent) -> Result<(), AgentError> {
+        let mut outcome = agent.advance().await;
+        loop {
+            match outcome {
+                Ok(Outcome::Suspended(requests)) if !requests.is_empty() => {
+                    for request in requests {
+                        let approved = !self.scenario.denied.contains(&request.name);
+                        agent.decide(ApprovalDecision::new(request.id, approved)).await?;
+                    }
+                    outcome = agent.advance().await;
+                }
+                Ok(Outcome::Suspended(_))
+                | Ok(Outcome::Stopped { reason: EndReason::Interrupted, .. }) => {
+                    outcome = agent.resume().await;
+                }
+                // A failed model call ends the turn, and is part of the story like any other end.
+                Ok(_) | Err(AgentError::Model(_)) => return Ok(()),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
