@@ -1,12 +1,13 @@
-//! The smallest agent. For a real model, use `.provider("anthropic", "claude-sonnet-4-5")`.
+//! The smallest agent.
 
-use minidsh::{llm::EchoModel, prelude::*};
+use minidsh::llm::EchoModel;
+use minidsh::prelude::*;
 
-// begin
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
+    // For a real model, replace `.model(…)` with `.provider("anthropic", "claude-sonnet-4-5")`.
     let agent = Agent::builder().model(EchoModel::new()).system("Be brief.").build().await?;
-    println!("{}", agent.run("Hello!").await?);
+    let outcome = agent.run("Hello!").await?;
+    println!("{outcome}");
     Ok(())
 }
-// end

@@ -9,11 +9,20 @@ struct Mirror;
 
 impl LlmAdapter for Mirror {
     fn stream(&self, request: Request) -> ChunkStream {
-        let last = request.messages().last().map_or("", |message| &message.content);
-        let words = Vec::from_iter(last.split(' ').rev().map(|word| format!("{word} ")));
-        let whole = Chunk::Done(Box::new(Message::assistant(words.concat()).into()));
-        let deltas = words.into_iter().map(|word| Chunk::Delta(Delta::Text(word)));
-        stream::iter(deltas.chain([whole]).map(Ok)).boxed()
+        let last_text = request.messages().last().map_or("", |message| &message.content);
+
+        // A stream is any number of deltas, which are for display, and then the whole reply.
+        let mut chunks = Vec::new();
+        let mut reply_text = String::new();
+        for word in last_text.split(' ').rev() {
+            let delta = format!("{word} ");
+            reply_text.push_str(&delta);
+            chunks.push(Chunk::Delta(Delta::Text(delta)));
+        }
+        let reply = Message::assistant(reply_text);
+        chunks.push(Chunk::Done(Box::new(reply.into())));
+
+        stream::iter(chunks).map(Ok).boxed()
     }
 }
 
@@ -21,13 +30,17 @@ impl LlmAdapter for Mirror {
 async fn main() -> Result<(), BoxError> {
     let agent = Agent::builder().adapter("mirror", "small", Mirror).build().await?;
     let mut events = agent.events();
+
+    // The task owns the agent and drops it after the turn, which ends the stream of events.
     let running = tokio::spawn(async move { agent.run("one two three").await });
-    // The stream ends when the agent is dropped.
     while let Some(event) = events.recv().await {
-        if let AgentEvent::Delta(Delta::Text(word)) = event? {
+        let event = event?;
+        if let AgentEvent::Delta(Delta::Text(word)) = event {
             println!("{word}");
         }
     }
-    assert_eq!(running.await??.text(), "three two one ");
+
+    let outcome = running.await??;
+    assert_eq!(outcome.text(), "three two one ");
     Ok(())
 }

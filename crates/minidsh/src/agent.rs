@@ -20,7 +20,11 @@ pub enum AgentEvent {
     Progress(ToolProgress),
 }
 
-/// An agent. It is `Send + Sync + Clone`, and has all the methods of [`agent_api::Agent`].
+/// An agent: a set of parts, and one session that they work on.
+///
+/// It dereferences to [`agent_api::Agent`], so it has all the methods of that, such as
+/// [`run`](agent_api::Agent::run) and [`resume`](agent_api::Agent::resume). It is `Send` and `Sync`.
+/// Clones are handles on the same agent, which ends with the last of them.
 #[derive(Debug, Clone)]
 pub struct Agent(agent_api::Agent);
 
@@ -30,26 +34,48 @@ impl Agent {
         Builder::new(Scope::new())
     }
 
-    /// Begins an agent that shares what `parent` has. See [`Builder::into_scope`].
+    /// Begins an agent in a child scope of `parent`, so that it shares the parts that are there.
+    ///
+    /// ```
+    /// use minidsh::llm::EchoModel;
+    /// use minidsh::prelude::*;
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
+    /// let now = tool("now", "The time", async |(): ()| Ok("noon"));
+    /// let shared = Agent::builder().tool(now).into_scope()?;
+    ///
+    /// for customer in ["ada", "bo"] {
+    ///     let builder = Agent::builder_in(&shared).model(EchoModel::new());
+    ///     let agent = builder.session(customer).build().await?;
+    ///     assert!(agent.context().named::<dyn Tool>("now").is_some());
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn builder_in(parent: &Context) -> Builder {
         Builder::new(parent.child())
     }
 
-    /// This agent's events from now on, without those of its subagents.
+    /// A stream of this agent's events from now on, without those of its subagents.
+    ///
+    /// The stream ends when the agent is closed or dropped. A slow reader never holds the agent up:
+    /// one that falls far behind gets [`Lagged`](crate::eventbus::Lagged) and misses events.
     pub fn events(&self) -> Subscription<AgentEvent> {
-        fn own<E: Clone>(
-            ctx: &Context,
-            wrap: fn(E) -> AgentEvent,
-        ) -> impl Fn(&E, &Context) -> Option<AgentEvent> + use<E> {
-            let ctx = ctx.clone();
-            move |event, from| from.same_scope(&ctx).then(|| wrap(event.clone()))
-        }
         let ctx = self.context();
         Subscription::new(ctx)
-            .with(own(ctx, |record| AgentEvent::Record(Box::new(record))))
-            .with(own(ctx, AgentEvent::Delta))
-            .with(own(ctx, AgentEvent::Progress))
+            .with(own_events(ctx, |record| AgentEvent::Record(Box::new(record))))
+            .with(own_events(ctx, AgentEvent::Delta))
+            .with(own_events(ctx, AgentEvent::Progress))
     }
+}
+
+/// A filter for a subscription that wraps the events of the scope of `ctx`. It leaves out those that
+/// come up from scopes below it, which are its subagents'.
+fn own_events<E: Clone>(
+    ctx: &Context,
+    wrap: fn(E) -> AgentEvent,
+) -> impl Fn(&E, &Context) -> Option<AgentEvent> + use<E> {
+    let ctx = ctx.clone();
+    move |event, emitter| if emitter.same_scope(&ctx) { Some(wrap(event.clone())) } else { None }
 }
 
 impl Deref for Agent {

@@ -6,9 +6,15 @@ use crate::tools_api::schema_of;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use std::fmt;
 
 /// How often a wrong answer is sent back.
-const RETRIES: usize = 2;
+const MAX_RETRIES: usize = 2;
+
+/// The source, in the log, of the input that sends an answer back.
+const SOURCE: &str = "ask";
+
+const CODE_FENCE: &str = "```";
 
 /// Why [`Agent::ask`] has no value.
 #[derive(thiserror::Error)]
@@ -31,66 +37,122 @@ pub enum AskError {
     },
 }
 
-impl std::fmt::Debug for AskError {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Display::fmt(self, f)
+/// As [`Display`](fmt::Display), since this is what `unwrap` and a `?` in `main` print.
+impl fmt::Debug for AskError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 
 impl Agent {
-    /// Runs a turn whose answer must be a `T`. The provider is given the schema, and an answer that
-    /// does not parse is sent back with the error, twice at most.
+    /// Runs a turn whose answer must be a `T`.
+    ///
+    /// The provider is given the schema of `T`. An answer that does not parse is sent back to the
+    /// model with the error, twice at most.
     ///
     /// If the turn may wait for an approval, give the input an [id](Input::with_id). After
     /// [`decide`](crate::agent_api::Agent::decide), the same `ask` then goes on with that turn.
+    ///
+    /// ```
+    /// use minidsh::llm::ScriptedModel;
+    /// use minidsh::prelude::*;
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
+    /// let model = ScriptedModel::new([Message::assistant("[2, 3, 5]")]);
+    /// let agent = Agent::builder().model(model).build().await?;
+    ///
+    /// let primes: Vec<u32> = agent.ask("What are the first three primes?").await?;
+    /// assert_eq!(primes, [2, 3, 5]);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// [`AskError::Invalid`] if three answers in a row do not fit, [`AskError::Unfinished`] if the
+    /// turn waits or is stopped, and [`AskError::Agent`] if the agent fails.
     pub async fn ask<T: DeserializeOwned + JsonSchema>(
         &self,
         input: impl Into<Input>,
     ) -> Result<T, AskError> {
-        let mut schema = schema_of::<T>();
-        // Providers want an object at the top.
-        let wrapped = schema["type"] != "object";
-        if wrapped {
-            schema = schema_of::<Wrapped<T>>();
-        }
-        let (mut input, mut retries) = (input.into(), 0..RETRIES);
+        let format = AnswerFormat::of::<T>();
+        let mut input = input.into();
+        let mut retries = 0;
         loop {
-            let answer = match self.run(input.with_output_schema(schema.clone())).await? {
-                Outcome::Done(answer) => answer,
-                other => return Err(AskError::Unfinished(other)),
+            let outcome = self.run(input.with_output_schema(format.schema.clone())).await?;
+            let Outcome::Done(answer) = outcome else {
+                return Err(AskError::Unfinished(outcome));
             };
-            let why = match parse(&answer, wrapped) {
+            let why = match format.parse(&answer) {
                 Ok(value) => return Ok(value),
                 Err(why) => why,
             };
-            if retries.next().is_none() {
+            if retries == MAX_RETRIES {
                 return Err(AskError::Invalid { answer, why });
             }
-            let again = format!(
-                "That answer does not fit: {why}. Answer with only JSON that follows this schema: {schema}"
-            );
-            input = Input::new(again).with_source("ask");
+            retries += 1;
+            input = format.correction(&why);
         }
     }
 }
 
+// Providers want an object at the top of a schema, so any other type is asked for inside this one.
+// This is no doc comment, because that would become the schema's description, which the model sees.
 #[derive(serde::Deserialize, JsonSchema)]
 struct Wrapped<T> {
     value: T,
 }
 
-fn parse<T: DeserializeOwned>(answer: &str, wrapped: bool) -> Result<T, String> {
-    // Models without structured output like to put JSON in a code fence.
-    let fenced = answer
-        .trim()
-        .strip_prefix("```")
-        .and_then(|rest| rest.strip_suffix("```")?.split_once('\n'));
-    let value: Value = serde_json::from_str(fenced.map_or(answer, |(_, inside)| inside))
-        .map_err(|e| e.to_string())?;
-    let value =
-        if wrapped && value.get("value").is_some() { value } else { json!({"value": value}) };
-    let parsed: Result<Wrapped<T>, _> = serde_path_to_error::deserialize(value);
-    parsed.map(|parsed| parsed.value).map_err(|e| {
-        e.to_string().trim_start_matches("value").trim_start_matches(['.', ':', ' ']).into()
-    })
+/// The form in which the model is asked for a value.
+struct AnswerFormat {
+    schema: Value,
+    /// Whether `schema` is that of a [`Wrapped`] value.
+    is_wrapped: bool,
+}
+
+impl AnswerFormat {
+    fn of<T: JsonSchema>() -> Self {
+        let schema = schema_of::<T>();
+        if schema["type"] == "object" {
+            AnswerFormat { schema, is_wrapped: false }
+        } else {
+            AnswerFormat { schema: schema_of::<Wrapped<T>>(), is_wrapped: true }
+        }
+    }
+
+    /// The value in `answer`, or what is wrong with it, in words for the model.
+    fn parse<T: DeserializeOwned>(&self, answer: &str) -> Result<T, String> {
+        let text = inside_code_fence(answer).unwrap_or(answer);
+        let json: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+
+        // A model may leave out the wrapper that it was asked for. Any answer without one gets it
+        // here, so that there is one way to read them all.
+        let has_wrapper = self.is_wrapped && json.get("value").is_some();
+        let json = if has_wrapper { json } else { json!({"value": json}) };
+
+        match serde_path_to_error::deserialize(json) {
+            Ok(Wrapped { value }) => Ok(value),
+            Err(error) => Err(without_wrapper_path(&error.to_string()).to_owned()),
+        }
+    }
+
+    /// The input that sends a wrong answer back.
+    fn correction(&self, why: &str) -> Input {
+        let schema = &self.schema;
+        let text = format!(
+            "That answer does not fit: {why}. Answer with only JSON that follows this schema: {schema}"
+        );
+        Input::new(text).with_source(SOURCE)
+    }
+}
+
+/// The code in `answer`, if it is one fenced block. Models without structured output like those.
+fn inside_code_fence(answer: &str) -> Option<&str> {
+    let block = answer.trim().strip_prefix(CODE_FENCE)?;
+    let block = block.strip_suffix(CODE_FENCE)?;
+    let (_language, code) = block.split_once('\n')?;
+    Some(code)
+}
+
+/// Turns `value.people: invalid type` into `people: invalid type`.
+fn without_wrapper_path(error: &str) -> &str {
+    error.trim_start_matches("value").trim_start_matches(['.', ':', ' '])
 }

@@ -1,33 +1,55 @@
 //! Putting an agent together.
 
-use crate::Agent;
-use crate::agent_api::{AgentError, AgentLoop};
+use crate::agent_api::{self, AgentError};
 use crate::context::{Context, Plugin, Scope};
 use crate::eventbus::{EventBus, Hook, Next};
-use crate::llm_api::{AsAdapter, Llm, LlmAdapter, LlmContext, Model};
-use crate::prompt_api::{Prompt, PromptContext, Section};
-use crate::session_api::{SessionConfig, SessionSpec, Sessions};
-use crate::tools_api::{Call, Guard, Scheduler, Tool, Tools, ToolsContext, Verdict};
+use crate::llm_api::{AsAdapter, LlmAdapter, LlmContext, Model};
+use crate::prompt_api::{PromptContext, Section};
+use crate::session_api::{SessionConfig, SessionSpec};
+use crate::tools_api::{Call, Guard, Tool, ToolsContext, Verdict};
+use crate::{Agent, BoxError, defaults};
 use std::pin::Pin;
 use std::sync::Arc;
+use std::{fmt, mem};
 
 type Change = Box<dyn FnOnce(&mut SessionConfig) + Send + Sync>;
 type OpenStep = Box<dyn FnOnce(Agent) -> OpenWork + Send + Sync>;
 type OpenWork = Pin<Box<dyn Future<Output = Result<(), AgentError>> + Send>>;
 
-/// Marks a scope in which the default plugins are mounted, or are not wanted.
-struct Defaults;
+/// A tool's name that was given to [`Builder::ask_before`].
+struct AskedBefore(String);
 
-/// Puts an agent together. Each method registers in the agent's scope; an error waits for the end.
+/// Puts an agent together. Begin with [`Agent::builder`], and end with [`build`](Self::build).
 ///
-/// Where nothing else is given, an agent keeps its log in memory, retries failed requests, compacts
-/// its conversation and notices repeated calls. Any tool may run unless a guard says otherwise.
+/// Most methods register a part in the agent's scope. None of them fails on the spot: the first
+/// mistake, such as an unknown provider, is kept and returned by `build`.
+///
+/// Unless you give it other parts, an agent keeps its log in memory, runs calls in parallel where
+/// their tools allow it, and retries failed requests. With the features `compaction` and `repeats`,
+/// it also compacts its conversation and notices repeated calls. Any tool may run unless a guard
+/// says otherwise.
+///
+/// ```
+/// use minidsh::llm::EchoModel;
+/// use minidsh::prelude::*;
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
+/// let agent = Agent::builder()
+///     .model(EchoModel::new())
+///     .system("Be brief.")
+///     .configure(|config| config.limits.steps = 10)
+///     .build()
+///     .await?;
+/// assert_eq!(agent.run("Hello").await?.text(), "echo: Hello");
+/// # Ok(()) }
+/// ```
 #[must_use = "a builder does nothing until it is built"]
 pub struct Builder {
     scope: Scope,
     spec: SessionSpec,
     changes: Vec<Change>,
     open_steps: Vec<OpenStep>,
+    /// The first mistake that a method found.
     error: Option<AgentError>,
 }
 
@@ -52,70 +74,86 @@ impl Builder {
         self.adapter("custom", "model", AsAdapter::new(model))
     }
 
-    /// Asks `adapter`, under the name `provider`, for the model `model`.
+    /// Uses the model named `model` through `adapter`, which is registered and logged under the
+    /// name `provider`.
     pub fn adapter(self, provider: &str, model: &str, adapter: impl LlmAdapter) -> Self {
         self.scope.add_adapter(provider, adapter);
-        self.choose(provider, model)
+        self.choose_model(provider, model)
     }
 
-    /// Uses a service by name, at its usual address and with the key from its usual variable:
-    /// `anthropic`, `openai`, `openai-responses`, a preset such as `ollama`, or an adapter that the
-    /// context has already.
+    /// Uses the model named `model` of a service that is known by name.
+    ///
+    /// `provider` is the name of an adapter that the context has already, or else of a built-in
+    /// service, which is reached at its usual address and with the key from its usual variable:
+    ///
+    /// - `anthropic` needs the feature `llm-anthropic`.
+    /// - `openai`, `openai-responses` and presets such as `ollama` need the feature `llm-openai`.
+    ///
+    /// Any other name is an error when the agent is built.
     pub fn provider(self, provider: &str, model: &str) -> Self {
-        let known = || self.scope.named::<dyn LlmAdapter>(provider).is_some();
         #[cfg(any(feature = "llm-anthropic", feature = "llm-openai"))]
-        if !known()
+        if !self.has_adapter(provider)
             && let Some(adapter) = crate::providers::usual_adapter(provider)
         {
             self.scope.add_named(provider, adapter);
         }
-        if known() {
-            return self.choose(provider, model);
+        if !self.has_adapter(provider) {
+            return self.fail(mistake(format!(
+                "there is no provider {provider:?}; check its name and minidsh's features, or use `adapter`"
+            )));
         }
-        let why = format!(
-            "there is no provider {provider:?}; check its name and minidsh's features, or use `adapter`"
-        );
-        self.fail(AgentError::Plugin(why.into()))
+        self.choose_model(provider, model)
     }
 
-    /// Sets the main section of the system prompt.
+    /// Sets the main section of the system prompt. Plugins may add sections of their own.
     pub fn system(self, text: impl Into<String>) -> Self {
         self.scope.add_section("system", Section::new(text));
         self
     }
 
-    /// Offers a tool, in place of any earlier one of its name.
+    /// Offers a tool to the model, in place of any earlier one of its name.
+    ///
+    /// Providers require a tool's arguments to be a JSON object. A tool with another type of
+    /// argument is an error when the agent is built.
     pub fn tool(self, tool: impl Tool) -> Self {
         let spec = tool.spec();
         if spec.parameters.get("type").is_some_and(|kind| kind != "object") {
-            let why = format!(
+            return self.fail(mistake(format!(
                 "the arguments of the tool {:?} must be an object: use a struct with named fields",
                 spec.name
-            );
-            return self.fail(AgentError::Plugin(why.into()));
+            )));
         }
         self.scope.add_tool(tool);
         self
     }
 
-    /// Adds a guard, which may deny a call or ask for its approval.
+    /// Adds a guard. It sees each call before it runs, and may deny it or ask for its approval.
+    ///
+    /// A closure from `&Call` to [`Verdict`] is a guard.
     pub fn guard(self, guard: impl Guard) -> Self {
         self.scope.add_guard(guard);
         self
     }
 
     /// Makes every call of the tool `name` wait for an approval.
+    ///
+    /// If the agent has no tool of that name when it is built, that is an error.
     pub fn ask_before(self, name: &str) -> Self {
         let name = name.to_owned();
         // Checked at the end, since a misspelt name would let the real tool run unasked.
-        self.scope.add(Arc::new(Guarded(name.clone())));
-        self.guard(move |call: &Call| match call.name() == name {
-            true => Verdict::Ask(format!("{name} needs an approval")),
-            false => Verdict::Allow,
+        self.scope.add(Arc::new(AskedBefore(name.clone())));
+        self.guard(move |call: &Call| {
+            if call.name() == name {
+                Verdict::Ask(format!("{name} needs an approval"))
+            } else {
+                Verdict::Allow
+            }
         })
     }
 
-    /// Wraps a hook, such as [`ExecuteTool`](crate::tools_api::ExecuteTool).
+    /// Wraps a hook, such as [`ExecuteTool`](crate::tools_api::ExecuteTool), in `handler`.
+    ///
+    /// The handler gets the hook's input and `next`, with which it runs what it wraps.
     pub fn around<H: Hook, F>(
         self,
         hook: H,
@@ -129,6 +167,9 @@ impl Builder {
     }
 
     /// Mounts a plugin. Stores, file systems and schedulers are plugins too.
+    ///
+    /// If the plugin needs a service that has not been given before it, that is an error when the
+    /// agent is built.
     pub fn plugin(self, plugin: impl Plugin) -> Self {
         match self.scope.mount(plugin) {
             Ok(_) => self,
@@ -137,12 +178,17 @@ impl Builder {
     }
 
     /// Keeps logs as files in `folder`, so that they outlive the process.
+    ///
+    /// Needs the feature `session-jsonl`.
     #[cfg(feature = "session-jsonl")]
     pub fn jsonl(self, folder: impl Into<std::path::PathBuf>) -> Self {
         self.plugin(crate::session_jsonl::JsonlStore::new(folder))
     }
 
-    /// Goes on with the session `id`, or creates it. Otherwise there is a new one with a random id.
+    /// Goes on with the session `id`, or creates it if the store has none.
+    ///
+    /// Without this, the agent gets a new session with a random id. An `id` that is no valid
+    /// [`SessionId`](crate::session_api::SessionId) is an error when the agent is built.
     pub fn session(mut self, id: &str) -> Self {
         match id.parse() {
             Ok(id) => self.spec.id = Some(id),
@@ -157,7 +203,10 @@ impl Builder {
         self
     }
 
-    /// Changes the session's settings: the model's, the window, limits and prices.
+    /// Changes the session's settings: those of the model, its context window, limits and prices.
+    ///
+    /// Changes are made in the order given. In a session that exists already, they start from the
+    /// settings in its log.
     pub fn configure(
         mut self,
         change: impl FnOnce(&mut SessionConfig) + Send + Sync + 'static,
@@ -182,95 +231,128 @@ impl Builder {
 
     /// Leaves out retries, compaction and the watch for repeats, so that you can mount your own.
     pub fn without_defaults(self) -> Self {
-        self.scope.provide(Arc::new(Defaults));
+        defaults::decline_plugins(&self.scope);
         self
     }
 
-    /// Opens the session. Nothing runs yet.
+    /// Opens the session, and returns its agent. Nothing runs yet.
+    ///
+    /// # Errors
+    /// Those of [`into_scope`](Self::into_scope) for a mistake in the builder, and that of an
+    /// [`on_open`](Self::on_open) step. Also if the session cannot be opened, as when another
+    /// process is writing to it.
     pub async fn build(mut self) -> Result<Agent, AgentError> {
-        let (spec, changes) = (std::mem::take(&mut self.spec), std::mem::take(&mut self.changes));
-        let open_steps = std::mem::take(&mut self.open_steps);
-        let agent = Agent::from(crate::agent_api::Agent::open(self.into_scope()?, spec).await?);
+        let spec = mem::take(&mut self.spec);
+        let changes = mem::take(&mut self.changes);
+        let open_steps = mem::take(&mut self.open_steps);
+        let scope = self.into_scope()?;
+
+        let agent = Agent::from(agent_api::Agent::open(scope, spec).await?);
         for step in open_steps {
             step(agent.clone()).await?;
         }
-        agent.configure(|config| changes.into_iter().for_each(|change| change(config))).await?;
+        agent.configure(|config| apply(changes, config)).await?;
         Ok(agent)
     }
 
     /// Replays the log at `path` against this agent's prompt, tools and plugins. No model is called
-    /// and no tool runs. The error shows the first difference.
+    /// and no tool runs.
+    ///
+    /// Needs the feature `replay`.
+    ///
+    /// # Errors
+    /// If the agent would do anything differently from the log, the error shows the first
+    /// difference. It also fails if the log cannot be read, and where
+    /// [`into_scope`](Self::into_scope) does.
     #[cfg(feature = "replay")]
     pub async fn replay(
         self,
         path: impl AsRef<std::path::Path>,
     ) -> Result<crate::replay::Replayed, crate::replay::ReplayError> {
         let scope = self.into_scope()?;
-        crate::replay::Recording::from_file(path).await?.replay(&scope).await
+        let recording = crate::replay::Recording::from_file(path).await?;
+        recording.replay(&scope).await
     }
 
-    /// The scope with all its parts but no session, for many agents to share through
-    /// [`Agent::builder_in`]. Settings belong to a session, so each of them names its own model.
+    /// Returns the scope with all its parts but no session, for many agents to share through
+    /// [`Agent::builder_in`].
+    ///
+    /// Settings belong to a session and are not in the scope, so each of those agents names its own
+    /// model.
+    ///
+    /// # Errors
+    /// The first mistake in the builder: an unknown provider, a tool whose arguments are no object,
+    /// a plugin that lacks a service, an invalid session id, or an [`ask_before`](Self::ask_before)
+    /// that names no tool. Also if the builder has an [`on_open`](Self::on_open) step.
     pub fn into_scope(self) -> Result<Scope, AgentError> {
         let Builder { scope, error, open_steps, .. } = self;
-        error.map_or(Ok(()), Err)?;
+        if let Some(error) = error {
+            return Err(error);
+        }
         if !open_steps.is_empty() {
             let why = "this builder has an `on_open` step, which needs a session; use `build`";
-            return Err(AgentError::Plugin(why.into()));
+            return Err(mistake(why));
         }
-        if let Some(guarded) =
-            scope.all::<Guarded>().iter().find(|name| scope.named::<dyn Tool>(&name.0).is_none())
-        {
-            return Err(AgentError::Plugin(
-                format!("`ask_before` names {:?}, and there is no such tool", guarded.0).into(),
-            ));
-        }
-        unless_provided::<dyn Sessions>(&scope, crate::session::SessionLog);
-        unless_provided::<dyn Llm>(&scope, crate::llm::LlmRouter);
-        unless_provided::<dyn Prompt>(&scope, crate::prompt::SectionPrompt);
-        unless_provided::<dyn Tools>(&scope, crate::tools::ToolPipeline::default());
-        unless_provided::<dyn Scheduler>(&scope, crate::scheduler::ParallelScheduler::default());
-        unless_provided::<dyn AgentLoop>(&scope, crate::agent_loop::LogLoop);
-        unless_provided::<Defaults>(&scope, |ctx: &Context| {
-            ctx.provide(Arc::new(Defaults));
-            crate::llm::Retry::default().mount(ctx);
-            #[cfg(feature = "compaction")]
-            crate::compaction::Compaction::default().mount(ctx);
-            #[cfg(feature = "repeats")]
-            crate::repeats::RepeatWatch::default().mount(ctx);
-        });
+        check_asked_tools_exist(&scope)?;
+        defaults::mount_missing(&scope);
         Ok(scope)
     }
 
-    /// Like [`into_scope`](Self::into_scope), and also the settings that a new session would have.
+    /// Like [`into_scope`](Self::into_scope), but also returns the settings that a new session
+    /// would have.
+    ///
+    /// # Errors
+    /// Those of [`into_scope`](Self::into_scope).
     pub fn into_parts(mut self) -> Result<(Scope, SessionConfig), AgentError> {
         let mut config = SessionConfig::new();
-        self.changes.drain(..).for_each(|change| change(&mut config));
-        Ok((self.into_scope()?, config))
+        apply(mem::take(&mut self.changes), &mut config);
+        let scope = self.into_scope()?;
+        Ok((scope, config))
     }
 
-    fn choose(self, provider: &str, model: &str) -> Self {
-        let names = (provider.to_owned(), model.to_owned());
-        self.configure(|config| (config.model.provider, config.model.name) = names)
+    fn has_adapter(&self, provider: &str) -> bool {
+        self.scope.named::<dyn LlmAdapter>(provider).is_some()
     }
 
+    fn choose_model(self, provider: &str, model: &str) -> Self {
+        let provider = provider.to_owned();
+        let model = model.to_owned();
+        self.configure(|config| {
+            config.model.provider = provider;
+            config.model.name = model;
+        })
+    }
+
+    /// Keeps `error` for the end, unless there was an earlier one.
     fn fail(mut self, error: AgentError) -> Self {
         self.error.get_or_insert(error);
         self
     }
 }
 
-/// A tool that `ask_before` names.
-struct Guarded(String);
-
-fn unless_provided<T: ?Sized + 'static>(ctx: &Context, plugin: impl Plugin) {
-    if ctx.get::<T>().is_err() {
-        plugin.mount(ctx);
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder").field("session", &self.spec.id).finish_non_exhaustive()
     }
 }
 
-impl std::fmt::Debug for Builder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Builder").field("session", &self.spec.id).finish_non_exhaustive()
+fn apply(changes: Vec<Change>, config: &mut SessionConfig) {
+    for change in changes {
+        change(config);
     }
+}
+
+fn check_asked_tools_exist(ctx: &Context) -> Result<(), AgentError> {
+    for asked in ctx.all::<AskedBefore>() {
+        let name = &asked.0;
+        if ctx.named::<dyn Tool>(name).is_none() {
+            return Err(mistake(format!("`ask_before` names {name:?}, and there is no such tool")));
+        }
+    }
+    Ok(())
+}
+
+/// The error for a mistake in how the builder was used.
+fn mistake(why: impl Into<BoxError>) -> AgentError {
+    AgentError::Plugin(why.into())
 }

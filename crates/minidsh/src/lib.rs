@@ -1,33 +1,98 @@
-//! An agent harness whose runs survive anything without repeating a side effect, and replay as tests.
+//! An agent harness whose runs survive a crash without repeating a side effect, and replay as tests.
 //!
-//! This crate is a builder over the small `minidsh-*` crates, which it re-exports as modules. It
-//! hides nothing: [`Builder::context`] and [`Agent::context`](agent_api::Agent::context) give the
-//! context in which every part can be swapped.
+//! An agent is a loop that asks a language model, runs the tools that the model calls, and asks
+//! again until there is an answer. A harness is all that surrounds that loop. In minidsh, everything
+//! that happens is appended to a log, called the agent's *session*, and the loop decides what to do
+//! next from that log alone. So a new process can open the log and go on where another one ended.
 //!
 //! ```
+//! use minidsh::llm::ScriptedModel;
+//! use minidsh::message::ToolCall;
 //! use minidsh::prelude::*;
-//! use minidsh::llm::EchoModel;
+//! use minidsh::{schemars, serde, serde_json::json};
 //!
+//! // The tool's schema is made from the type of its argument.
 //! #[derive(serde::Deserialize, schemars::JsonSchema)]
-//! struct Add { a: i64, b: i64 }
+//! #[serde(crate = "minidsh::serde")] // Not needed if you depend on serde yourself.
+//! struct Add {
+//!     a: i64,
+//!     b: i64,
+//! }
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
 //! let add = tool("add", "Adds two numbers", async |Add { a, b }| Ok(a + b));
-//! // For a real model: `.provider("anthropic", "claude-sonnet-4-5")`.
-//! let agent = Agent::builder().model(EchoModel::new()).tool(add).build().await?;
-//! assert_eq!(agent.run("Hello").await?.text(), "echo: Hello");
+//!
+//! // For a real model, replace `.model(model)` with `.provider("anthropic", "claude-sonnet-4-5")`.
+//! let model = ScriptedModel::new([
+//!     Message::assistant("").with_call(ToolCall::new("", "add", json!({"a": 2, "b": 3}))),
+//!     Message::assistant("It is 5."),
+//! ]);
+//! let agent = Agent::builder().model(model).tool(add).build().await?;
+//!
+//! let outcome = agent.run("What is 2 + 3?").await?;
+//! assert_eq!(outcome.text(), "It is 5.");
+//!
+//! // The model was given the tool's result.
+//! assert_eq!(agent.session().derive_messages()[2].content, "5");
 //! # Ok(()) }
 //! ```
 //!
-//! Typed tools and answers need `serde` and `schemars` 1 among your own dependencies.
+//! An agent runs on tokio. For shorter scripts, snapshots and crash tests, add `minidsh-testkit` as
+//! a dev-dependency.
 //!
-//! Each optional crate has a feature of its name. On by default are `llm-openai`, `llm-anthropic`,
-//! `session-jsonl`, `compaction`, `repeats`, `subagent` and `replay`, and `jsonschema` for full
-//! checks of tool arguments. For tests, add `minidsh-testkit` as a dev-dependency.
+//! # How it fits
+//!
+//! minidsh is a set of small crates, and this one is their facade. It adds a [`Builder`] that puts
+//! the usual parts together, an [`Agent`] with typed answers and one stream of events, and a
+//! [`prelude`]. It re-exports the other crates as modules: `minidsh-session` is [`session`], and so
+//! on. A module whose name ends in `_api` holds traits, and the others implement them.
+//!
+//! The parts of an agent are registered in its [`Context`](context::Context), where each can be
+//! replaced. [`Builder::context`] and [`Agent::context`](agent_api::Agent::context) give it to you.
+//!
+//! # What the model sees
+//!
+//! The model sees the system prompt, the tools and the conversation that you give it. This crate adds
+//! no prompt and no tool. Two of the default plugins can add messages: `compaction` replaces the old
+//! part of a long conversation with a summary, and `repeats` warns a model that keeps making the
+//! same call. [`Agent::ask`] sends a wrong answer back with the error.
+//!
+//! # What it does not do by default
+//!
+//! The log is kept in memory, so it ends with the process unless you give the agent a store. Any
+//! tool may run unless you add a [guard](Builder::guard).
+//!
+//! # Features
+//!
+//! Each optional crate has a feature of its name, and is then a module here.
+//!
+//! | Feature | On by default | Adds |
+//! |---|---|---|
+//! | `llm-openai` | yes | adapters for OpenAI's protocols and the services that speak them |
+//! | `llm-anthropic` | yes | the adapter for Anthropic's protocol |
+//! | `session-jsonl` | yes | logs as files, and `Builder::jsonl` |
+//! | `compaction` | yes | shortening a conversation that outgrows the model's window |
+//! | `repeats` | yes | stopping a model that repeats itself |
+//! | `subagent` | yes | a tool that hands a task to a child agent |
+//! | `replay` | yes | a recorded log as a test, and `Builder::replay` |
+//! | `jsonschema` | yes | full JSON Schema checks of tool arguments (no module) |
+//! | `session-postgres` | no | logs in PostgreSQL |
+//! | `fs` | no | file systems, on disk and in memory |
+//! | `shell` | no | running commands, with a sandbox |
+//! | `tools-fs` | no | tools that read, search and edit files |
+//! | `tools-shell` | no | a tool that runs commands |
+//! | `tools-mcp` | no | the tools of MCP servers |
+//! | `permission` | no | rules and modes that say which calls may run |
+//! | `metrics` | no | counts and times of calls |
+//! | `report` | no | a session as Markdown or HTML |
+//!
+//! With `llm-openai` or `llm-anthropic` there is also the module `providers`, the table of services
+//! that [`Builder::provider`] knows by name.
 
 mod agent;
 mod ask;
 mod builder;
+mod defaults;
 #[cfg(any(feature = "llm-anthropic", feature = "llm-openai"))]
 pub mod providers;
 
@@ -47,9 +112,9 @@ pub mod prelude {
     pub use crate::prompt_api::{PromptContext, Section};
     pub use crate::session_api::{ApprovalDecision, EndReason, Event, Record, SessionContext};
     pub use crate::tools_api::{
-        AfterTool, BeforeTool, Call, Effect, ExecuteTool, Tool, ToolOutput, ToolsContext,
+        AfterTool, BeforeTool, Call, Effect, ExecuteTool, Tool, ToolOutput, ToolsContext, Verdict,
+        tool, tool_with,
     };
-    pub use crate::tools_api::{Verdict, tool, tool_with};
     pub use crate::{Agent, AgentEvent, BoxError, Builder};
 }
 
@@ -69,6 +134,10 @@ pub use minidsh_session_api as session_api;
 pub use minidsh_shell_api as shell_api;
 pub use minidsh_tools as tools;
 pub use minidsh_tools_api as tools_api;
+
+pub use schemars;
+pub use serde;
+pub use serde_json;
 
 #[cfg(feature = "compaction")]
 pub use minidsh_compaction as compaction;
