@@ -1,15 +1,35 @@
-//! `cargo xtask sweep [POINTS [SEED]]`: crashes generated scenarios until that many points have passed.
+//! `cargo xtask sweep [POINTS [SEED]]`: sweeps generated scenarios, one for each seed from `SEED`
+//! on, until `POINTS` crash points have passed.
+
+use minidsh_tests::scenario;
+use std::num::ParseIntError;
+
+const DEFAULT_POINTS: u64 = 100_000;
+
+fn argument_or(position: usize, default: u64) -> Result<u64, ParseIntError> {
+    match std::env::args().nth(position) {
+        Some(argument) => argument.parse(),
+        None => Ok(default),
+    }
+}
 
 #[tokio::main(flavor = "current_thread", start_paused = true)]
-async fn main() -> Result<(), std::num::ParseIntError> {
-    let number = |at, default: u64| std::env::args().nth(at).map_or(Ok(default), |arg| arg.parse());
-    let (wanted, first) = (number(1, 100_000)?, number(2, 0)?);
-    let (mut points, mut seed) = (0, first);
-    while points < wanted {
+async fn main() -> Result<(), ParseIntError> {
+    let wanted_points = argument_or(1, DEFAULT_POINTS)?;
+    let first_seed = argument_or(2, 0)?;
+
+    let mut points = 0;
+    let mut seed = first_seed;
+    while points < wanted_points {
+        // Printed first, so that the seed is on the screen if its sweep panics.
         eprint!("\rseed {seed}, {points} points so far ");
-        points += minidsh_tests::scenario::sweep(seed).run().await as u64;
+        points += scenario::sweep(seed).run().await as u64;
         seed += 1;
     }
-    println!("\r{points} crash points passed, in the scenarios of seeds {first} to {}", seed - 1);
+
+    let last_seed = seed - 1;
+    println!(
+        "\r{points} crash points passed, in the scenarios of seeds {first_seed} to {last_seed}"
+    );
     Ok(())
 }

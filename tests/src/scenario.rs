@@ -1,5 +1,8 @@
 //! Generated agents for the crash sweep: parallel calls of every effect class, approvals, subagents,
 //! steering, cancels and compaction.
+//!
+//! A seed stands for one scenario, which is how a failure is found again. So the order in which
+//! random numbers are drawn here must not change.
 
 use async_trait::async_trait;
 use fastrand::Rng;
@@ -7,63 +10,105 @@ use minidsh::llm_api::{ModelError, ModelResponse};
 use minidsh::message::{Role, ToolCall, ToolSpec};
 use minidsh::prelude::*;
 use minidsh::subagent::SubagentTool;
-use minidsh::tools_api::Footprint;
+use minidsh::tools_api::{FnTool, Footprint};
 use minidsh_testkit::{Map, Sweep, json};
 use std::sync::Mutex;
 
+/// What the model picks its calls from. `look` is twice as likely as the rest, and the agent has no
+/// tool named `missing`.
 const TOOLS: [&str; 8] = ["look", "look", "put", "send", "pay", "wipe", "task", "missing"];
 
+/// So small that a few long replies bring on a compaction.
+const CONTEXT_WINDOW: u64 = 1400;
+
+const WORDS_IN_A_LONG_REPLY: usize = 150;
+
 /// Calls random tools until its steps are used up, and then answers.
-struct Dice(Mutex<(Rng, usize)>);
+struct RandomModel(Mutex<Replies>);
+
+/// Makes up the replies of a [`RandomModel`].
+struct Replies {
+    rng: Rng,
+    /// How many more replies may call tools, in the agent and its subagents together.
+    steps_left: usize,
+}
+
+impl Replies {
+    fn next(&mut self, messages: &[Message]) -> Message {
+        if self.should_answer(messages) {
+            return Message::assistant(format!("Answer {}.", self.rng.u16(..)));
+        }
+        self.steps_left -= 1;
+
+        // Half of these replies are long, and the others have no text.
+        let words = self.rng.usize(..2) * WORDS_IN_A_LONG_REPLY;
+        let mut reply = Message::assistant("thought ".repeat(words));
+        for _ in 0..self.rng.usize(1..4) {
+            reply = reply.with_call(self.random_call());
+        }
+        reply
+    }
+
+    fn should_answer(&mut self, messages: &[Message]) -> bool {
+        if self.steps_left == 0 {
+            return true;
+        }
+        // A new request always gets some calls first.
+        let was_just_asked = messages.last().is_some_and(|last| last.role == Role::User);
+        !was_just_asked && self.rng.usize(..4) == 0
+    }
+
+    fn random_call(&mut self) -> ToolCall {
+        let tool = TOOLS[self.rng.usize(..TOOLS.len())];
+        let prompt = format!("Part {}", self.rng.u16(..));
+        let resource = self.rng.u8(..2);
+        ToolCall::new("", tool, json!({"prompt": prompt, "on": resource}))
+    }
+}
 
 #[async_trait]
-impl Model for Dice {
+impl Model for RandomModel {
     async fn complete(
         &self,
         messages: &[Message],
         tools: &[ToolSpec],
     ) -> Result<ModelResponse, ModelError> {
-        let (rng, steps_left) = &mut *self.0.lock().expect("no test panics while it holds this");
+        // Only a request for a summary offers no tools.
         if tools.is_empty() {
             return Ok(Message::assistant("So far, so good.").into());
         }
-        let just_asked = messages.last().is_some_and(|last| last.role == Role::User);
-        if *steps_left == 0 || !just_asked && rng.usize(..4) == 0 {
-            return Ok(Message::assistant(format!("Answer {}.", rng.u16(..))).into());
-        }
-        *steps_left -= 1;
-        let reply = Message::assistant("thought ".repeat(rng.usize(..2) * 150));
-        let calls = (0..rng.usize(1..4)).map(|_| {
-            ToolCall::new(
-                "",
-                TOOLS[rng.usize(..TOOLS.len())],
-                json!({"prompt": format!("Part {}", rng.u16(..)), "on": rng.u8(..2)}),
-            )
-        });
-        Ok(calls.fold(reply, Message::with_call).into())
+        let mut replies = self.0.lock().expect("no test panics while it holds this");
+        Ok(replies.next(messages).into())
     }
+}
+
+/// A tool that only says what it was asked to do.
+fn fake_tool(name: &'static str) -> FnTool {
+    tool(name, "", move |args: Map| async move {
+        // Calls on one of the two resources are slower, so that parallel calls end out of order.
+        let resource = args["on"].as_u64().unwrap_or(0);
+        for _ in 0..resource * 2 {
+            tokio::task::yield_now().await;
+        }
+        Ok(format!("{name} did {}", args["prompt"]))
+    })
+}
+
+fn writes_its_resource(call: &Call) -> Footprint {
+    Footprint::new().writes(call.args()["on"].to_string())
 }
 
 /// The agent that `seed` stands for.
 pub fn agent(seed: u64) -> Builder {
-    let named = |name: &'static str| {
-        tool(name, "", move |args: Map| async move {
-            // So that parallel calls end out of order.
-            for _ in 0..args["on"].as_u64().unwrap_or(0) * 2 {
-                tokio::task::yield_now().await;
-            }
-            Ok(format!("{name} did {}", args["prompt"]))
-        })
-    };
-    let on = |call: &Call| Footprint::new().writes(call.args()["on"].to_string());
+    let replies = Replies { rng: Rng::with_seed(seed), steps_left: 2 + seed as usize % 4 };
     Agent::builder()
-        .model(Dice(Mutex::new((Rng::with_seed(seed), 2 + seed as usize % 4))))
-        .configure(|config| config.context_window = Some(1400))
-        .tool(named("look").read_only())
-        .tool(named("put").with_effect(Effect::Idempotent).with_footprint(on))
-        .tool(named("send").with_footprint(on))
-        .tool(named("pay").with_footprint(on))
-        .tool(named("wipe"))
+        .model(RandomModel(Mutex::new(replies)))
+        .configure(|config| config.context_window = Some(CONTEXT_WINDOW))
+        .tool(fake_tool("look").read_only())
+        .tool(fake_tool("put").with_effect(Effect::Idempotent).with_footprint(writes_its_resource))
+        .tool(fake_tool("send").with_footprint(writes_its_resource))
+        .tool(fake_tool("pay").with_footprint(writes_its_resource))
+        .tool(fake_tool("wipe"))
         .tool(SubagentTool::default())
         .ask_before("pay")
         .ask_before("wipe")
@@ -71,13 +116,17 @@ pub fn agent(seed: u64) -> Builder {
 
 /// The sweep that `seed` stands for.
 pub fn sweep(seed: u64) -> Sweep<'static> {
-    let (mut rng, sweep) = (
-        Rng::with_seed(!seed),
-        Sweep::new(move || agent(seed)).prompt("First request").deny("wipe").allowing_bad_calls(),
-    );
-    let sweep = if rng.bool() { sweep.prompt("Second request") } else { sweep };
-    let sweep =
-        if rng.bool() { sweep.steer_during(rng.usize(1..4), "And one more thing") } else { sweep };
+    // The seed is inverted so that the user's choices do not follow the model's.
+    let mut rng = Rng::with_seed(!seed);
+
+    let mut sweep =
+        Sweep::new(move || agent(seed)).prompt("First request").deny("wipe").allowing_bad_calls();
+    if rng.bool() {
+        sweep = sweep.prompt("Second request");
+    }
+    if rng.bool() {
+        sweep = sweep.steer_during(rng.usize(1..4), "And one more thing");
+    }
     match rng.usize(..3) {
         0 => sweep.cancel_during(rng.usize(1..4)),
         1 => sweep.cancel_after(rng.usize(1..3)),

@@ -1,5 +1,7 @@
-//! `cargo xtask bench [NAME]`: what the harness itself costs. Each row runs in a process of its own,
-//! and reads its memory from Linux's /proc.
+//! `cargo xtask bench [NAME]`: what the harness itself costs.
+//!
+//! Each benchmark prints one row. It runs in a process of its own, so that it measures no other's
+//! memory, which it reads from Linux's /proc.
 
 mod logs;
 mod measure;
@@ -7,32 +9,45 @@ mod steps;
 mod streams;
 mod workload;
 
-use measure::again;
+use measure::run_in_new_process;
 use minidsh::BoxError;
 
-const ROWS: [&str; 9] =
+const BENCHMARKS: [&str; 9] =
     ["step", "agents", "open", "memory", "list", "deltas", "terminal", "parallel", "replay"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
-    let (args, folder) = (Vec::from_iter(std::env::args().skip(1)), tempfile::tempdir()?);
-    let row = match args.first().map(String::as_str) {
-        None => {
-            return ROWS
-                .iter()
-                .try_for_each(|row| again(&[row]).map(|said| print!("{row:<9} {said}")));
-        }
-        Some("step") => steps::step().await?,
-        Some("agents") => steps::agents().await?,
-        Some("open") => logs::open(folder.path()).await?,
-        Some("memory") => logs::memory(folder.path(), args.get(1)).await?,
-        Some("list") => logs::list(folder.path()).await?,
-        Some("deltas") => streams::deltas().await?,
-        Some("terminal") => streams::terminal(folder.path()).await?,
-        Some("parallel") => steps::parallel().await?,
-        Some("replay") => logs::replay(folder.path()).await?,
-        Some(_) => return Err(format!("the benchmarks are {}", ROWS.join(", ")).into()),
+    let mut args = std::env::args().skip(1);
+    let Some(name) = args.next() else {
+        return run_all();
+    };
+
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path();
+    let row = match name.as_str() {
+        "step" => steps::step().await?,
+        "agents" => steps::agents().await?,
+        "open" => logs::open(folder).await?,
+        // This one writes a log, and then starts a process that is given its folder and opens it.
+        "memory" => match args.next() {
+            None => logs::memory(folder).await?,
+            Some(written) => logs::peak_memory_of_opening(written.as_ref()).await?,
+        },
+        "list" => logs::list(folder).await?,
+        "deltas" => streams::deltas().await?,
+        "terminal" => streams::terminal(folder).await?,
+        "parallel" => steps::parallel().await?,
+        "replay" => logs::replay(folder).await?,
+        _ => return Err(format!("the benchmarks are {}", BENCHMARKS.join(", ")).into()),
     };
     println!("{row}");
+    Ok(())
+}
+
+fn run_all() -> Result<(), BoxError> {
+    for name in BENCHMARKS {
+        let row = run_in_new_process(&[name])?;
+        print!("{name:<9} {row}");
+    }
     Ok(())
 }

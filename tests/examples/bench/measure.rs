@@ -1,27 +1,19 @@
 //! Clocks and memory gauges.
 
 use minidsh::BoxError;
+use std::fs;
+use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{fs, process::Command};
 
-/// Runs this program again, and gives what it printed.
-pub(crate) fn again(args: &[&str]) -> Result<String, BoxError> {
-    let done = Command::new(std::env::current_exe()?).args(args).output()?;
-    if done.status.success() {
-        Ok(String::from_utf8(done.stdout)?)
-    } else {
-        Err(String::from_utf8(done.stderr)?.into())
+/// Runs this program again with `args`, and returns what it printed.
+pub(crate) fn run_in_new_process(args: &[&str]) -> Result<String, BoxError> {
+    let program = std::env::current_exe()?;
+    let output = Command::new(program).args(args).output()?;
+    if !output.status.success() {
+        let error = String::from_utf8(output.stderr)?;
+        return Err(error.into());
     }
-}
-
-pub(crate) fn kilobytes(field: &str) -> Result<f64, BoxError> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    Ok(status
-        .split(field)
-        .nth(1)
-        .and_then(|rest| rest.split_whitespace().nth(1))
-        .ok_or("no such field")?
-        .parse()?)
+    Ok(String::from_utf8(output.stdout)?)
 }
 
 pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
@@ -29,22 +21,44 @@ pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
     times[times.len() / 2]
 }
 
+/// How long `work` takes, without the time to drop what it returns.
 pub(crate) async fn timed<T, E: Into<BoxError>>(
     work: impl Future<Output = Result<T, E>>,
 ) -> Result<Duration, BoxError> {
     let began = Instant::now();
-    work.await.map_err(Into::into).map(|_kept_until_now| began.elapsed())
+    let _output = work.await.map_err(Into::into)?;
+    Ok(began.elapsed())
+}
+
+/// The memory that this process has in RAM.
+pub(crate) fn resident_kilobytes() -> Result<f64, BoxError> {
+    status_kilobytes("VmRSS:")
+}
+
+/// The most memory that this process has had in RAM.
+pub(crate) fn peak_resident_kilobytes() -> Result<f64, BoxError> {
+    status_kilobytes("VmHWM:")
+}
+
+/// Reads the number from a line such as `VmRSS:   1234 kB`.
+fn status_kilobytes(label: &str) -> Result<f64, BoxError> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let value = status.lines().find_map(|line| line.strip_prefix(label)).ok_or("no such field")?;
+    let number = value.trim_end_matches("kB").trim();
+    Ok(number.parse()?)
 }
 
 /// The bytes that are allocated now. Resident memory cannot tell, as the allocator keeps what is freed.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub(crate) fn heap_bytes() -> Result<usize, BoxError> {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    {
-        // SAFETY: it takes no argument, and only reads the allocator's counters.
-        #[allow(unsafe_code)]
-        let heap = unsafe { libc::mallinfo2() };
-        Ok(heap.uordblks + heap.hblkhd)
-    }
-    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    // SAFETY: it takes no argument, and only reads the allocator's counters.
+    #[allow(unsafe_code)]
+    let heap = unsafe { libc::mallinfo2() };
+    // Large blocks are mapped on their own, and counted apart from the rest.
+    Ok(heap.uordblks + heap.hblkhd)
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(crate) fn heap_bytes() -> Result<usize, BoxError> {
     Err("this benchmark needs glibc".into())
 }

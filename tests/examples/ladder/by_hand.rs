@@ -1,15 +1,21 @@
 //! Rungs 0 to 4: the loop is still ours, and hands over one job after another.
 
-use crate::story::{QUESTION, look_up, script, weather};
-use minidsh::llm::{LlmRouter, Retry, Scripted};
+use crate::story::{
+    QUESTION, SYSTEM_PROMPT, answer, ask_for_both_cities, look_up, script, weather,
+};
+use minidsh::llm::{LlmRouter, Retry};
 use minidsh::llm_api::{AsAdapter, ErrorKind, Header, ModelConfig, Request};
+use minidsh::message::History;
+use minidsh::metrics::Metrics;
+use minidsh::permission::DenyIf;
 use minidsh::prelude::*;
-use minidsh::{metrics::Metrics, permission::DenyIf, prompt::SectionPrompt, tools::ToolPipeline};
+use minidsh::prompt::SectionPrompt;
+use minidsh::tools::ToolPipeline;
 use minidsh_testkit::{ScriptedModel, call, fail, json};
 
 pub(crate) async fn bare() -> Result<String, BoxError> {
     let model = ScriptedModel::new(script());
-    let mut messages = vec![Message::system("You know the weather."), Message::user(QUESTION)];
+    let mut messages = vec![Message::system(SYSTEM_PROMPT), Message::user(QUESTION)];
     loop {
         let reply = model.complete(&messages, &[]).await?.message;
         if reply.tool_calls.is_empty() {
@@ -18,87 +24,92 @@ pub(crate) async fn bare() -> Result<String, BoxError> {
         messages.push(reply.clone());
         for call in reply.tool_calls {
             let city = call.arguments["city"].as_str().ok_or("no city")?;
-            messages.push(Message::tool(call.id, look_up(city).await));
+            let temperature = look_up(city).await;
+            messages.push(Message::tool(call.id, temperature));
         }
     }
 }
 
 pub(crate) async fn with_llm() -> Result<String, BoxError> {
-    let model =
-        ScriptedModel::new([fail(ErrorKind::Overloaded, "busy")].into_iter().chain(script()));
+    let model = ScriptedModel::new([fail(ErrorKind::Overloaded, "busy"), ask_for_both_cities()]);
+
     let ctx = Scope::new();
     ctx.mount(LlmRouter)?;
     ctx.mount(Retry::default())?;
     ctx.add_adapter("scripted", AsAdapter::new(model.clone()));
 
-    let header =
-        Header::new(ModelConfig::new("scripted", "m"), "You know the weather.", Vec::new());
-    let request = Request::new(header, [Message::user(QUESTION)].into_iter().collect());
+    let header = Header::new(ModelConfig::new("scripted", "m"), SYSTEM_PROMPT, Vec::new());
+    let request = Request::new(header, History::from_iter([Message::user(QUESTION)]));
     let reply = ctx.llm()?.call(&ctx, request).await?.message;
-    Ok(format!(
-        "After {} attempts the model asks for {} calls.",
-        model.calls().len(),
-        reply.tool_calls.len()
-    ))
+
+    let attempts = model.calls().len();
+    let calls = reply.tool_calls.len();
+    Ok(format!("After {attempts} attempts the model asks for {calls} calls."))
+}
+
+/// A scope with a model and the weather tool, from which all later rungs start.
+pub(crate) fn scope_with_tools(model: ScriptedModel) -> Result<Scope, BoxError> {
+    let ctx = Scope::new();
+    ctx.mount(LlmRouter)?;
+    ctx.add_adapter("scripted", AsAdapter::new(model));
+    ctx.mount(ToolPipeline::default())?;
+    ctx.add_tool(weather());
+    Ok(ctx)
 }
 
 /// The first loop again, now asking the context for the model, the prompt and the tools.
-async fn run(ctx: &Context) -> Result<Vec<Message>, BoxError> {
-    let mut messages = vec![Message::user(QUESTION)];
+async fn run(ctx: &Context) -> Result<History, BoxError> {
+    let llm = ctx.llm()?;
+    let tools = ctx.tools()?;
+    let mut messages = History::from_iter([Message::user(QUESTION)]);
     loop {
-        let system =
-            ctx.prompt().map_or("You know the weather.".into(), |prompt| prompt.render(ctx));
-        let header =
-            Header::new(ModelConfig::new("scripted", "m"), system, ctx.tools()?.specs(ctx));
-        let request = Request::new(header, messages.iter().cloned().collect());
-        let reply = ctx.llm()?.call(ctx, request).await?.message;
+        // The context has no prompt service until rung 3.
+        let system = match ctx.prompt() {
+            Ok(prompt) => prompt.render(ctx),
+            Err(_) => SYSTEM_PROMPT.to_owned(),
+        };
+        let header = Header::new(ModelConfig::new("scripted", "m"), system, tools.specs(ctx));
+        let reply = llm.call(ctx, Request::new(header, messages.clone())).await?.message;
         messages.push(reply.clone());
         if reply.tool_calls.is_empty() {
             return Ok(messages);
         }
-        let outputs = ctx.tools()?.call(ctx, &reply.tool_calls).await;
-        messages.extend(
-            reply
-                .tool_calls
-                .iter()
-                .zip(outputs)
-                .map(|(call, out)| Message::tool(&call.id, out.text)),
-        );
+
+        let outputs = tools.call(ctx, &reply.tool_calls).await;
+        for (call, output) in reply.tool_calls.iter().zip(outputs) {
+            messages.push(Message::tool(&call.id, output.text));
+        }
     }
 }
 
-/// All that the rungs so far have mounted.
-pub(crate) fn parts(
-    lines: impl IntoIterator<Item = Scripted>,
-) -> Result<(Scope, ScriptedModel), BoxError> {
-    let (ctx, model) = (Scope::new(), ScriptedModel::new(lines));
-    ctx.mount(LlmRouter)?;
-    ctx.add_adapter("scripted", AsAdapter::new(model.clone()));
-    ctx.mount(ToolPipeline::default())?;
-    ctx.add_tool(weather());
-    Ok((ctx, model))
-}
-
 pub(crate) async fn with_tools() -> Result<String, BoxError> {
-    let (ctx, _) = parts([call("weather", json!({"town": "Oslo"}))].into_iter().chain(script()))?;
+    let wrong_call = call("weather", json!({"town": "Oslo"}));
+    let model = ScriptedModel::new([wrong_call, ask_for_both_cities(), answer()]);
+    let ctx = scope_with_tools(model)?;
+
     let messages = run(&ctx).await?;
-    Ok(format!(
-        "The model is told {:?}, and goes on to answer {:?}",
-        messages[2].content, messages[6].content
-    ))
+
+    let first_result = &messages[2].content;
+    let last_reply = &messages[messages.len() - 1].content;
+    Ok(format!("The model is told {first_result:?}, and goes on to answer {last_reply:?}"))
 }
 
 pub(crate) async fn with_prompt() -> Result<String, BoxError> {
-    let (ctx, model) = parts(script())?;
+    let model = ScriptedModel::new(script());
+    let ctx = scope_with_tools(model.clone())?;
     ctx.mount(SectionPrompt)?;
     ctx.add_section("units", Section::new("Use Celsius.").with_order(1));
-    ctx.add_section("role", Section::new("You know the weather."));
+    ctx.add_section("role", Section::new(SYSTEM_PROMPT));
+
     run(&ctx).await?;
-    Ok(format!("The system prompt is {:?}", model.calls()[0].messages[0].content))
+
+    let first_request = &model.calls()[0];
+    Ok(format!("The system prompt is {:?}", first_request.messages[0].content))
 }
 
 pub(crate) async fn with_waterfalls() -> Result<String, BoxError> {
-    let ((ctx, _), metrics) = (parts(script())?, Metrics::new());
+    let ctx = scope_with_tools(ScriptedModel::new(script()))?;
+    let metrics = Metrics::new();
     ctx.mount(metrics.clone())?;
     ctx.mount(DenyIf::new(|call| call.args()["city"] == "Oslo"))?;
     ctx.around(ExecuteTool, |call, next| async move {
@@ -106,9 +117,10 @@ pub(crate) async fn with_waterfalls() -> Result<String, BoxError> {
         output.text += " (measured)";
         output
     });
-    let (messages, tally) = (run(&ctx).await?, metrics.tools()["weather"]);
-    Ok(format!(
-        "{} calls, {} refused; the other gives {:?}",
-        tally.calls, tally.failed, messages[3].content
-    ))
+
+    let messages = run(&ctx).await?;
+
+    let tally = metrics.tools()["weather"];
+    let lima = &messages[3].content;
+    Ok(format!("{} calls, {} refused; the other gives {lima:?}", tally.calls, tally.failed))
 }

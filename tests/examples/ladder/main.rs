@@ -1,5 +1,5 @@
 //! `cargo xtask demo ladder`: from a hand-written loop to the whole harness, one crate at a time.
-//! `docs/tutorial.md` walks through it.
+//! `docs/tutorial.md` walks through it, and the tests here keep that page true.
 
 mod by_hand;
 mod from_the_log;
@@ -7,50 +7,73 @@ mod story;
 
 use minidsh::BoxError;
 
-/// Each rung's name, and what it shows.
-async fn climb() -> Result<Vec<(&'static str, String)>, BoxError> {
-    Ok(vec![
-        ("a loop by hand", by_hand::bare().await?),
-        ("llm: routing and retries", by_hand::with_llm().await?),
-        ("tools: a pipeline", by_hand::with_tools().await?),
-        ("prompt: named sections", by_hand::with_prompt().await?),
-        ("eventbus: waterfalls", by_hand::with_waterfalls().await?),
-        (
-            "session: a log, and a loop that is a function of it",
-            from_the_log::with_session().await?,
-        ),
-        ("scheduler: calls together", from_the_log::with_scheduler().await?),
-        ("context: scopes", from_the_log::with_scopes().await?),
-        ("session-jsonl: a store", from_the_log::with_store().await?),
-        ("compaction: a surface", from_the_log::with_compaction().await?),
-    ])
+/// A rung that has been run.
+struct Rung {
+    title: &'static str,
+    output: String,
 }
 
+async fn climb() -> Result<Vec<Rung>, BoxError> {
+    let mut rungs = Vec::new();
+    let mut add = |title, output| rungs.push(Rung { title, output });
+    add("a loop by hand", by_hand::bare().await?);
+    add("llm: routing and retries", by_hand::with_llm().await?);
+    add("tools: a pipeline", by_hand::with_tools().await?);
+    add("prompt: named sections", by_hand::with_prompt().await?);
+    add("eventbus: waterfalls", by_hand::with_waterfalls().await?);
+    add("session: a log, and a loop that is a function of it", from_the_log::with_session().await?);
+    add("scheduler: calls together", from_the_log::with_scheduler().await?);
+    add("context: scopes", from_the_log::with_scopes().await?);
+    add("session-jsonl: a store", from_the_log::with_store().await?);
+    add("compaction: a surface", from_the_log::with_compaction().await?);
+    Ok(rungs)
+}
+
+// The clock is paused, so the seconds that look-ups and retries take pass at once.
 #[tokio::main(flavor = "current_thread", start_paused = true)]
 async fn main() -> Result<(), BoxError> {
-    for (number, (name, shown)) in climb().await?.into_iter().enumerate() {
-        println!("{number}. {name}\n   {shown}\n");
+    let rungs = climb().await?;
+    for (number, Rung { title, output }) in rungs.iter().enumerate() {
+        println!("{number}. {title}\n   {output}\n");
     }
     Ok(())
 }
 
 #[cfg(test)]
-#[tokio::test(start_paused = true)]
-async fn the_tutorial_has_this_code_and_this_output() {
-    let tutorial = include_str!("../../../docs/tutorial.md");
-    for (name, shown) in climb().await.unwrap() {
-        assert!(
-            tutorial.contains(&format!("> {shown}\n")),
-            "the tutorial lacks what {name:?} shows:\n{shown}"
-        );
-    }
-    let squeezed = |code: &str| String::from_iter(code.split_whitespace());
-    let sources = squeezed(concat!(
+mod tests {
+    use super::*;
+
+    const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
+    const SOURCES: &str = concat!(
         include_str!("by_hand.rs"),
         include_str!("from_the_log.rs"),
         include_str!("story.rs")
-    ));
-    for block in tutorial.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()) {
-        assert!(sources.contains(&squeezed(block)), "this code is in no rung:\n{block}");
+    );
+
+    fn without_whitespace(code: &str) -> String {
+        code.split_whitespace().collect()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_tutorial_quotes_what_each_rung_prints() {
+        for Rung { title, output } in climb().await.unwrap() {
+            let quote = format!("> {output}\n");
+            assert!(
+                TUTORIAL.contains(&quote),
+                "the tutorial lacks what {title:?} shows:\n{output}"
+            );
+        }
+    }
+
+    #[test]
+    fn all_code_in_the_tutorial_is_in_a_rung() {
+        let sources = without_whitespace(SOURCES);
+        for rest in TUTORIAL.split("```rust\n").skip(1) {
+            let (code, _) = rest.split_once("```").expect("the block is closed");
+            assert!(
+                sources.contains(&without_whitespace(code)),
+                "this code is in no rung:\n{code}"
+            );
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What every rung has in common: a question, a model's part, and one slow tool.
+//! What every rung has in common: a question, the model's replies, and one slow tool.
 
 use minidsh::llm::Scripted;
 use minidsh::prelude::*;
@@ -6,18 +6,26 @@ use minidsh::tools_api::FnTool;
 use minidsh_testkit::{calls, json, say};
 use std::time::Duration;
 
+pub(crate) const SYSTEM_PROMPT: &str = "You know the weather.";
 pub(crate) const QUESTION: &str = "Where is it warmer, Oslo or Lima?";
 
+pub(crate) fn ask_for_both_cities() -> Scripted {
+    calls([("weather", json!({"city": "Oslo"})), ("weather", json!({"city": "Lima"}))])
+}
+
+pub(crate) fn answer() -> Scripted {
+    say("In Lima.")
+}
+
+/// The model's replies to the question.
 pub(crate) fn script() -> [Scripted; 2] {
-    [
-        calls([("weather", json!({"city": "Oslo"})), ("weather", json!({"city": "Lima"}))]),
-        say("In Lima."),
-    ]
+    [ask_for_both_cities(), answer()]
 }
 
 pub(crate) async fn look_up(city: &str) -> String {
     tokio::time::sleep(Duration::from_secs(1)).await;
-    format!("{} °C", if city == "Lima" { 24 } else { 3 })
+    let degrees = if city == "Lima" { 24 } else { 3 };
+    format!("{degrees} °C")
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -26,6 +34,6 @@ struct Place {
 }
 
 pub(crate) fn weather() -> FnTool {
-    tool("weather", "The temperature in a city", async |at: Place| Ok(look_up(&at.city).await))
-        .read_only()
+    let run = async |place: Place| Ok(look_up(&place.city).await);
+    tool("weather", "The temperature in a city", run).read_only()
 }
