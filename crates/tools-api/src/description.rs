@@ -92,6 +92,25 @@ impl CallDescription {
         }
     }
 
+    /// For a tool that does not describe its calls. Users replace the usual tools with their own
+    /// under the same names, and "always" for their `shell` must still cover one command only.
+    pub(crate) fn by_usual_name(name: &str, args: &Value) -> Self {
+        let (kind, subject) = match name {
+            "read_file" => (CallKind::Read, args["path"].as_str()),
+            "write_file" | "edit_file" => (CallKind::Edit, args["path"].as_str()),
+            "glob" | "grep" => (CallKind::Search, args["pattern"].as_str()),
+            "shell" => (CallKind::Execute, args["command"].as_str()),
+            "task" => (CallKind::Delegate, args["prompt"].as_str()),
+            _ => return Self::guess(args),
+        };
+        let description = Self::guess(args).with_kind(kind).with_subject(subject);
+        if kind != CallKind::Execute {
+            return description;
+        }
+        let scope = ApprovalScope::Command(subject.unwrap_or_default().to_owned());
+        description.with_preview_form(PreviewForm::Command).with_approval_scope(scope)
+    }
+
     /// Sets the [kind](Self::kind).
     #[must_use]
     pub fn with_kind(self, kind: CallKind) -> Self {

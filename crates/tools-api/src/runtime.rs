@@ -90,12 +90,12 @@ pub trait ToolsContext: AsRef<Context> {
         self.as_ref().add_named::<dyn Tool>(&spec.name, Arc::new(tool));
     }
 
-    /// How the tool called `name` [describes](Tool::describe) a call with these arguments, or the
-    /// [guess](CallDescription::guess) if there is no such tool here.
+    /// How the tool called `name` [describes](Tool::describe) a call with these arguments. If
+    /// there is no such tool here, this gives that method's default.
     fn describe_call(&self, name: &str, args: &Value) -> CallDescription {
         match self.as_ref().named::<dyn Tool>(name) {
             Some(tool) => tool.describe(args),
-            None => CallDescription::guess(args),
+            None => CallDescription::by_usual_name(name, args),
         }
     }
 

@@ -97,12 +97,13 @@ pub trait Tool: Send + Sync + 'static {
     }
 
     /// How to show people a call with these arguments. By default, a
-    /// [guess](CallDescription::guess).
+    /// [guess](CallDescription::guess). A tool with one of the usual names, such as `shell` or
+    /// `read_file`, is by default described as the usual tool of that name is.
     ///
     /// It must be cheap and depend on `args` alone, since it is also asked about calls that are
     /// read from a log. The arguments have passed no check, and may be any JSON value.
     fn describe(&self, args: &Value) -> CallDescription {
-        CallDescription::guess(args)
+        CallDescription::by_usual_name(&self.spec().name, args)
     }
 
     /// What to show a person who is asked to approve the call, such as a diff.

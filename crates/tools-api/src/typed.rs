@@ -24,7 +24,7 @@ pub struct FnTool {
     run: Arc<RunFn>,
     /// A tool that has one is parallel.
     footprint: Option<Arc<FootprintFn>>,
-    describe: Arc<DescribeFn>,
+    describe: Option<Arc<DescribeFn>>,
     effect: Effect,
     timeout: Option<Duration>,
 }
@@ -97,7 +97,7 @@ where
         spec: Arc::new(ToolSpec::new(name, description, schema)),
         run: Arc::new(start),
         footprint: None,
-        describe: Arc::new(CallDescription::guess),
+        describe: None,
         effect: Effect::Once,
         timeout: None,
     }
@@ -155,7 +155,7 @@ impl FnTool {
         self,
         describe: impl Fn(&Value) -> CallDescription + Send + Sync + 'static,
     ) -> Self {
-        FnTool { describe: Arc::new(describe), ..self }
+        FnTool { describe: Some(Arc::new(describe)), ..self }
     }
 
     /// Says how long a call may take.
@@ -189,7 +189,10 @@ impl Tool for FnTool {
     }
 
     fn describe(&self, args: &Value) -> CallDescription {
-        (self.describe)(args)
+        match &self.describe {
+            Some(describe) => describe(args),
+            None => CallDescription::by_usual_name(&self.spec.name, args),
+        }
     }
 
     async fn footprint(&self, call: &Call) -> Footprint {

@@ -56,3 +56,16 @@ fn a_tool_that_is_silent_or_absent_gets_the_guess() {
         assert_eq!(ctx.describe_call(name, &args), CallDescription::guess(&args), "{name}");
     }
 }
+
+#[test]
+fn always_covers_one_command_for_a_users_own_shell_too() {
+    let ctx = Scope::new();
+    let args = json!({"command": "ls"});
+    let absent = ctx.describe_call("shell", &args);
+    ctx.add_tool(tool("shell", "", async |()| Ok(())));
+    let silent = ctx.describe_call("shell", &args);
+
+    assert_eq!(silent.kind(), CallKind::Execute);
+    assert_eq!(silent.approval_scope(), &ApprovalScope::Command("ls".into()));
+    assert_eq!(absent, silent);
+}
