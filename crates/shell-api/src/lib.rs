@@ -27,7 +27,7 @@
 //! let ctx = Scope::new();
 //! ctx.provide::<dyn Shell>(Arc::new(DryRun));
 //!
-//! let mut printed = Vec::new();
+//! let mut printed: Vec<u8> = Vec::new();
 //! let exit = ctx.shell()?.run(&ctx, "make", &mut |bytes| printed.extend(bytes)).await?;
 //! assert_eq!(exit.code, 0);
 //! assert_eq!(printed, b"would run: make");

@@ -17,7 +17,7 @@
 //! let ctx = Scope::new();
 //! ctx.mount(LocalShell::new(".").without_sandbox())?;
 //!
-//! let mut printed = Vec::new();
+//! let mut printed: Vec<u8> = Vec::new();
 //! let shell = ctx.shell()?;
 //! let exit = shell.run(&ctx, "echo hello; exit 3", &mut |bytes| printed.extend(bytes)).await?;
 //! assert_eq!(printed, b"hello\n");
