@@ -54,9 +54,10 @@ async fn supervise(tool: Arc<dyn Tool>, call: Call, stop: CancellationToken) -> 
     let mut running = pin!(run_hook(tool, call, effect));
 
     let fallback = tokio::select! {
+        // The stop comes first, or a tool that fails at once when told to would pass as a plain error.
         biased;
-        output = &mut running => return output,
         () = stop.cancelled() => unknown("the call was interrupted"),
+        output = &mut running => return output,
         // In a block, so that a tool that answers at once sets no timer.
         () = async { sleep(limit).await } => {
             cut_short(effect, &format!("the call timed out after {limit:?}"))
