@@ -7,11 +7,12 @@ use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{
     Delta, ErrorKind, Header, LlmContext, ModelError, ModelResponse, StopReason, Usage,
 };
-use minidsh_prompt_api::PromptContext;
+use minidsh_prompt_api::{PromptContext, Section};
 use minidsh_session_api::{
-    AssistantMessage, Event, RequestError, RequestHeader, Session, State, ToolCalled,
+    AssistantMessage, BuiltIn, Event, RequestError, RequestHeader, Session, State, ToolCalled,
 };
 use minidsh_tools_api::ToolsContext;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// The most tool calls in one reply.
@@ -52,7 +53,7 @@ async fn send(
         return Ok(None);
     }
     if header != **session.state().header() {
-        session.append(RequestHeader::from(header)).await?;
+        session.append(RequestHeader::from(header).built_in(built_in(ctx))).await?;
     }
 
     // Made from the log and nothing else, so that the log can make the same request again.
@@ -84,6 +85,17 @@ fn fresh_header(ctx: &Context, state: &State) -> Header {
     let system = ctx.prompt().map(|prompt| prompt.render(ctx)).unwrap_or_default();
     let tools = ctx.tools().map(|tools| tools.specs(ctx)).unwrap_or_default();
     Header::new(model, system, tools)
+}
+
+/// What a replay by a later release needs, to tell minidsh's words in the prompt from the user's.
+fn built_in(ctx: &Context) -> BuiltIn {
+    let mut sections = BTreeMap::new();
+    for (name, section) in ctx.all_named::<Section>() {
+        if section.built_in_since.is_some() {
+            sections.insert(name.to_string(), section.text.clone());
+        }
+    }
+    BuiltIn::current(sections)
 }
 
 /// A reply and its calls. They are one batch, so that no crash can leave only some of the calls.

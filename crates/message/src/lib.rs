@@ -32,11 +32,13 @@ mod content;
 pub mod escape;
 mod history;
 mod message;
+mod release;
 
 pub use call::{ToolCall, ToolSpec};
 pub use content::{Block, Content};
 pub use history::History;
 pub use message::{Message, Origin, Role};
+pub use release::Release;
 
 pub use serde;
 pub use serde_json;

@@ -29,3 +29,4 @@ pub use prompt::{Prompt, PromptContext};
 pub use section::Section;
 
 pub use minidsh_context as context;
+pub use minidsh_message as message;

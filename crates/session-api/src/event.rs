@@ -1,6 +1,6 @@
 //! The log's vocabulary: one row for each type of record. `event_table.rs` says how to read a row.
 
-use crate::{Delivery, Edit, Effect, EndReason, Limits, Prices, ToolOutcome, Wait};
+use crate::{BuiltIn, Delivery, Edit, Effect, EndReason, Limits, Prices, ToolOutcome, Wait};
 use minidsh_llm_api::{Header, ModelConfig, ModelError, StopReason, Usage};
 use minidsh_message::{Block, ToolSpec};
 use serde_json::{Map, Value};
@@ -130,7 +130,10 @@ crate::event_table::events! {
         system: String,
         /// The tools on offer.
         tools: Vec<Arc<ToolSpec>>,
-    } {}
+    } {
+        /// Which release made the request, and what it wrote into the prompt.
+        built_in: BuiltIn,
+    }
 
     /// The step's request failed for good.
     "request/error" RequestError {

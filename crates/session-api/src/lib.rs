@@ -74,6 +74,7 @@
 //! it only reads is believed. Nothing is ever removed from a log, so a rewind or an edit hides text
 //! from the model but not from the store.
 
+mod built_in;
 mod clock;
 mod depth_limit;
 mod edit;
@@ -96,6 +97,7 @@ mod test_states;
 mod unknown;
 mod values;
 
+pub use built_in::{BuiltIn, Playback, play_back};
 pub use clock::Clock;
 pub use edit::Edit;
 pub use error::SessionError;

@@ -216,6 +216,10 @@ fn show_event(event: &Event) -> String {
         Event::SessionStart(start) => fields = json!({"format": start.format}),
         Event::RequestHeader(header) => {
             fields["tools"] = header.tools.iter().map(|tool| tool.name.clone()).collect();
+            // It changes with each release, and a snapshot must not.
+            if let Some(fields) = fields.as_object_mut() {
+                fields.shift_remove("built_in");
+            }
         }
         _ => {}
     }

@@ -5,13 +5,14 @@ use minidsh_agent_api::{AgentError, BeforeRequest, Input};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{Delta, ModelConfig, ModelResponse, StopReason, Usage};
-use minidsh_message::{Block, Message, ToolCall};
-use minidsh_prompt_api::Prompt;
+use minidsh_message::{Block, Message, Release, ToolCall};
+use minidsh_prompt_api::{Prompt, PromptContext, Section};
 use minidsh_session_api::{
-    AssistantMessage, RequestError, RequestHeader, SessionContext, ToolCalled, UserMessage,
+    AssistantMessage, BuiltIn, RequestError, RequestHeader, SessionContext, ToolCalled, UserMessage,
 };
 use minidsh_tools_api::Tool;
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
 
 struct Brief;
@@ -31,9 +32,23 @@ async fn the_header_has_the_model_the_prompt_and_the_tools_and_is_logged_once() 
     test.run("first").await.unwrap();
     test.run("second").await.unwrap();
 
-    let header = RequestHeader::new(model, "Be brief.", vec![Work.spec()]);
+    let header = RequestHeader::new(model, "Be brief.", vec![Work.spec()])
+        .built_in(BuiltIn::current(BTreeMap::new()));
     assert_eq!(test.events_of_kind("request/header").await, [header.into()]);
     assert_eq!(test.model.calls()[1].messages[0], Message::system("Be brief."));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_header_names_the_built_in_sections_and_no_others() {
+    let test = Fixture::new([say("one")]).await;
+    test.ctx().provide::<dyn Prompt>(Arc::new(Brief));
+    test.ctx().add_section("role", Section::new("Ours.").built_in_since(Release::FIRST));
+    test.ctx().add_section("rules", Section::new("The user's."));
+    test.run("first").await.unwrap();
+
+    let headers = test.events_of_kind("request/header").await;
+    let logged = &json!(headers[0])["built_in"];
+    assert_eq!(*logged, json!({"release": Release::CURRENT, "sections": {"role": "Ours."}}));
 }
 
 #[tokio::test(start_paused = true)]

@@ -46,7 +46,7 @@ fn json_events() {
     for line in printed.lines() {
         let mut event: Value = serde_json::from_str(line).unwrap();
         // These differ from run to run, or are long.
-        for key in ["time", "uid", "workspace", "tools", "system"] {
+        for key in ["time", "uid", "workspace", "tools", "system", "built_in"] {
             if line.contains(&format!("\"{key}\":")) {
                 event[key] = "…".into();
             }
