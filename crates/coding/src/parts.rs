@@ -13,6 +13,7 @@ use minidsh::context::{Context, Mounted, Plugin};
 use minidsh::eventbus::EventBus;
 use minidsh::fs::LocalFs;
 use minidsh::fs_api::FileSystem;
+use minidsh::message::Release;
 use minidsh::permission::Permissions;
 use minidsh::prompt_api::{PromptContext, Section};
 use minidsh::repeats::RepeatWatch;
@@ -47,7 +48,7 @@ impl Coding {
     pub(crate) fn builder_with_fixed_parts(&self) -> Builder {
         let builder = Agent::builder().without_defaults();
         let ctx = builder.context();
-        ctx.add_section(ROLE_SECTION, Section::new(ROLE));
+        ctx.add_section(ROLE_SECTION, Section::new(ROLE).built_in_since(Release::FIRST));
         // Not through `Context::mount`, which would ask for the file system and the shell. They
         // come with the settings, and a tool looks for them only when it is called.
         FileTools.mount(ctx);

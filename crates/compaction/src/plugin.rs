@@ -3,11 +3,12 @@
 use crate::plan::{self, Extent};
 use crate::refused;
 use crate::size::Size;
+use crate::summary;
 use minidsh_agent_api::{AgentError, BeforeRequest, RequestFailed};
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{ErrorKind, Header, ModelError};
-use minidsh_session_api::{SessionContext, State};
+use minidsh_session_api::{Event, SessionContext, State, play_back};
 
 const CANNOT_HELP: &str = "compaction cannot make it fit; send a shorter request, offer fewer \
     tools, or use a model with a larger window";
@@ -61,6 +62,9 @@ impl Plugin for Compaction {
 
 /// Compacts if the request that is about to be sent is over its budget.
 async fn make_room(ctx: &Context, header: &Header) -> Result<(), AgentError> {
+    if play_back(ctx, is_own).await?.is_some() {
+        return Ok(());
+    }
     let session = ctx.session()?;
     let before = Size::of(&session.state(), header);
     if before.tokens <= before.budget {
@@ -90,6 +94,9 @@ fn too_large(size: &Size) -> ModelError {
 
 /// Removes the cause of a failed request from the surface. Returns whether it changed anything.
 async fn mend(ctx: &Context, error: &ModelError) -> Result<bool, AgentError> {
+    if let Some(events) = play_back(ctx, is_own).await? {
+        return Ok(events.iter().any(|event| matches!(event, Event::SurfaceReplace(_))));
+    }
     match error.kind {
         ErrorKind::ContextOverflow => shrink_after_overflow(ctx).await,
         ErrorKind::ImageRefused => refused::drop_images(ctx).await,
@@ -109,6 +116,15 @@ async fn shrink_after_overflow(ctx: &Context) -> Result<bool, AgentError> {
     let sent = size.tokens.min(size.budget);
     let target = size.in_estimated_tokens(sent / 2);
     plan::compact(ctx, &header, target, Extent::AsNeeded).await
+}
+
+/// Whether this plugin appends events like `event`.
+fn is_own(event: &Event) -> bool {
+    match event {
+        Event::SurfaceReplace(_) => true,
+        Event::ModelCall(call) => call.purpose == summary::PURPOSE,
+        _ => false,
+    }
 }
 
 /// The last request's prompt and tools, with the model that the session's settings name.

@@ -13,6 +13,9 @@ use minidsh_session_api::{ModelCall, SessionContext};
 
 /// Begins every summary. A later compaction knows a summary by it.
 const HEADING: &str = "Summary of the earlier part of this conversation:";
+/// What the log calls a request for a summary.
+pub(crate) const PURPOSE: &str = "summary";
+
 const INSTRUCTION: &str = "Summarise the transcript above for an assistant who will go on with \
     the work and will see nothing else of it. Keep what the user wants, the decisions made, what \
     is done, what failed, what is left, and exact names, paths and figures. Keep all of that from \
@@ -116,7 +119,7 @@ fn request(header: &Header, summary_so_far: &str, part: &[Paragraph]) -> Request
 
 fn record(part: &[Paragraph], reply: &Result<ModelResponse, ModelError>) -> ModelCall {
     let shown: Vec<u64> = part.iter().map(|paragraph| paragraph.seq).collect();
-    let call = ModelCall::new("summary", INSTRUCTION, shown);
+    let call = ModelCall::new(PURPOSE, INSTRUCTION, shown);
     match reply {
         Ok(reply) => {
             call.reply(&reply.message.content).stop_reason(reply.stop_reason).usage(reply.usage)

@@ -214,6 +214,10 @@ impl Permissions {
 
 #[async_trait]
 impl Guard for Permissions {
+    fn is_built_in(&self) -> bool {
+        true
+    }
+
     async fn check(&self, call: &Call, intent: &Intent) -> Verdict {
         let tool = call.name();
         if let Some(rule) = self.deny.iter().find(|rule| rule.covers_tool(tool)) {

@@ -4,7 +4,9 @@ use crate::alike::count_alike_steps;
 use minidsh_agent_api::BeforeRequest;
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
-use minidsh_session_api::{EndReason, Event, SessionContext, State, TurnCancel, UserMessage};
+use minidsh_session_api::{
+    EndReason, Event, SessionContext, State, TurnCancel, UserMessage, play_back,
+};
 
 /// The name under which the log has this plugin's records.
 const SOURCE: &str = "repeats";
@@ -56,6 +58,9 @@ impl Default for RepeatWatch {
 impl Plugin for RepeatWatch {
     fn mount(self, ctx: &Context) {
         ctx.around(BeforeRequest, move |header, next| async move {
+            if play_back(next.context(), is_own).await?.is_some() {
+                return next.run(header).await;
+            }
             let session = next.context().session()?;
             if let Some(event) = self.judge(&session.state()) {
                 session.append(event).await?;
@@ -63,6 +68,11 @@ impl Plugin for RepeatWatch {
             next.run(header).await
         });
     }
+}
+
+/// A cancel is left out, since a replay plays each of those back by itself.
+fn is_own(event: &Event) -> bool {
+    matches!(event, Event::UserMessage(message) if message.source == SOURCE)
 }
 
 fn has_just_warned(state: &State) -> bool {

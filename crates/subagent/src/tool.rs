@@ -5,7 +5,7 @@ use crate::limits::{Depth, StartedCalls, inherited_config, is_exhausted};
 use async_trait::async_trait;
 use minidsh_agent_api::Agent;
 use minidsh_context::{Context, Scope};
-use minidsh_message::ToolSpec;
+use minidsh_message::{Release, ToolSpec};
 use minidsh_session_api::{Effect, Session, SessionId, SessionSpec, SubagentLink};
 use minidsh_tools_api::{
     BoxError, Call, CallDescription, CallKind, ExecutionMode, Intent, Tool, ToolOutput,
@@ -50,6 +50,8 @@ pub struct SubagentTool {
     mode: ExecutionMode,
     max_depth: usize,
     max_per_turn: usize,
+    /// Set if the name and the description are minidsh's, and not the user's.
+    built_in_since: Option<Release>,
 }
 
 impl SubagentTool {
@@ -66,6 +68,7 @@ impl SubagentTool {
             mode: ExecutionMode::Exclusive,
             max_depth: DEFAULT_MAX_DEPTH,
             max_per_turn: DEFAULT_MAX_PER_TURN,
+            built_in_since: None,
         }
     }
 
@@ -164,7 +167,7 @@ impl Default for SubagentTool {
     fn default() -> Self {
         let description = "Hands a self-contained task to a subagent with your tools, and returns its answer. \
             It sees nothing of this conversation.";
-        Self::new("task", description)
+        SubagentTool { built_in_since: Some(Release::FIRST), ..Self::new("task", description) }
     }
 }
 
@@ -196,6 +199,10 @@ impl Tool for SubagentTool {
 
     async fn intent(&self, _: &Call) -> Result<Intent, BoxError> {
         Ok(Intent::Delegate)
+    }
+
+    fn built_in_since(&self) -> Option<Release> {
+        self.built_in_since
     }
 
     fn describe(&self, args: &Value) -> CallDescription {

@@ -77,6 +77,12 @@ pub enum Verdict {
 pub trait Guard: Send + Sync + 'static {
     /// Judges a call.
     async fn check(&self, call: &Call, intent: &Intent) -> Verdict;
+
+    /// Whether minidsh itself words this guard's denials. A replay of another release's log then
+    /// compares what it denies, but not its words. Your own guard keeps the default.
+    fn is_built_in(&self) -> bool {
+        false
+    }
 }
 
 #[async_trait]

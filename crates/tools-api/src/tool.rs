@@ -4,7 +4,7 @@ use crate::{
     BoxError, Call, CallDescription, Effect, ExecutionMode, Footprint, Intent, ToolOutput,
 };
 use async_trait::async_trait;
-use minidsh_message::ToolSpec;
+use minidsh_message::{Release, ToolSpec};
 use serde_json::Value;
 use std::{sync::Arc, time::Duration};
 
@@ -108,6 +108,12 @@ pub trait Tool: Send + Sync + 'static {
 
     /// What to show a person who is asked to approve the call, such as a diff.
     async fn preview(&self, _call: &Call) -> Option<String> {
+        None
+    }
+
+    /// For a tool that minidsh itself ships, the first release that had it. A replay of another
+    /// release's log does not compare such a tool's wording. Your own tool keeps the default.
+    fn built_in_since(&self) -> Option<Release> {
         None
     }
 }

@@ -6,7 +6,7 @@ use crate::spec::object_spec;
 use crate::target::Target;
 use crate::text::Text;
 use async_trait::async_trait;
-use minidsh_message::ToolSpec;
+use minidsh_message::{Release, ToolSpec};
 use minidsh_tools_api::{BoxError, Call, CallDescription, ExecutionMode, Intent, Tool, ToolOutput};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -45,6 +45,10 @@ impl Tool for EditFileTool {
 
     fn execution_mode(&self) -> ExecutionMode {
         ExecutionMode::Parallel
+    }
+
+    fn built_in_since(&self) -> Option<Release> {
+        Some(Release::FIRST)
     }
 
     fn describe(&self, args: &Value) -> CallDescription {

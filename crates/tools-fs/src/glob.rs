@@ -6,7 +6,7 @@ use crate::target::Target;
 use crate::walk::Walk;
 use async_trait::async_trait;
 use globset::GlobBuilder;
-use minidsh_message::ToolSpec;
+use minidsh_message::{Release, ToolSpec};
 use minidsh_tools_api::{
     BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
 };
@@ -45,6 +45,10 @@ impl Tool for GlobTool {
 
     fn effect(&self) -> Effect {
         Effect::Read
+    }
+
+    fn built_in_since(&self) -> Option<Release> {
+        Some(Release::FIRST)
     }
 
     fn describe(&self, args: &Value) -> CallDescription {

@@ -8,7 +8,7 @@ use crate::walk::Walk;
 use async_trait::async_trait;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, sinks::UTF8};
-use minidsh_message::ToolSpec;
+use minidsh_message::{Release, ToolSpec};
 use minidsh_tools_api::{
     BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
 };
@@ -56,6 +56,10 @@ impl Tool for GrepTool {
 
     fn effect(&self) -> Effect {
         Effect::Read
+    }
+
+    fn built_in_since(&self) -> Option<Release> {
+        Some(Release::FIRST)
     }
 
     fn describe(&self, args: &Value) -> CallDescription {

@@ -7,7 +7,7 @@ use crate::target::Target;
 use crate::text::Text;
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use minidsh_message::{Block, ToolSpec};
+use minidsh_message::{Block, Release, ToolSpec};
 use minidsh_tools_api::{
     BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
 };
@@ -57,6 +57,10 @@ impl Tool for ReadFileTool {
 
     fn effect(&self) -> Effect {
         Effect::Read
+    }
+
+    fn built_in_since(&self) -> Option<Release> {
+        Some(Release::FIRST)
     }
 
     fn describe(&self, args: &Value) -> CallDescription {

@@ -3,7 +3,7 @@
 use crate::ShellTool;
 use crate::capture::Capture;
 use async_trait::async_trait;
-use minidsh_message::ToolSpec;
+use minidsh_message::{Release, ToolSpec};
 use minidsh_shell_api::{Exit, ShellContext};
 use minidsh_tools_api::{
     ApprovalScope, BoxError, Call, CallDescription, CallKind, Intent, PreviewForm, Tool,
@@ -55,6 +55,10 @@ impl Args<'_> {
 impl Tool for ShellTool {
     fn spec(&self) -> Arc<ToolSpec> {
         self.spec.clone()
+    }
+
+    fn built_in_since(&self) -> Option<Release> {
+        Some(Release::FIRST)
     }
 
     fn describe(&self, args: &Value) -> CallDescription {
