@@ -10,6 +10,15 @@ pub(crate) struct CallCheck<'a> {
     pub(crate) recorded: RecordedCall,
     /// Whether the tool really runs, if it gets to start.
     pub(crate) runs: bool,
+    /// None if this release made the recording.
+    pub(crate) other_release: Option<OtherRelease>,
+}
+
+/// Which of minidsh's own parts have a hand in a call that another release recorded.
+#[derive(Clone, Copy)]
+pub(crate) struct OtherRelease {
+    pub(crate) tool_is_built_in: bool,
+    pub(crate) denied_by_built_in_guard: bool,
 }
 
 impl CallCheck<'_> {
@@ -56,7 +65,7 @@ impl CallCheck<'_> {
         let recorded = self.recorded.result.as_ref().ok_or(Stop::EndOfRecording)?;
         // What stood in for the tool has been through the hooks twice, and the recorded result once.
         let was_played = self.today.started.is_some() && !self.runs;
-        if was_played || self.any_way_is_right() {
+        if was_played || self.any_way_is_right() || self.is_minidshs_own(recorded, today) {
             return Ok(Some(recorded));
         }
         compare::results(&self.today.called.name, recorded, today)?;
@@ -65,14 +74,53 @@ impl CallCheck<'_> {
 
     /// Whether the call ends with its recorded result, whatever happens to it on the way.
     fn any_way_is_right(&self) -> bool {
-        // A crash did that, and today there is none.
-        self.recorded.outcome() == Some(ToolOutcome::Unknown)
+        match self.recorded.outcome() {
+            // A crash did that, and today there is none.
+            Some(ToolOutcome::Unknown) => true,
+            // The tool refused arguments that it may understand today.
+            Some(ToolOutcome::Error) => self.recorded.start.is_none() && self.tool_may_differ(),
+            _ => false,
+        }
+    }
+
+    /// Whether a difference between the two results can only come from minidsh's own parts.
+    fn is_minidshs_own(&self, recorded: &ToolResult, today: &ToolResult) -> bool {
+        let Some(other_release) = self.other_release else { return false };
+        let same_outcome = recorded.outcome == today.outcome;
+        if self.today.started.is_some() {
+            // A subagent's answer has been compared in its own log. The rest is our wording.
+            return same_outcome && self.recorded.child.is_some();
+        }
+        match today.outcome {
+            // The tool may refuse arguments that it took then.
+            ToolOutcome::Error if other_release.tool_is_built_in => true,
+            ToolOutcome::Error => same_outcome && self.recorded.start.is_none(),
+            ToolOutcome::Denied => {
+                let refused = self.today.decision().is_some_and(|decision| !decision.approved);
+                same_outcome && (refused || other_release.denied_by_built_in_guard)
+            }
+            _ => false,
+        }
+    }
+
+    fn tool_may_differ(&self) -> bool {
+        self.other_release.is_some_and(|other_release| other_release.tool_is_built_in)
     }
 
     fn in_place_of_todays_result(&self, recorded: &ToolResult) -> Vec<Event> {
+        let id = &self.today.called.id;
+        let mut events = Vec::new();
+        // The log takes the result of a call that ran only after its start.
+        if self.today.started.is_none()
+            && recorded.outcome != ToolOutcome::Unknown
+            && let Some(start) = &self.recorded.start
+        {
+            events.push(ToolStart::new(id, start.effect).args(start.args.clone()).into());
+        }
         let mut result = recorded.clone();
-        result.id = self.today.called.id.clone();
-        vec![result.into()]
+        result.id = id.clone();
+        events.push(result.into());
+        events
     }
 
     fn compare_asking(&self, asks_today: bool) -> Result<(), Stop> {

@@ -1,7 +1,8 @@
 //! The replay's own log: each append is held against the recording, and followed by whatever came
 //! from outside at that point.
 
-use crate::call_check::CallCheck;
+use crate::built_in::tool_built_in_since;
+use crate::call_check::{CallCheck, OtherRelease};
 use crate::compare;
 use crate::error::Stop;
 use crate::landmark::{self, is_boundary, is_landmark};
@@ -9,6 +10,7 @@ use crate::player::{Player, lock};
 use crate::tape::{Tape, comes_from_outside};
 use async_trait::async_trait;
 use minidsh_context::Context;
+use minidsh_message::Release;
 use minidsh_session::SessionLog;
 use minidsh_session_api::{
     CallState, Clock, Decide, Event, Projection, Record, Session, SessionError, SessionId,
@@ -58,7 +60,7 @@ impl Sessions for CheckedSessions {
         let tape = Arc::new(Mutex::new(tape));
         player.add_tape(inner.id().clone(), tape.clone());
         player.root.get_or_init(|| inner.clone());
-        let session = CheckedSession { inner, tape, player };
+        let session = CheckedSession { ctx: ctx.clone(), inner, tape, player };
         session.play_outside().await?;
         Ok(Arc::new(session))
     }
@@ -78,6 +80,7 @@ impl Clock for RecordedUid {
 }
 
 struct CheckedSession {
+    ctx: Context,
     inner: Arc<dyn Session>,
     tape: Arc<Mutex<Tape>>,
     player: Arc<Player>,
@@ -104,13 +107,17 @@ impl CheckedSession {
 
     fn check(&self, state: &State, batch: Vec<Event>) -> Result<Vec<Event>, Stop> {
         let mut tape = lock(&self.tape);
+        let opens_step = matches!(batch.first(), Some(Event::StepStart(_)));
         let mut checked = Vec::new();
-        for event in batch {
+        for mut event in batch {
             if comes_from_outside(&event) {
                 continue;
             }
             if is_landmark(&event) {
                 let recorded = &tape.next_landmark().ok_or(Stop::EndOfRecording)?.event;
+                if opens_step && tape.release() != Release::CURRENT {
+                    take_the_loops_wording(recorded, &mut event);
+                }
                 compare::what_happens_next(recorded, &landmark::show(&event))?;
                 tape.reach(state.seq() + checked.len() as u64 + 1);
             }
@@ -123,8 +130,27 @@ impl CheckedSession {
     }
 
     fn call_check<'a>(&self, tape: &Tape, today: &'a CallState) -> CallCheck<'a> {
-        let recorded = tape.call(&today.called.id);
-        CallCheck { today, runs: self.player.runs(&recorded), recorded }
+        let called = &today.called;
+        let mut other_release = None;
+        if tape.release() != Release::CURRENT {
+            let denial = (self.id().clone(), called.id.clone());
+            other_release = Some(OtherRelease {
+                tool_is_built_in: tool_built_in_since(&self.ctx, &called.name).is_some(),
+                denied_by_built_in_guard: lock(&self.player.built_in_denials).contains(&denial),
+            });
+        }
+        let recorded = tape.call(&called.id);
+        CallCheck { today, runs: self.player.runs(&recorded), recorded, other_release }
+    }
+}
+
+/// In the batch that opens a step, a message that claims no input is the loop's own.
+fn take_the_loops_wording(recorded: &Event, today: &mut Event) {
+    if let (Event::UserMessage(recorded), Event::UserMessage(today)) = (recorded, today)
+        && today.input.is_none()
+        && today.source == recorded.source
+    {
+        today.content = recorded.content.clone();
     }
 }
 

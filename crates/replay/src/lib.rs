@@ -29,11 +29,28 @@
 //! Hooks, guards and plugins run, and so do subagents, on their recorded replies. What came from
 //! outside the agent is played back where it happened: input, approvals, cancels, settings and
 //! rewinds.
+//!
+//! # Recordings of another release
+//!
+//! minidsh's own prompt, tools and plugins improve from release to release, and a recording must
+//! not fail for that. So each log says which release made it. If that is not this release, the
+//! replay takes these from the recording:
+//!
+//! - the descriptions and schemas of built-in tools, leaving out tools that did not exist yet;
+//! - what compaction, the watch for repeats and the loop itself added to the conversation;
+//! - the wording of an error for a call that did not run, and of a built-in guard's denial;
+//! - whether a built-in tool accepted a call's arguments;
+//! - the wording of a subagent's result, whose own log is still compared.
+//!
+//! Built-in sections of the system prompt come from the recording in every replay. Your own
+//! prompt, tools, guards and plugins are always compared.
 
+mod built_in;
 mod call_check;
 mod checked_session;
 mod compare;
 mod error;
+mod first_release;
 mod landmark;
 mod logs;
 mod model;

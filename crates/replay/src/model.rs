@@ -1,5 +1,6 @@
 //! Stands in for the model: checks each request, and gives the recorded answer.
 
+use crate::built_in;
 use crate::compare;
 use crate::error::Stop;
 use crate::player::{Player, lock};
@@ -7,7 +8,7 @@ use crate::tape::Tape;
 use async_trait::async_trait;
 use minidsh_context::Context;
 use minidsh_llm_api::{ErrorKind, Header, Llm, ModelError, ModelResponse, Request, StopReason};
-use minidsh_message::{Message, Origin, ToolCall};
+use minidsh_message::{Message, Origin, Release, ToolCall};
 use minidsh_session_api::{AssistantMessage, Event, Record, SessionContext};
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ impl Llm for RecordedModel {
 
         // A step's request is made from the log, and so shares the state's header.
         let answer = if Arc::ptr_eq(request.header(), state.header()) {
-            answer_step(&lock(&tape), &request)
+            answer_step(ctx, &lock(&tape), &request)
         } else {
             answer_side_call(&mut lock(&tape))
         };
@@ -59,13 +60,16 @@ impl Compared {
     }
 }
 
-fn answer_step(tape: &Tape, today: &Request) -> Result<Answer, Stop> {
+fn answer_step(ctx: &Context, tape: &Tape, today: &Request) -> Result<Answer, Stop> {
     let (recorded, from_answer) = tape.request().ok_or(Stop::EndOfRecording)?;
     let answer = match &from_answer[0].event {
         Event::AssistantMessage(reply) => Ok(response(reply, &from_answer[1..])),
         Event::RequestError(failure) => Err(Box::new(failure.error.clone())),
         _ => return Err(Stop::EndOfRecording),
     };
+    // That release's plugin may have failed the step before its header was logged, and does not
+    // run today to fail it again.
+    let header_is_unknown = answer.is_err() && tape.release() != Release::CURRENT;
 
     let last_edit = recorded.last_edit;
     let recorded = &recorded.request;
@@ -73,7 +77,9 @@ fn answer_step(tape: &Tape, today: &Request) -> Result<Answer, Stop> {
         |kept: &Compared| kept.last_edit == last_edit,
         || Compared { last_edit, headers: None },
         |kept, already_compared| {
-            check_header(tape, kept, recorded.header(), today.header())?;
+            if !header_is_unknown {
+                check_header(ctx, tape, kept, recorded.header(), today.header())?;
+            }
             compare::messages(recorded.messages(), today.messages(), already_compared)
         },
     )?;
@@ -81,6 +87,7 @@ fn answer_step(tape: &Tape, today: &Request) -> Result<Answer, Stop> {
 }
 
 fn check_header(
+    ctx: &Context,
     tape: &Tape,
     kept: &mut Compared,
     recorded: &Arc<Header>,
@@ -90,7 +97,8 @@ fn check_header(
         return Ok(());
     }
     compare::prompts(recorded, today)?;
-    compare::tools(&recorded.tools, &today.tools)?;
+    let tools = built_in::tools_as_of(tape.release(), ctx, &recorded.tools, &today.tools);
+    compare::tools(&recorded.tools, &tools)?;
     // The replay has the new settings early, where the recorded request went out with the old ones.
     if tape.settings_raced() {
         return Ok(());

@@ -5,7 +5,7 @@ use crate::logs::Logs;
 use crate::recorded::RecordedCall;
 use crate::tape::Tape;
 use minidsh_session_api::{Session, SessionId, State, ToolOutcome};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) struct Player {
@@ -15,6 +15,8 @@ pub(crate) struct Player {
     tapes: Mutex<HashMap<SessionId, Arc<Mutex<Tape>>>>,
     /// The replay's own log of the top agent.
     pub(crate) root: OnceLock<Arc<dyn Session>>,
+    /// The calls that a built-in guard has denied today, each with its session.
+    pub(crate) built_in_denials: Mutex<HashSet<(SessionId, String)>>,
     /// Set once, by the first reason to stop. The end of the recording is no divergence.
     stopped: OnceLock<Option<Divergence>>,
 }
@@ -26,6 +28,7 @@ impl Player {
             live_tools,
             tapes: Mutex::default(),
             root: OnceLock::new(),
+            built_in_denials: Mutex::default(),
             stopped: OnceLock::new(),
         }
     }

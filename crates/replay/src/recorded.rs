@@ -1,9 +1,10 @@
 //! What one log says of its requests and calls, gathered in one pass so that it can be looked up.
 
+use crate::first_release;
 use minidsh_llm_api::Request;
 use minidsh_session_api::{
-    ApprovalDecision, Event, Record, SessionError, State, SubagentLink, ToolOutcome, ToolResult,
-    ToolStart,
+    ApprovalDecision, BuiltIn, Event, Record, SessionError, State, SubagentLink, ToolOutcome,
+    ToolResult, ToolStart,
 };
 use std::collections::HashMap;
 
@@ -36,6 +37,8 @@ pub(crate) struct Recorded {
     pub(crate) requests: HashMap<u64, RecordedRequest>,
     /// By the recorded id.
     pub(crate) calls: HashMap<String, RecordedCall>,
+    /// What each header says of minidsh's own parts, with its `seq`, in order.
+    pub(crate) built_in: Vec<(u64, BuiltIn)>,
     last_edit: u64,
 }
 
@@ -54,6 +57,9 @@ impl Recorded {
                 let request =
                     RecordedRequest { request: state.request(), last_edit: self.last_edit };
                 self.requests.insert(record.seq, request);
+            }
+            Event::RequestHeader(header) => {
+                self.built_in.push((record.seq, first_release::built_in_of(header)));
             }
             Event::SurfaceReplace(_) | Event::SessionRewind(_) => self.last_edit = record.seq,
             Event::ApprovalRequest(request) => self.call(&request.id).asked = true,

@@ -1,5 +1,6 @@
 //! Loading a recording, and playing it.
 
+use crate::built_in::{self, RecordedSections};
 use crate::checked_session::CheckedSessions;
 use crate::compare;
 use crate::error::ReplayError;
@@ -11,10 +12,13 @@ use minidsh_agent_api::{Agent, AgentError, Outcome};
 use minidsh_context::{Context, Plugin, Scope};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::Llm;
+use minidsh_prompt_api::{Prompt, PromptContext};
 use minidsh_session::MemoryStore;
-use minidsh_session_api::{EndReason, Event, Record, SessionError, SessionId, Sessions, Store};
+use minidsh_session_api::{
+    EndReason, Event, Playback, Record, SessionError, SessionId, Sessions, Store,
+};
 use minidsh_session_jsonl::JsonlStore;
-use minidsh_tools_api::{Approver, ExecuteTool};
+use minidsh_tools_api::{AfterTool, Approver, ExecuteTool};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -58,6 +62,9 @@ impl Recording {
     }
 
     /// Runs the tools for real, side effects and all, and compares their results too.
+    ///
+    /// Results are compared word for word, also those of built-in tools in a recording of another
+    /// release.
     #[must_use]
     pub fn with_live_tools(self) -> Self {
         Recording { live_tools: true, ..self }
@@ -102,6 +109,16 @@ fn mount_stand_ins(ctx: &Context, player: &Arc<Player>) {
     ctx.provide::<dyn Approver>(Arc::new(RecordedApprover(player.clone())));
     let for_tools = player.clone();
     ctx.around(ExecuteTool, move |call, next| tools::execute(for_tools.clone(), call, next));
+
+    // And in place of what minidsh itself wrote.
+    ctx.provide::<dyn Playback>(player.clone());
+    if let Ok(prompt) = ctx.prompt() {
+        ctx.provide::<dyn Prompt>(Arc::new(RecordedSections { player: player.clone(), prompt }));
+    }
+    let for_guards = player.clone();
+    ctx.around(AfterTool, move |ended, next| {
+        built_in::note_denial(for_guards.clone(), ended, next)
+    });
 }
 
 /// Opening the session plays the first input, so the agent only has to go on.

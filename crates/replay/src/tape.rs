@@ -3,7 +3,10 @@
 use crate::landmark::{is_boundary, is_landmark};
 use crate::recorded::{Recorded, RecordedCall, RecordedRequest};
 use crate::seq_map::SeqMap;
-use minidsh_session_api::{Event, ModelCall, Record, SessionError, SessionStart, ToolCalled};
+use minidsh_message::Release;
+use minidsh_session_api::{
+    BuiltIn, Event, ModelCall, Record, SessionError, SessionStart, ToolCalled,
+};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -82,6 +85,19 @@ impl Tape {
         self.until_boundary().iter().any(|record| matches!(record.event, Event::SessionConfig(_)))
     }
 
+    /// What the open step's header says of minidsh's own parts.
+    pub(crate) fn built_in(&self) -> Option<&BuiltIn> {
+        let last_seq = (self.reached + self.until_boundary().len()) as u64;
+        let headers = &self.recorded.built_in;
+        let so_far = &headers[..headers.partition_point(|(seq, _)| *seq <= last_seq)];
+        so_far.last().map(|(_, built_in)| built_in)
+    }
+
+    /// The release that recorded the open step. A log that does not say is of the first.
+    pub(crate) fn release(&self) -> Release {
+        self.built_in().map_or(Release::FIRST, |built_in| built_in.release)
+    }
+
     /// Takes the next model call outside the steps, such as for a summary.
     pub(crate) fn take_side_call(&mut self) -> Option<ModelCall> {
         let mut unplayed = Vec::new();
@@ -102,6 +118,28 @@ impl Tape {
         let call = call.clone();
         self.side_calls_played = seq;
         Some(call)
+    }
+
+    /// Takes the messages, edits and model calls that a plugin appended at this point.
+    ///
+    /// `is_own` picks the plugin's events. Someone else's landmark ends the search, since what
+    /// follows it has to come after it today too.
+    pub(crate) fn take_plugins_events(&mut self, is_own: fn(&Event) -> bool) -> Vec<Event> {
+        let mut events = Vec::new();
+        let mut side_calls_played = self.side_calls_played;
+        for record in self.until_boundary() {
+            match &record.event {
+                event if is_landmark(event) && !is_own(event) => break,
+                event if is_landmark(event) => events.push(self.seqs.translate(event.clone())),
+                event @ Event::ModelCall(_) if is_own(event) && record.seq > side_calls_played => {
+                    side_calls_played = record.seq;
+                    events.push(event.clone());
+                }
+                _ => {}
+            }
+        }
+        self.side_calls_played = side_calls_played;
+        events
     }
 
     /// Takes what came from outside before the next boundary, for a log that ends at `last_seq`.

@@ -1,5 +1,6 @@
 //! Each test records a run of one agent, and replays it against another.
 
+mod other_release;
 mod same_release;
 
 use crate::{Recording, ReplayError};
