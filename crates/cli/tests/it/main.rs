@@ -5,5 +5,7 @@ mod chat;
 mod config;
 mod desk;
 mod mcp;
+#[cfg(target_os = "linux")]
+mod released_home;
 mod run;
 mod sessions;
