@@ -4,8 +4,9 @@
 pub mod parsers;
 pub mod scenario;
 
-/// The programs in the README and the library guide compile, and the guide's runs.
+/// The programs in the README and the guides compile, and the guides' run.
 #[cfg(all(doctest, feature = "full"))]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/plugins.md")]
 struct Docs;
