@@ -1,14 +1,19 @@
+//! The fuzzer's seeds, and the inputs with which it has found a fault, as ordinary tests.
+
 use minidsh_tests::parsers::{PARSERS, Parsers};
+use std::fs;
 
 #[tokio::test]
 async fn the_fuzzers_seeds_and_findings_pass() {
     let parsers = Parsers::default();
     for name in PARSERS {
-        let inputs = Vec::from_iter(std::fs::read_dir(format!("fuzz/{name}")).unwrap());
-        assert!(!inputs.is_empty());
-        for input in inputs.into_iter().map(|entry| entry.unwrap().path()) {
+        let entries: Vec<_> = fs::read_dir(format!("fuzz/{name}")).unwrap().collect();
+        assert!(!entries.is_empty(), "{name} has no inputs");
+        for entry in entries {
+            let input = entry.unwrap().path();
+            // Shown only if the check panics.
             println!("{}", input.display());
-            parsers.check(name, &std::fs::read(input).unwrap()).await;
+            parsers.check(name, &fs::read(input).unwrap()).await;
         }
     }
 }

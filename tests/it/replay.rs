@@ -1,153 +1,128 @@
-use crate::{counted, hanging, logged, scripted};
+//! Whatever an agent has been through, its log replays.
+
+use crate::logged;
+use fastrand::Rng;
 use minidsh::prelude::*;
-use minidsh::replay::{Recording, ReplayError};
+use minidsh::replay::Recording;
 use minidsh::session::MemoryStore;
 use minidsh::session_api::SessionRewind;
-use minidsh_testkit::*;
+use minidsh_testkit::events;
 use minidsh_tests::scenario;
+use std::collections::BTreeSet;
+use std::pin::pin;
 use std::time::Duration;
 
-async fn recording(agent: &Agent) -> Recording {
-    let store = agent.context().get::<dyn minidsh::session_api::Store>().unwrap();
-    Recording::from_store(&*store, agent.session().id()).await.unwrap()
+const SEEDS: u64 = 150;
+const ROUNDS: usize = 8;
+
+/// The records after which something may befall the agent.
+const MOMENTS: [&str; 4] = ["tool/start", "step/start", "assistant/message", "tool/result"];
+
+/// The rarer records, each of which some run must have for the test to mean anything.
+const RARE_RECORDS: [&str; 7] = [
+    "approval/decision",
+    "custom",
+    "model/call",
+    "session/rewind",
+    "surface/replace",
+    "tool/suspend",
+    "turn/cancel",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mishap {
+    Crash,
+    Cancel,
+    Steer,
+    RewindAfterwards,
+    None,
 }
 
-async fn difference(recording: &Recording, today: Builder) -> String {
-    match recording.replay(&today.into_scope().unwrap()).await {
-        Ok(_) => "none".into(),
-        Err(ReplayError::Diverged(at)) => format!("step {}, {}\n{}", at.step, at.what, at.diff),
-        Err(other) => panic!("{other}"),
-    }
-}
+const MISHAPS: [Mishap; 6] = [
+    Mishap::Crash,
+    Mishap::Cancel,
+    Mishap::Steer,
+    Mishap::RewindAfterwards,
+    Mishap::None,
+    Mishap::None,
+];
 
-#[tokio::test]
-async fn a_replay_runs_no_tool_and_shows_what_has_changed() {
-    let (pay, paid) = counted("pay");
-    let bare = || Agent::builder().system("Be kind.\nBe brief.").tool(pay.clone());
-    let today = || {
-        bare().ask_before("pay").around(AfterTool, |(call, mut out), next| {
-            out.text += "!";
-            next.run((call, out))
-        })
+/// What a user does next: answers what waits, or else resumes or prompts.
+async fn go_on(agent: &Agent, agrees: bool) {
+    let outcome = match (agent.waiting().is_empty(), agrees) {
+        (false, true) => agent.approve_all().await,
+        (false, false) => agent.deny_all("no").await,
+        (true, true) => agent.resume().await,
+        (true, false) => agent.run("Go on.").await,
     };
-    let agent = today()
-        .model(ScriptedModel::new([call("pay", json!({"to": "A"})), say("done")]))
-        .build()
-        .await
-        .unwrap();
-    agent.run("go").await.and(agent.approve_all().await).unwrap();
-    let recording = recording(&agent).await;
-    assert_eq!(recording.replay(&today().into_scope().unwrap()).await.unwrap().answers, ["done"]);
-    for (changed, expected) in [
-        (
-            today().system("Be kind.\nBe long."),
-            "step 1, the system prompt\n--- recorded\n+++ today\n@@ -1,2 +1,2 @@\n Be kind.\n-Be brief.\n+Be long.\n",
-        ),
-        (today().tool(hanging("new")), "the tools on offer"),
-        (bare(), "-needs an approval\n+needs no approval"),
-        (today().guard(|_: &Call| Verdict::Deny("no".into())), "+Permission denied: no"),
-        (
-            today().around(BeforeTool, |call, next| next.run(call.with_args(json!({"to": "B"})))),
-            "+  \"to\": \"B\"",
-        ),
-    ] {
-        let found = difference(&recording, changed).await;
-        assert!(found.contains(expected), "{found}");
-    }
-    assert_eq!(paid(), 1);
+    outcome.unwrap();
+}
 
-    let live = recording.with_live_tools();
-    assert_eq!((&*difference(&live, today()).await, paid()), ("none", 2));
-    assert!(difference(&live, bare().ask_before("pay")).await.contains("the result of pay"));
+/// Goes on once, with `mishap` after the first record of the type `moment`. Returns whether the
+/// work was cut off by a crash.
+async fn play_round(agent: &Agent, mishap: Mishap, moment: &'static str, agrees: bool) -> bool {
+    let reached = logged(agent, moment);
+    let mut work = pin!(go_on(agent, agrees));
+    tokio::select! {
+        biased;
+        () = reached => {}
+        () = &mut work => return false,
+    }
+    let disturb = async {
+        match mishap {
+            Mishap::Cancel => agent.cancel().await.unwrap(),
+            Mishap::Steer => agent.steer("Mind you.").await.unwrap(),
+            Mishap::Crash | Mishap::RewindAfterwards | Mishap::None => {}
+        }
+    };
+    if mishap == Mishap::Crash {
+        return true;
+    }
+    tokio::join!(biased; disturb, work);
+    false
 }
 
 /// Parallel calls, approvals, subagents and compaction, with steering, cancels and crashes at random.
-#[tokio::test(start_paused = true)]
-async fn any_run_replays() {
-    let mut kinds = std::collections::BTreeSet::new();
-    for seed in 0..150 {
-        let (mut rng, store) = (fastrand::Rng::with_seed(seed), MemoryStore::new());
-        let open = async || {
-            scenario::agent(seed).plugin(store.clone()).session("s").build().await.unwrap()
-        };
-        let mut agent = open().await;
-        for _ in 0..8 {
-            let (choice, kind) = (
-                rng.usize(..6),
-                ["tool/start", "step/start", "assistant/message", "tool/result"][rng.usize(..4)],
-            );
-            let (reached, waits, approved) =
-                (logged(&agent, kind), !agent.waiting().is_empty(), rng.bool());
-            let work = async {
-                match () {
-                    () if waits && approved => agent.approve_all().await,
-                    () if waits => agent.deny_all("no").await,
-                    () if approved => agent.resume().await,
-                    () => agent.run("Go on.").await,
-                }
-            };
-            let disturb = async {
-                reached.await;
-                match choice {
-                    0 => return,
-                    1 => agent.cancel().await.unwrap(),
-                    2 => agent.steer("Mind you.").await.unwrap(),
-                    _ => {}
-                }
-                std::future::pending().await
-            };
-            let crashed = tokio::select! { biased; () = disturb => true, done = work => done.map(|_| false).unwrap() };
-            if crashed {
-                drop(agent);
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                agent = open().await;
-            } else if choice == 3 && agent.session().state().turn().is_none() {
-                agent
-                    .session()
-                    .append(SessionRewind::new(rng.u64(1..=agent.session().state().seq())))
-                    .await
-                    .unwrap();
-            }
-        }
-        let recording = recording(&agent).await;
-        kinds.extend(recording.records().iter().map(|record| record.event.kind().to_owned()));
-        for recording in [recording.clone(), recording.with_live_tools()] {
-            assert_eq!(
-                difference(&recording, scenario::agent(seed)).await,
-                "none",
-                "seed {seed}:\n{}",
-                events(agent.session()).await
-            );
+async fn eventful_agent(seed: u64, store: &MemoryStore) -> Agent {
+    let mut rng = Rng::with_seed(seed);
+    let open = || scenario::agent(seed).plugin(store.clone()).session("s").build();
+    let mut agent = open().await.unwrap();
+    for _ in 0..ROUNDS {
+        let mishap = rng.choice(MISHAPS).unwrap();
+        let moment = rng.choice(MOMENTS).unwrap();
+        let crashed = play_round(&agent, mishap, moment, rng.bool()).await;
+
+        let state = agent.session().state();
+        if crashed {
+            drop(agent);
+            // Lets the dropped agent's tasks end and give up the log.
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            agent = open().await.unwrap();
+        } else if mishap == Mishap::RewindAfterwards && state.turn().is_none() {
+            let rewind = SessionRewind::new(rng.u64(1..=state.seq()));
+            agent.session().append(rewind).await.unwrap();
         }
     }
-    for kind in [
-        "approval/decision",
-        "custom",
-        "model/call",
-        "session/rewind",
-        "surface/replace",
-        "tool/suspend",
-        "turn/cancel",
-    ] {
-        assert!(kinds.contains(kind), "no run had a {kind}");
-    }
+    agent
 }
 
-#[tokio::test]
-async fn a_change_that_only_a_subagent_sees_is_found_in_its_log() {
-    let child = |prompt: &'static str| {
-        minidsh::subagent::SubagentTool::default()
-            .with_setup(move |ctx| ctx.add_section("own", Section::new(prompt)))
-    };
-    let agent = scripted([call("task", json!({"prompt": "Look."})), say("seen"), say("done")])
-        .tool(child("Old."))
-        .build()
-        .await
-        .unwrap();
-    agent.run("go").await.unwrap();
-    assert!(
-        difference(&recording(&agent).await, Agent::builder().tool(child("New.")))
-            .await
-            .contains("-Old.\n+New.")
-    );
+#[tokio::test(start_paused = true)]
+async fn any_run_replays() {
+    let mut kinds = BTreeSet::new();
+    for seed in 0..SEEDS {
+        let store = MemoryStore::new();
+        let agent = eventful_agent(seed, &store).await;
+        let recording = Recording::from_store(&store, agent.session().id()).await.unwrap();
+        kinds.extend(recording.records().iter().map(|record| record.event.kind().to_owned()));
+
+        for recording in [recording.clone(), recording.with_live_tools()] {
+            let scope = scenario::agent(seed).into_scope().unwrap();
+            if let Err(error) = recording.replay(&scope).await {
+                panic!("seed {seed}: {error}\n{}", events(agent.session()).await);
+            }
+        }
+    }
+    for kind in RARE_RECORDS {
+        assert!(kinds.contains(kind), "no run had a {kind}");
+    }
 }

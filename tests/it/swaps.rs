@@ -28,19 +28,21 @@ impl Second {
     }
 }
 
+/// Runs an agent that reads a file, with `Second` behind the seam `T`.
 async fn check<T: ?Sized + Send + Sync + 'static>(as_service: fn(Arc<Second>) -> Arc<T>) {
-    let (second, model) = (
-        Arc::<Second>::default(),
-        ScriptedModel::new([call("read_file", json!({"path": "a"})), say("It says alpha.")]),
-    );
+    let seam = std::any::type_name::<T>();
+    let second = Arc::new(Second::default());
+    let script = [call("read_file", json!({"path": "a"})), say("It says alpha.")];
     let builder = Agent::builder()
-        .model(model)
+        .model(ScriptedModel::new(script))
         .plugin(MemoryFs::new().with_file("a", "alpha"))
         .plugin(minidsh::tools_fs::FileTools);
     builder.context().provide(as_service(second.clone()));
     let agent = builder.build().await.unwrap();
-    assert_eq!(agent.run("Read a.").await.unwrap().text(), "It says alpha.");
-    assert!(transcript(agent.session()).contains("tool: 1\talpha\n") && second.0.load(SeqCst));
+
+    assert_eq!(agent.run("Read a.").await.unwrap().text(), "It says alpha.", "{seam}");
+    assert!(transcript(agent.session()).contains("tool: 1\talpha\n"), "{seam}: nothing was read");
+    assert!(second.0.load(SeqCst), "{seam}: the second implementation was not used");
 }
 
 #[async_trait]
@@ -62,7 +64,11 @@ impl Prompt for Second {
 impl Scheduler for Second {
     async fn run(&self, jobs: &[&dyn Job]) {
         self.used();
-        stream::iter(0..jobs.len()).all(async |at| jobs[at].run().await == JobEnd::Done).await;
+        for job in jobs {
+            if job.run().await != JobEnd::Done {
+                return;
+            }
+        }
     }
 }
 
@@ -76,7 +82,8 @@ impl Tools for Second {
         let mut outputs = Vec::new();
         for asked in calls {
             let call = Call::new(ctx, &asked.id, &asked.name, asked.arguments.clone());
-            outputs.push(ctx.named::<dyn Tool>(&asked.name).unwrap().call(call).await.unwrap());
+            let tool = ctx.named::<dyn Tool>(&asked.name).unwrap();
+            outputs.push(tool.call(call).await.unwrap());
         }
         outputs
     }
@@ -90,13 +97,8 @@ impl Tools for Second {
         self.used();
         for asked in session.state().step().unwrap().calls.iter().map(|call| &call.called) {
             session.append(ToolStart::new(&asked.id, Effect::Once)).await?;
-            let output = Tools::call(
-                self,
-                ctx,
-                &[ToolCall::new(&asked.id, &asked.name, asked.args.clone())],
-            )
-            .await
-            .remove(0);
+            let call = ToolCall::new(&asked.id, &asked.name, asked.args.clone());
+            let output = Tools::call(self, ctx, &[call]).await.remove(0);
             session.append(ToolResult::new(&asked.id, output.outcome, output.text)).await?;
         }
         Ok(())
@@ -117,19 +119,7 @@ impl AgentLoop for Second {
                 }
                 Action::CallModel => {
                     let reply = ctx.llm()?.call(ctx, state.request()).await?;
-                    let mut batch = vec![
-                        AssistantMessage::new(
-                            reply.message.content,
-                            reply.stop_reason,
-                            reply.usage,
-                        )
-                        .into(),
-                    ];
-                    let calls = (state.seq() + 2..).zip(reply.message.tool_calls);
-                    batch.extend(calls.map(|(seq, call)| {
-                        ToolCalled::new(ToolCalled::id_at(seq), call.name, call.arguments).into()
-                    }));
-                    session.append_all(batch).await?;
+                    session.append_all(reply_batch(&state, reply)).await?;
                 }
                 _ => return Outcome::of(&state),
             }
@@ -137,35 +127,48 @@ impl AgentLoop for Second {
     }
 }
 
+fn reply_batch(state: &State, reply: ModelResponse) -> Vec<Event> {
+    let message = AssistantMessage::new(reply.message.content, reply.stop_reason, reply.usage);
+    let mut batch = vec![message.into()];
+    for call in reply.message.tool_calls {
+        let id = ToolCalled::id_at(state.seq() + batch.len() as u64 + 1);
+        batch.push(ToolCalled::new(id, call.name, call.arguments).into());
+    }
+    batch
+}
+
 /// A log in a vector, folded afresh whenever it is asked.
-struct Plain(SessionId, Mutex<Vec<Record>>);
+struct Plain {
+    id: SessionId,
+    records: Mutex<Vec<Record>>,
+}
 
 #[async_trait]
 impl Sessions for Second {
     async fn open(&self, _: &Context, _: SessionSpec) -> Result<Arc<dyn Session>, SessionError> {
         self.used();
-        Ok(Arc::new(Plain(
-            "plain".parse()?,
-            vec![Record::new(1, 0, SessionStart::new(FORMAT, "plain", "uid"))].into(),
-        )))
+        let start = Record::new(1, 0, SessionStart::new(FORMAT, "plain", "uid"));
+        Ok(Arc::new(Plain { id: "plain".parse()?, records: Mutex::new(vec![start]) }))
     }
 }
 
 #[async_trait]
 impl Session for Plain {
     fn id(&self) -> &SessionId {
-        &self.0
+        &self.id
     }
 
     fn state(&self) -> Arc<State> {
-        State::fold(&self.1.lock().unwrap(), |_, _| {}).unwrap().into()
+        State::fold(&self.records.lock().unwrap(), |_, _| {}).unwrap().into()
     }
 
     async fn commit(&self, decide: Decide<'_>) -> Result<(), SessionError> {
-        let (state, mut records) = (self.state(), self.1.lock().unwrap());
-        records.extend(
-            (state.seq() + 1..).zip(decide(&state)).map(|(seq, event)| Record::new(seq, 0, event)),
-        );
+        let batch = decide(&self.state());
+        let mut records = self.records.lock().unwrap();
+        for event in batch {
+            let seq = records.len() as u64 + 1;
+            records.push(Record::new(seq, 0, event));
+        }
         Ok(())
     }
 
@@ -174,14 +177,17 @@ impl Session for Plain {
     }
 
     fn read(&self, seq: u64) -> StoreStream<Record> {
-        stream::iter(self.1.lock().unwrap().split_at(seq as usize - 1).1.to_vec()).map(Ok).boxed()
+        let records = self.records.lock().unwrap()[seq as usize - 1..].to_vec();
+        stream::iter(records).map(Ok).boxed()
     }
 
     async fn follow(
         &self,
         empty: Arc<Mutex<dyn Projection>>,
     ) -> Result<Arc<Mutex<dyn Projection>>, SessionError> {
-        self.1.lock().unwrap().iter().for_each(|record| empty.lock().unwrap().apply(record));
+        for record in self.records.lock().unwrap().iter() {
+            empty.lock().unwrap().apply(record);
+        }
         Ok(empty)
     }
 }
