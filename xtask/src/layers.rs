@@ -35,7 +35,7 @@ const LAYERS: &[(Layer, &[&str])] = &[
 
 /// The crates that speak HTTP, or are made of those that do. No other needs it, even for its tests.
 const ABOUT_HTTP: &[&str] =
-    &["llm-http", "llm-openai", "llm-anthropic", "tools-mcp", "minidsh", "coding", "cli"];
+    &["llm-http", "llm-openai", "llm-anthropic", "tools-mcp", "acp", "minidsh", "coding", "cli"];
 
 const HTTP_STACK: &[&str] = &["hyper", "reqwest"];
 
