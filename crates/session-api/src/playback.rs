@@ -1,0 +1,42 @@
+//! How minidsh's own plugins give way to the log in a replay of another release.
+
+use crate::{Event, SessionContext, SessionError, SessionId};
+use minidsh_context::Context;
+use minidsh_message::Release;
+
+/// The service that a replay provides, and a live agent does not have. It is used through
+/// [`play_back`].
+pub trait Playback: Send + Sync + 'static {
+    /// The release that recorded the open step of `session`, or none if it is not being replayed.
+    fn release(&self, session: &SessionId) -> Option<Release>;
+
+    /// Takes the recorded events that come next in `session` and for which `is_own` holds.
+    fn take(&self, session: &SessionId, is_own: fn(&Event) -> bool) -> Vec<Event>;
+}
+
+/// Lets one of minidsh's own plugins repeat what another release of it did at this point.
+///
+/// In a replay of another release's log, this appends the recorded events that `is_own` picks, and
+/// returns them. The plugin must then do nothing itself. At any other time it returns none.
+///
+/// A user's plugin has no need of it: a replay is there to notice when that changes.
+///
+/// # Errors
+///
+/// If the log cannot be appended to.
+pub async fn play_back(
+    ctx: &Context,
+    is_own: fn(&Event) -> bool,
+) -> Result<Option<Vec<Event>>, SessionError> {
+    let Ok(playback) = ctx.get::<dyn Playback>() else { return Ok(None) };
+    let Ok(session) = ctx.session() else { return Ok(None) };
+    let Some(release) = playback.release(session.id()) else { return Ok(None) };
+    if release == Release::CURRENT {
+        return Ok(None);
+    }
+    let events = playback.take(session.id(), is_own);
+    for event in &events {
+        session.append(event.clone()).await?;
+    }
+    Ok(Some(events))
+}
