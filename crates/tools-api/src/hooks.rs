@@ -44,9 +44,10 @@ impl Hook for BeforeTool {
 /// timeout covers the handlers too. The call is sealed: if a handler passes on one with another name
 /// or other arguments, `next` answers with an error and the tool does not run.
 ///
-/// **It runs at most once** for a call whose [effect](crate::Tool::effect) is `Once`, and a second
-/// `next.run` answers with an error. For any other call it runs again after a crash and after each
-/// suspension, and a handler may repeat `next.run`.
+/// **It begins at most once** for a call whose [effect](crate::Tool::effect) is `Once`. A second
+/// `next.run` goes through the inner handlers again, but gives an error in place of running the tool.
+/// For any other call the hook runs again after a crash and after each suspension, and a handler may
+/// repeat `next.run`.
 ///
 /// A panic in a handler counts as the tool's.
 ///

@@ -34,7 +34,8 @@ use world::{Interruptions, Steer};
 /// - No call of a [`Once`](minidsh::tools_api::Effect::Once) tool ran twice.
 /// - No input that the agent had accepted was lost.
 /// - Every call has exactly one result, and every request is one that a provider would accept.
-/// - The conversation is that of the undisturbed run, except for outcomes marked as unknown.
+/// - The prompts, replies and results are those of the undisturbed run, except for outcomes marked as
+///   unknown. What plugins append is not compared.
 ///
 /// The model is asked only in the undisturbed run, and its replies are used again in the others.
 /// The tools run in every one, which is hundreds of times, so give them fakes to act on.
