@@ -3,7 +3,7 @@
 //! A *log* is the list of [`Record`]s that holds all that happened in a session. A report shows it as
 //! turns and steps, with each tool call, its approvals and its result. It is made from the records
 //! alone, so it needs no model, no tools and no store. Get the records from an open session
-//! ([`Session::records`](session_api::Session::records)), or write them out as here:
+//! (a [`Session`](session_api::Session)'s `records`), or write them out as here:
 //!
 //! ```
 //! use minidsh_report::session_api::{
