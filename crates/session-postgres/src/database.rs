@@ -1,10 +1,11 @@
 //! The pool of connections, and statements that outlast a restart of the server.
 
+use crate::connector::Connector;
 use crate::fault::Fault;
 use crate::settings::Settings;
 use crate::tls;
 use backon::{ExponentialBuilder, Retryable};
-use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, Runtime};
+use deadpool_postgres::{Hook, HookError, Manager, ManagerConfig, Object, Pool, Runtime};
 use minidsh_session_api::{SessionError, SessionId};
 use std::fmt;
 use std::sync::Arc;
@@ -25,12 +26,14 @@ const MAX_RETRY_DELAY: Duration = Duration::from_millis(500);
 
 /// Runs on every new connection.
 ///
-/// Whatever the server's defaults, a commit must be durable, and a statement that waited for a lock
-/// must see what it waited for. `synchronous_commit` is set even where it is strong enough, or a
-/// reload of the server's settings could still turn it off.
+/// Whatever the server's defaults, a commit must reach the disk and any synchronous standby, and a
+/// statement that waited for a lock must see what it waited for. `synchronous_commit` is set even
+/// where it is strong enough, or a reload of the server's settings could still weaken it.
+/// [`Connector`] must get the server's warnings.
 const SET_UP: &str = "set default_transaction_isolation = 'read committed';
-    select set_config('synchronous_commit',
-        coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false)";
+    set client_min_messages = warning;
+    select set_config('synchronous_commit', case when mode in ('off', 'local') then 'on' else mode end, false)
+    from current_setting('synchronous_commit') mode";
 
 type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
@@ -64,7 +67,8 @@ impl Database {
     pub(crate) fn new(settings: Settings) -> Result<Self, SessionError> {
         let tls = tls::client_config(&settings.trust)
             .map_err(|cause| SessionError::store("set up TLS", cause))?;
-        let manager = Manager::new(settings.config, MakeRustlsConnect::new(tls));
+        let connector = Connector(MakeRustlsConnect::new(tls));
+        let manager = Manager::from_connect(settings.config, connector, ManagerConfig::default());
         let set_up = Hook::async_fn(|client, _| {
             Box::pin(async { client.batch_execute(SET_UP).await.map_err(HookError::Backend) })
         });

@@ -45,6 +45,7 @@
 //!   second time. Replicate synchronously.
 //! - It does not support client certificates.
 
+mod connector;
 mod database;
 mod fault;
 mod pages;

@@ -36,9 +36,14 @@ const APPEND: &str = "with head as (
 
 /// With the parameters of [`APPEND`], gives a row if this writer still holds a log that ends in
 /// exactly this batch.
-const LANDED: &str = "select from minidsh_sessions
+///
+/// It writes, though it changes nothing. A commit that was waiting for its standby becomes visible
+/// when the server restarts, with no standby having it. A read would report that as landed, but a
+/// write waits until the standby has it and all before it.
+const LANDED: &str = "update minidsh_sessions set last_seq = last_seq
     where key = $1 and writer = $2::text::uuid and last_seq = $3::bigint + cardinality($4::bytea[])
-    and $4 = array(select record from minidsh_records where session = $1 and seq > $3 order by seq)";
+    and $4 = array(select record from minidsh_records where session = $1 and seq > $3 order by seq)
+    returning key";
 
 pub(crate) struct FencedWriter {
     database: Database,

@@ -6,16 +6,20 @@ use crate::server::{TestDatabase, write_session};
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn commits_are_durable_whatever_the_servers_default() {
-    let db = TestDatabase::new().await;
-    db.run(&format!("alter database {} set synchronous_commit = off", db.name)).await;
-    let store = db.store().await;
-    db.run(
-        "alter table minidsh_records add mode text default current_setting('synchronous_commit')",
-    )
-    .await;
+    for (default, used) in [("off", "on"), ("local", "on"), ("remote_apply", "remote_apply")] {
+        let db = TestDatabase::new().await;
+        db.run(&format!("alter database {} set synchronous_commit = {default}", db.name)).await;
+        let store = db.store().await;
+        let mode = "current_setting('synchronous_commit')";
+        db.run(&format!("alter table minidsh_records add mode text default {mode}")).await;
 
-    write_session(&store, "s", &["a"]).await;
-    assert_eq!(db.count("minidsh_records where mode = 'on'").await, 1);
+        write_session(&store, "s", &["a"]).await;
+        assert_eq!(
+            db.count(&format!("minidsh_records where mode = '{used}'")).await,
+            1,
+            "{default}"
+        );
+    }
 }
 
 #[tokio::test]

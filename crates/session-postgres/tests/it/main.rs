@@ -9,6 +9,7 @@ mod fixture;
 mod lost_connections;
 mod schema;
 mod server;
+mod standby;
 mod store;
 mod tls;
 mod urls;

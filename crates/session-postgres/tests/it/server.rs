@@ -15,7 +15,12 @@ pub(crate) struct TestDatabase {
 
 impl TestDatabase {
     pub(crate) async fn new() -> Self {
-        let server = std::env::var("MINIDSH_TEST_POSTGRES").expect("MINIDSH_TEST_POSTGRES");
+        Self::on_server("MINIDSH_TEST_POSTGRES").await
+    }
+
+    /// On the server whose URL is in `variable`.
+    pub(crate) async fn on_server(variable: &str) -> Self {
+        let server = std::env::var(variable).expect(variable);
         let name = format!("minidsh_test_{:x}", getrandom::u64().unwrap());
         let admin = connect(&server).await;
         admin.batch_execute(&format!("create database {name}")).await.unwrap();
