@@ -89,7 +89,7 @@ impl Approver for EditorApprover {
     async fn approve(&self, call: &Call, request: &ApprovalRequest) -> Option<ApprovalDecision> {
         let description = call.context().describe_call(&request.name, &request.args);
         let grant = Grant::new(request, &description);
-        if self.grants().contains(&grant) {
+        if self.grants().contains(&grant) && !request.each_time {
             return Some(ApprovalDecision::new(&request.id, true));
         }
 

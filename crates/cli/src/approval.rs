@@ -52,7 +52,7 @@ impl Approvals {
             let description = agent.context().describe_call(&request.name, &request.args);
             let scope = description.approval_scope().clone();
             let grant = Grant { tool: request.name.clone(), scope };
-            let reply = if self.granted.contains(&grant) {
+            let reply = if self.granted.contains(&grant) && !request.each_time {
                 Reply::Yes
             } else {
                 show(view, &request, &description);

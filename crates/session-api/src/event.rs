@@ -205,6 +205,8 @@ crate::event_table::events! {
         reason: String,
         /// What the call would do, such as a diff.
         preview: Option<String>,
+        /// An earlier answer of "always" does not cover it.
+        each_time: bool,
     }
 
     /// A person's answer.

@@ -4,6 +4,7 @@ use crate::Call;
 use async_trait::async_trait;
 use minidsh_session_api::{ApprovalDecision, ApprovalRequest};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// What a call would do, in terms that a guard can judge without knowing the tool.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +41,7 @@ pub enum Verdict {
 ///
 /// **It may run many times** for one call, so it should change nothing. It is asked again after an
 /// approval, and whenever the call is taken up after a crash or a suspension. A `Deny` then still
-/// stops the call, but an `Ask` does not ask again. A tool may also [ask](Call::verdict) about each
+/// stops the call, but an `Ask` does not ask again. A search also [asks](Call::file_filter) about each
 /// file that it comes across.
 ///
 /// A closure from `&Call` to [`Verdict`] is a guard. One that judges by the [`Intent`] works for
@@ -83,6 +84,18 @@ pub trait Guard: Send + Sync + 'static {
     fn is_built_in(&self) -> bool {
         false
     }
+
+    /// Whether a person must see this very call, which [`check`](Self::check) asks about, even if
+    /// they have answered "always" to calls like it.
+    async fn asks_each_time(&self, _call: &Call, _intent: &Intent) -> bool {
+        false
+    }
+
+    /// A guard to stand in for this one while `call` [searches](Call::file_filter) many files. It
+    /// must give the same verdicts, but may remember what it has looked up.
+    async fn for_search(&self, _call: &Call) -> Option<Arc<dyn Guard>> {
+        None
+    }
 }
 
 #[async_trait]
@@ -94,7 +107,6 @@ impl<F: Fn(&Call) -> Verdict + Send + Sync + 'static> Guard for F {
 
 impl Call {
     /// The strictest verdict of the guards on `intent`, with the reason of the first that gave it.
-    /// A tool that finds files as it goes, such as a search, asks this about each.
     pub async fn verdict(&self, intent: &Intent) -> Verdict {
         let guards = self.context().all::<dyn Guard>();
         // A scope that has ended has lost its guards. This is checked after they were fetched, so

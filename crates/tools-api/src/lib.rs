@@ -50,6 +50,7 @@
 
 mod call;
 mod description;
+mod file_filter;
 mod guard;
 mod hooks;
 pub mod meta;
@@ -62,6 +63,7 @@ mod typed;
 
 pub use call::{Call, ToolProgress};
 pub use description::{ApprovalScope, CallDescription, CallKind, PreviewForm};
+pub use file_filter::FileFilter;
 pub use guard::{Approver, Guard, Intent, Verdict};
 pub use hooks::{AfterTool, BeforeTool, ExecuteTool};
 pub use output::{BoxError, ToolOutput};

@@ -1,7 +1,7 @@
 //! Getting a person's answer: from the log if it is there, or else from an [`Approver`].
 
 use minidsh_session_api::{ApprovalDecision, ApprovalRequest, Session, SessionError, State};
-use minidsh_tools_api::{Approver, Call};
+use minidsh_tools_api::{Approver, Call, Guard, Tool};
 
 /// Where a request for approval stands.
 pub(crate) enum Answer {
@@ -22,6 +22,17 @@ impl From<&ApprovalDecision> for Answer {
             None => Answer::Refused("the user refused".into()),
         }
     }
+}
+
+/// Whether some guard wants a person to see this very call, whatever they have answered before.
+pub(crate) async fn is_needed_each_time(tool: &dyn Tool, call: &Call) -> bool {
+    let Ok(intent) = tool.intent(call).await else { return true };
+    for guard in call.context().all::<dyn Guard>() {
+        if guard.asks_each_time(call, &intent).await {
+            return true;
+        }
+    }
+    false
 }
 
 /// The answer to `request`, which is about `call`.

@@ -211,9 +211,11 @@ impl Dispatch<'_> {
     ) -> Result<ApprovalRequest, SessionError> {
         let call = &sealed.call;
         let preview = sealed.tool.preview(call).await;
+        let each_time = approval::is_needed_each_time(&*sealed.tool, call).await;
         let request = ApprovalRequest::new(call.id(), call.name(), call.args().clone())
             .reason(reason)
-            .preview(preview);
+            .preview(preview)
+            .each_time(each_time);
         if let Some(session) = call.session() {
             session.append(request.clone()).await?;
         }
