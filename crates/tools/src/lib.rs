@@ -77,6 +77,7 @@ mod batch;
 mod execute;
 mod finalize;
 mod job;
+mod offer;
 mod panics;
 mod pipeline;
 mod post;

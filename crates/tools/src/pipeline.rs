@@ -8,7 +8,7 @@ use crate::approval::{self, Answer};
 use crate::panics::catch_panic;
 use crate::recovery::{self, Recovery};
 use crate::schema::Schemas;
-use crate::{execute, finalize, post};
+use crate::{execute, finalize, offer, post};
 use minidsh_eventbus::EventBus;
 use minidsh_session_api::{ApprovalRequest, CallState, SessionError, ToolStart, ToolSuspend, Wait};
 use minidsh_tools_api::{
@@ -73,7 +73,7 @@ impl<'a> Dispatch<'a> {
         has_broken_args: bool,
         stop: &'a CancellationToken,
     ) -> Self {
-        let tool = call.context().named::<dyn Tool>(call.name());
+        let tool = offer::tool_for(&call);
         Dispatch { shared, call, tool, has_broken_args, stop, sealed: OnceCell::new() }
     }
 
@@ -153,7 +153,7 @@ impl<'a> Dispatch<'a> {
 
     async fn pre_and_schema(&self) -> Result<Sealed, ToolOutput> {
         let Some(tool) = self.tool.clone() else {
-            return Err(self.no_such_tool());
+            return Err(offer::no_such_tool(&self.call));
         };
         if self.has_broken_args {
             return Err(ToolOutput::error(BROKEN_ARGUMENTS));
@@ -311,7 +311,7 @@ impl Dispatch<'_> {
         self.call.id()
     }
 
-    /// None if there is no tool of the call's name.
+    /// None if no tool of the call's name is on offer.
     pub(crate) fn tool(&self) -> Option<&dyn Tool> {
         self.tool.as_deref()
     }
@@ -320,16 +320,6 @@ impl Dispatch<'_> {
     fn logged(&self) -> Option<Arc<CallState>> {
         let state = self.call.session()?.state();
         state.step()?.call(self.call.id()).cloned()
-    }
-
-    fn no_such_tool(&self) -> ToolOutput {
-        let tools = self.call.context().all_named::<dyn Tool>();
-        let names: Vec<&str> = tools.iter().map(|(name, _)| &**name).collect();
-        let names = names.join(", ");
-        ToolOutput::error(format!(
-            "There is no tool {:?}. The tools are: {names}.",
-            self.call.name()
-        ))
     }
 }
 

@@ -1,13 +1,13 @@
 //! A scope with the pipeline, some tools, and a session whose open step has calls.
 
-use minidsh_llm_api::{StopReason, Usage};
+use minidsh_llm_api::{ModelConfig, StopReason, Usage};
 use minidsh_session::SessionLog;
 use minidsh_tools::ToolPipeline;
 use minidsh_tools::context::{Context, Scope};
-use minidsh_tools::message::ToolCall;
+use minidsh_tools::message::{ToolCall, ToolSpec};
 use minidsh_tools::session_api::{
-    ApprovalDecision, AssistantMessage, CallState, Event, Session, SessionContext, SessionSpec,
-    State, StepStart, ToolCalled, ToolResult, TurnStart,
+    ApprovalDecision, AssistantMessage, CallState, Event, RequestHeader, Session, SessionContext,
+    SessionSpec, State, StepStart, ToolCalled, ToolResult, TurnStart,
 };
 use minidsh_tools::tools_api::{
     Call, CancellationToken, FnTool, ToolOutput, ToolsContext, Verdict, tool, tool_with,
@@ -84,6 +84,14 @@ pub(crate) struct OpenStep {
 
 impl OpenStep {
     pub(crate) async fn new(calls: &[(&str, Value)]) -> Self {
+        Self::offering(None, calls).await
+    }
+
+    /// With `tools`, the step has a header that offers them.
+    pub(crate) async fn offering(
+        tools: Option<Vec<Arc<ToolSpec>>>,
+        calls: &[(&str, Value)],
+    ) -> Self {
         let scope = Scope::new();
         scope.mount(SessionLog).unwrap();
         let sessions = scope.sessions().unwrap();
@@ -91,6 +99,9 @@ impl OpenStep {
 
         session.append(TurnStart::new()).await.unwrap();
         session.append(StepStart::new()).await.unwrap();
+        if let Some(tools) = tools {
+            session.append(RequestHeader::new(ModelConfig::default(), "", tools)).await.unwrap();
+        }
 
         let reply_with_calls = |state: &State| {
             let reply = AssistantMessage::new("", StopReason::ToolUse, Usage::default());

@@ -3,6 +3,7 @@
 mod approvals;
 mod harness;
 mod hooks;
+mod offer;
 mod recovery;
 mod results;
 mod stopping;
