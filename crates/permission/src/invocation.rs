@@ -7,8 +7,9 @@ use crate::word::Word;
 
 /// Programs that run the rest of their words as a command.
 const WRAPPERS: &[&str] = &[
-    "builtin", "busybox", "command", "doas", "env", "exec", "find", "nice", "nohup", "setsid",
-    "stdbuf", "sudo", "time", "timeout", "watch", "xargs",
+    "builtin", "busybox", "chrt", "command", "doas", "env", "exec", "find", "flock", "ionice",
+    "nice", "nohup", "setsid", "stdbuf", "strace", "sudo", "taskset", "time", "timeout", "watch",
+    "xargs",
 ];
 
 /// Programs that run text as commands.
@@ -19,14 +20,17 @@ const INTERPRETERS: &[&str] =
 const MAX_WRAPPER_WORDS: usize = 32;
 
 /// A program with its arguments.
-pub(crate) struct Invocation {
+pub(crate) struct Invocation<'a> {
+    pub(crate) program: &'a str,
+    pub(crate) arguments: &'a [Word],
+    /// The two together.
     pub(crate) text: String,
     /// Set if some of it is known only when it runs: all that comes before that part.
     pub(crate) known_prefix: Option<String>,
 }
 
 /// Every way to read `command` as the start of a program.
-pub(crate) fn invocations(command: &[Word]) -> Vec<Invocation> {
+pub(crate) fn invocations(command: &[Word]) -> Vec<Invocation<'_>> {
     let assignments = command.iter().take_while(|word| word.is_assignment).count();
     let words = &command[assignments..];
 
@@ -42,7 +46,7 @@ pub(crate) fn invocations(command: &[Word]) -> Vec<Invocation> {
             let text = command_text(name, arguments);
             let known_prefix =
                 if may_run_anything { Some(String::new()) } else { known_prefix(name, arguments) };
-            found.push(Invocation { text, known_prefix });
+            found.push(Invocation { program: name, arguments, text, known_prefix });
         }
     }
     found
@@ -75,10 +79,8 @@ fn command_text(name: &str, arguments: &[Word]) -> String {
 mod tests {
     use super::*;
 
-    fn invocations_of(line: &str) -> Vec<Invocation> {
-        let words: Vec<Word> =
-            line.split(' ').map(|word| Word::new(word, word.contains('='))).collect();
-        invocations(&words)
+    fn words(line: &str) -> Vec<Word> {
+        line.split(' ').map(|word| Word::new(word, word.contains('='))).collect()
     }
 
     #[test]
@@ -90,7 +92,7 @@ mod tests {
             ("echo rm x", &["echo rm x"]),
         ] {
             let mut texts: Vec<String> =
-                invocations_of(line).into_iter().map(|found| found.text).collect();
+                invocations(&words(line)).into_iter().map(|found| found.text).collect();
             texts.dedup();
             assert_eq!(texts, expected, "{line}");
         }
@@ -105,7 +107,7 @@ mod tests {
             ("/bin/sh script", Some("")),
             (". script", Some("")),
         ] {
-            assert_eq!(invocations_of(line)[0].known_prefix.as_deref(), expected, "{line}");
+            assert_eq!(invocations(&words(line))[0].known_prefix.as_deref(), expected, "{line}");
         }
     }
 }

@@ -49,21 +49,29 @@
 //!
 //! Rules judge what a call says that it will do, and cannot see inside a program. `shell(make *)`
 //! allows whatever the Makefile does, and denying `read(.env)` does not stop `cat .env` where that
-//! command is allowed. To confine what a command does, use the sandbox of `minidsh-shell`.
+//! command is allowed. To stop that too, give the sandbox of `minidsh-shell` the
+//! [paths that are denied](Permissions::denied_paths).
 
+mod command_glob;
 mod deny_if;
 mod error;
 mod invocation;
+mod judge;
+mod links;
 mod mode;
+mod on_disk;
 mod path_glob;
 mod policy;
 mod rule;
+mod rule_set;
 mod script;
+mod spelling;
 mod word;
 
 pub use deny_if::DenyIf;
 pub use error::RuleError;
 pub use mode::Mode;
+pub use on_disk::DeniedPaths;
 pub use policy::Permissions;
 pub use rule::Rule;
 

@@ -1,10 +1,13 @@
 //! Rules, as people write them, and what each covers.
 
+use crate::command_glob::CommandGlob;
 use crate::error::RuleError;
 use crate::path_glob::PathGlob;
+use crate::spelling::respell;
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 use wildmatch::WildMatch;
 
 const MAX_RULE_BYTES: usize = 4096;
@@ -24,8 +27,8 @@ const FORMS: &str = "use TOOL, shell(GLOB), read(GLOB) or write(GLOB)";
 /// In a tool's name or a command, `*` is any text. A final ` *` in a command may also be nothing,
 /// so `shell(cargo test *)` covers a bare `cargo test`.
 ///
-/// A path without a slash is a name in any folder. With one, it starts at the workspace, at `/` or
-/// at `~/`. A folder covers all that is below it.
+/// A path without a slash is a name in any folder. With one, it starts at the workspace, at `../`,
+/// at `/` or at `~/`. A folder covers all that is below it.
 ///
 /// ```
 /// use minidsh_permission::Rule;
@@ -38,16 +41,15 @@ const FORMS: &str = "use TOOL, shell(GLOB), read(GLOB) or write(GLOB)";
 /// ```
 #[derive(Debug, Clone)]
 pub struct Rule {
-    text: String,
-    pattern: Pattern,
+    text: Arc<str>,
+    pattern: Arc<Pattern>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 enum Pattern {
     /// In lower case.
     Tool(WildMatch),
-    /// With single spaces between its words, like the commands that it is matched against.
-    Shell(String),
+    Shell(CommandGlob),
     Path(Access, PathGlob),
 }
 
@@ -59,34 +61,86 @@ pub(crate) enum Access {
 }
 
 impl Rule {
-    pub(crate) fn is_about_tools(&self) -> bool {
-        matches!(self.pattern, Pattern::Tool(_))
+    /// Reads what a person gives to deny something. Besides one rule, this takes several in one
+    /// text, and the spellings of other tools, such as `Bash(rm:*)`.
+    ///
+    /// # Errors
+    ///
+    /// As for one rule, if it is not clear what `text` means.
+    pub fn parse_denials(text: &str) -> Result<Vec<Rule>, RuleError> {
+        match text.parse() {
+            Ok(rule) => Ok(vec![rule]),
+            Err(error) => meant_by(text).ok_or(error),
+        }
     }
 
-    pub(crate) fn covers_tool(&self, name: &str) -> bool {
-        let Pattern::Tool(glob) = &self.pattern else { return false };
+    /// The rules that its author probably meant, if it is written as for another tool. Otherwise none.
+    ///
+    /// [`Permissions::deny`](crate::Permissions::deny) denies these too. An allow rule is never
+    /// widened so.
+    ///
+    /// ```
+    /// use minidsh_permission::Rule;
+    ///
+    /// let rule: Rule = "shell(rm:*)".parse()?;
+    /// assert_eq!(rule.probably_meant()[0].to_string(), "shell(rm *)");
+    /// assert!("shell(rm *)".parse::<Rule>()?.probably_meant().is_empty());
+    /// # Ok::<(), minidsh_permission::RuleError>(())
+    /// ```
+    pub fn probably_meant(&self) -> Vec<Rule> {
+        let mut meant = meant_by(&self.text).unwrap_or_default();
+        // A rule is not misspelt for its capitals, or for the spaces inside its brackets.
+        let own_form = self.comparable_form();
+        meant.retain(|rule| rule.comparable_form() != own_form);
+        meant
+    }
+
+    /// The rule that covers the same in a workspace that lies `levels` folders further down.
+    ///
+    /// ```
+    /// let rule: minidsh_permission::Rule = "read(config/keys)".parse()?;
+    /// assert_eq!(rule.for_subfolder(1)?.to_string(), "read(../config/keys)");
+    /// # Ok::<(), minidsh_permission::RuleError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If that makes it too long.
+    pub fn for_subfolder(&self, levels: usize) -> Result<Rule, RuleError> {
+        if levels > 0
+            && self.path_glob().is_some()
+            && let Ok((kind, written)) = kind_and_glob(&self.text)
+            && let Some(rebased) = PathGlob::rebase(written, levels)
+        {
+            return format!("{kind}({rebased})").parse();
+        }
+        Ok(self.clone())
+    }
+
+    /// Whether it has the form `TOOL`.
+    pub fn is_about_tools(&self) -> bool {
+        matches!(*self.pattern, Pattern::Tool(_))
+    }
+
+    /// Whether it has the form `TOOL`, and covers the tool called `name`.
+    pub fn covers_tool(&self, name: &str) -> bool {
+        let Pattern::Tool(glob) = &*self.pattern else { return false };
         glob.matches(&name.to_lowercase())
     }
 
-    pub(crate) fn covers_command(&self, command: &str) -> bool {
-        let Pattern::Shell(glob) = &self.pattern else { return false };
-        if WildMatch::new(glob).matches(command) {
-            return true;
-        }
-        let Some(without_arguments) = glob.strip_suffix(" *") else { return false };
-        WildMatch::new(without_arguments).matches(command)
+    pub(crate) fn command_glob(&self) -> Option<&CommandGlob> {
+        let Pattern::Shell(glob) = &*self.pattern else { return None };
+        Some(glob)
     }
 
-    /// Whether a command that begins with `prefix` could be covered, whatever follows.
-    pub(crate) fn may_cover_command(&self, prefix: &str) -> bool {
-        let Pattern::Shell(glob) = &self.pattern else { return false };
-        let before_wildcard = glob.split(['*', '?']).next().unwrap_or_default();
-        before_wildcard.starts_with(prefix) || prefix.starts_with(before_wildcard)
+    pub(crate) fn path_glob(&self) -> Option<&PathGlob> {
+        let Pattern::Path(_, glob) = &*self.pattern else { return None };
+        Some(glob)
     }
 
-    /// Whether, as a deny rule, it forbids this access to the resolved `path`.
+    /// Whether, as a deny rule, it forbids this access to `path`.
     pub(crate) fn denies_path(&self, access: Access, workspace: &Path, path: &Path) -> bool {
-        let Pattern::Path(denied, glob) = &self.pattern else { return false };
+        let Pattern::Path(denied, glob) = &*self.pattern else { return false };
         // A file that may not be read may not be written either.
         let applies = *denied == access || *denied == Access::Read;
         applies && glob.covers(workspace, path)
@@ -94,11 +148,40 @@ impl Rule {
 
     /// Whether, as an allow rule, it lets the resolved `path` be written.
     pub(crate) fn allows_write(&self, workspace: &Path, path: &Path) -> bool {
-        let Pattern::Path(Access::Write, glob) = &self.pattern else { return false };
-        // `write(*.md)` is about the workspace. Only an absolute pattern allows anything outside it.
-        let in_reach = glob.is_absolute() || path.starts_with(workspace);
-        in_reach && glob.covers(workspace, path)
+        let Pattern::Path(Access::Write, glob) = &*self.pattern else { return false };
+        // `write(*.md)` is about the workspace, and allows nothing outside it.
+        path.starts_with(glob.base(workspace)) && glob.covers(workspace, path)
     }
+
+    fn comparable_form(&self) -> String {
+        match kind_and_glob(&self.text) {
+            Ok((kind, glob)) => format!("{kind}({glob})"),
+            Err(_) => self.text.to_lowercase(),
+        }
+    }
+
+    fn parse_exactly(text: &str) -> Result<Rule, String> {
+        Ok(Rule { text: text.into(), pattern: Pattern::parse(text)?.into() })
+    }
+}
+
+/// None if it is not clear what `text` means.
+fn meant_by(text: &str) -> Option<Vec<Rule>> {
+    if text.len() > MAX_RULE_BYTES {
+        return None;
+    }
+    let texts = respell(text).filter(|texts| !texts.is_empty())?;
+    texts.iter().map(|text| Rule::parse_exactly(text).ok()).collect()
+}
+
+/// The two parts of `KIND(GLOB)`, with the kind in lower case.
+fn kind_and_glob(text: &str) -> Result<(String, &str), &'static str> {
+    let (kind, rest) = text.split_once('(').ok_or(FORMS)?;
+    let glob = rest.strip_suffix(')').ok_or(FORMS)?.trim();
+    if glob.is_empty() {
+        return Err(FORMS);
+    }
+    Ok((kind.trim().to_lowercase(), glob))
 }
 
 impl FromStr for Rule {
@@ -109,17 +192,20 @@ impl FromStr for Rule {
     /// # Errors
     ///
     /// Fails if `text` has none of the four forms, or is longer than 4,096 bytes. A path also fails
-    /// if it is not a valid glob, has a `..` or more than 64 wildcards, or starts at `~/` when there
-    /// is no home folder.
+    /// if it is not a valid glob, has `..` after its start or more than 64 wildcards, or starts at
+    /// `~/` when there is no home folder. The error gives the right spelling, if that is clear.
     fn from_str(text: &str) -> Result<Self, RuleError> {
         if text.len() > MAX_RULE_BYTES {
             return Err(RuleError(format!("a rule is longer than {MAX_RULE_BYTES} bytes")));
         }
         let text = text.trim();
-        match Pattern::parse(text) {
-            Ok(pattern) => Ok(Rule { text: text.into(), pattern }),
-            Err(why) => Err(RuleError(format!("{text:?} is no rule: {why}"))),
-        }
+        Rule::parse_exactly(text).map_err(|mut why| {
+            if let Some(meant) = meant_by(text) {
+                let meant: Vec<&str> = meant.iter().map(|rule| &*rule.text).collect();
+                why = format!("write {}", meant.join(" and, as a rule of its own, "));
+            }
+            RuleError(format!("{text:?} is no rule: {why}"))
+        })
     }
 }
 
@@ -131,16 +217,12 @@ impl fmt::Display for Rule {
 
 impl Pattern {
     fn parse(text: &str) -> Result<Pattern, String> {
-        let Some((kind, rest)) = text.split_once('(') else {
+        if !text.contains('(') {
             return Pattern::tool(text);
-        };
-        let glob = rest.strip_suffix(')').ok_or(FORMS)?;
-        let glob = glob.trim();
-        if glob.is_empty() {
-            return Err(FORMS.into());
         }
-        match kind.trim().to_lowercase().as_str() {
-            "shell" => Ok(Pattern::shell(glob)),
+        let (kind, glob) = kind_and_glob(text)?;
+        match kind.as_str() {
+            "shell" => Ok(Pattern::Shell(CommandGlob::parse(glob))),
             "read" => Pattern::path(Access::Read, glob),
             "write" => Pattern::path(Access::Write, glob),
             _ => Err(FORMS.into()),
@@ -153,11 +235,6 @@ impl Pattern {
             return Err(FORMS.into());
         }
         Ok(Pattern::Tool(WildMatch::new(&glob.to_lowercase())))
-    }
-
-    fn shell(glob: &str) -> Pattern {
-        let words: Vec<&str> = glob.split_whitespace().collect();
-        Pattern::Shell(words.join(" "))
     }
 
     fn path(access: Access, glob: &str) -> Result<Pattern, String> {
@@ -185,7 +262,9 @@ mod tests {
             ("shell( )", FORMS),
             ("exec(ls)", FORMS),
             ("read([)", "unclosed character class"),
-            ("read(../x)", "paths are matched when resolved, so write it without `..`"),
+            ("read(a/../x)", "paths are matched when resolved, so `..` may only begin one"),
+            ("Bash(rm:*)", "write shell(rm *)"),
+            ("grep,glob", "write grep and, as a rule of its own, glob"),
             (&many_wildcards, "it has more than 64 wildcards"),
         ] {
             let error = text.parse::<Rule>().unwrap_err().to_string();
@@ -219,27 +298,19 @@ mod tests {
     }
 
     #[test]
-    fn which_commands_a_rule_covers() {
-        for (text, command, expected) in [
-            ("shell(git  log *)", "git log -p", true),
-            ("shell(git log *)", "git log", true),
-            ("shell(git log *)", "git logs", false),
-            ("shell(git log)", "git log -p", false),
-            ("shell(git log)", "GIT log", false),
-            ("*", "git log", false),
-        ] {
-            assert_eq!(rule(text).covers_command(command), expected, "{text} on {command}");
+    fn a_rule_in_our_own_spelling_means_nothing_else() {
+        for text in ["Shell", "git__*", "Read( .env )", "shell(git  log *)", "read(*.{a,b})"] {
+            assert!(rule(text).probably_meant().is_empty(), "{text}");
         }
     }
 
     #[test]
-    fn which_beginnings_could_still_become_a_covered_command() {
-        let push = rule("shell(git push *)");
-        for (prefix, expected) in
-            [("", true), ("git ", true), ("git push origin ", true), ("git log ", false)]
-        {
-            assert_eq!(push.may_cover_command(prefix), expected, "{prefix:?}");
-        }
+    fn denials_may_be_several_and_in_another_spelling() {
+        let rules = Rule::parse_denials("Bash(rm:*), task").unwrap();
+        let texts: Vec<String> = rules.iter().map(Rule::to_string).collect();
+        assert_eq!(texts, ["shell(rm *)", "task"]);
+        assert!(Rule::parse_denials("rm -rf").is_err());
+        assert!(Rule::parse_denials(" ").is_err());
     }
 
     #[test]

@@ -1,7 +1,8 @@
 use super::*;
 use Decision::{Allow, Ask, Deny};
 use minidsh_context::Scope;
-use minidsh_fs::MemoryFs;
+use minidsh_fs::{LocalFs, MemoryFs};
+use minidsh_fs_api::FsContext;
 use serde_json::json;
 
 /// A verdict without its reason.
@@ -308,4 +309,79 @@ async fn other_verdicts_give_their_reasons() {
         verdict(&without_rm, "shell", &command("$RM x")).await,
         Verdict::Ask("it is not clear that no deny rule covers this command".into())
     );
+}
+
+#[tokio::test]
+async fn another_tools_spelling_denies_but_does_not_allow() {
+    check_commands(Mode::All, &["!shell(rm:*)"], &["rm x", "rm:x"], Deny).await;
+    check_commands(Mode::All, &["!Bash"], &["ls"], Deny).await;
+    check_commands(
+        Mode::Ask,
+        &["shell(rm:*)", "Bash", "shell(ls),shell(rm *)"],
+        &["rm x", "ls"],
+        Ask,
+    )
+    .await;
+
+    let logged = Permissions::new(Mode::All).deny_as_written("Bash".parse().unwrap());
+    assert_eq!(decide(&logged, "shell", &command("ls")).await, Allow);
+}
+
+#[tokio::test]
+async fn a_protected_file_is_asked_about_whatever_allows_it() {
+    for (mode, expected) in
+        [(Mode::ReadOnly, Deny), (Mode::Ask, Ask), (Mode::Edit, Ask), (Mode::All, Allow)]
+    {
+        let permissions = permissions(mode, &["tool", "write(/)"]);
+        let permissions = permissions.protect(".git").protect("/workspace/home");
+        for intent in [
+            write("/workspace/a/.git/hooks/pre-commit"),
+            write("/workspace/home/config.toml"),
+            command("echo x > .git/config"),
+        ] {
+            assert_eq!(decide(&permissions, "tool", &intent).await, expected, "{mode}: {intent:?}");
+        }
+        for intent in [write("/workspace/.gitignore"), read("/workspace/.git/config")] {
+            assert_eq!(decide(&permissions, "tool", &intent).await, Allow, "{mode}: {intent:?}");
+        }
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_denial_holds_through_a_link_on_either_side() {
+    let root = tempfile::tempdir().unwrap();
+    for folder in ["app", "vault", "config", "far"] {
+        std::fs::create_dir(root.path().join(folder)).unwrap();
+    }
+    for (link, target) in [
+        ("app/.env", ".env.production"),
+        ("config/secrets", "../vault"),
+        ("far/id.pem", "../app/plain"),
+        ("innocent", "app/real.pem"),
+    ] {
+        std::os::unix::fs::symlink(target, root.path().join(link)).unwrap();
+    }
+    let ctx = Scope::new();
+    ctx.mount(LocalFs::new(root.path()).unwrap()).unwrap();
+    let rules = ["!read(.env)", "!read(config/secrets/**)", "!read(*.pem)"];
+    ctx.mount(permissions(Mode::All, &rules)).unwrap();
+
+    for (written, is_denied) in [
+        ("app/.env", true),
+        ("app/.env.production", true),
+        ("config/secrets/key", true),
+        ("vault/key", true),
+        ("far/id.pem", true),
+        ("innocent", true),
+        ("app/main.rs", false),
+    ] {
+        let resolved = ctx.fs().unwrap().resolve(Path::new(written)).await.unwrap();
+        let call = Call::new(&ctx, "c", "read_file", json!({"path": written}));
+        let redirection = command(&format!("cat < {written}"));
+        for intent in [Intent::Read(resolved.clone()), Intent::Write(resolved), redirection] {
+            let verdict = call.verdict(&intent).await;
+            assert_eq!(matches!(verdict, Verdict::Deny(_)), is_denied, "{written}: {intent:?}");
+        }
+    }
 }
