@@ -32,6 +32,7 @@ mod disk;
 mod local;
 mod memory;
 mod resolve;
+mod root;
 
 pub use local::LocalFs;
 pub use memory::MemoryFs;

@@ -3,28 +3,22 @@
 
 use crate::disk;
 use crate::resolve::{outside_the_roots, resolve};
+use crate::root::Root;
 use async_trait::async_trait;
 use cap_std::fs::Dir;
 use minidsh_context::{Context, Plugin};
 use minidsh_fs_api::{Entry, FileSystem};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// The disk, confined to a workspace and the roots that are added. Mounting it provides it.
+///
+/// A root is its path, as it is for a command: if the folder is made again, the new one is used.
 #[derive(Debug, Clone)]
 pub struct LocalFs {
     /// The workspace is the first.
     roots: Vec<Root>,
-}
-
-#[derive(Debug, Clone)]
-struct Root {
-    /// Resolved.
-    path: PathBuf,
-    writable: bool,
-    /// That of a read-only root is opened on first use, since the folder may be made later.
-    handle: OnceLock<Arc<Dir>>,
 }
 
 /// A path as the handle on its root takes it.
@@ -54,7 +48,7 @@ impl LocalFs {
     /// If `root` is no folder that can be opened. The message names it.
     pub fn with_root(mut self, root: impl AsRef<Path>) -> io::Result<Self> {
         let path = root.as_ref();
-        let root = Root::open_writable(path).map_err(|error| {
+        let root = Root::writable(path).map_err(|error| {
             let message = format!("cannot use the folder {}: {error}", path.display());
             io::Error::new(error.kind(), message)
         })?;
@@ -70,7 +64,7 @@ impl LocalFs {
     pub fn with_read_only_root(mut self, root: impl AsRef<Path>) -> io::Result<Self> {
         let absolute = std::path::absolute(root)?;
         let path = resolve(Path::new(""), &absolute, link_target)?;
-        self.roots.push(Root { path, writable: false, handle: OnceLock::new() });
+        self.roots.push(Root::read_only(path));
         Ok(self)
     }
 
@@ -88,13 +82,13 @@ impl LocalFs {
     /// The root that holds a resolved path. Where roots overlap, a writable one wins.
     fn root_of(&self, resolved: &Path) -> io::Result<&Root> {
         let holders = self.roots.iter().filter(|root| resolved.starts_with(&root.path));
-        holders.max_by_key(|root| root.writable).ok_or_else(outside_the_roots)
+        holders.max_by_key(|root| root.is_writable).ok_or_else(outside_the_roots)
     }
 
     fn locate(&self, path: &Path, access: Access) -> io::Result<Located> {
         let resolved = self.resolve_unconfined(path)?;
         let root = self.root_of(&resolved)?;
-        if access == Access::Write && !root.writable {
+        if access == Access::Write && !root.is_writable {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "it is in a read-only root"));
         }
         let inside = resolved.strip_prefix(&root.path).map_err(|_| outside_the_roots())?;
@@ -102,23 +96,6 @@ impl LocalFs {
         let relative = Path::new(".").join(inside);
         let root = root.handle()?;
         Ok(Located { root, relative })
-    }
-}
-
-impl Root {
-    fn open_writable(path: &Path) -> io::Result<Self> {
-        let path = path.canonicalize()?;
-        let root = Root { path, writable: true, handle: OnceLock::new() };
-        root.handle()?;
-        Ok(root)
-    }
-
-    fn handle(&self) -> io::Result<Arc<Dir>> {
-        if let Some(handle) = self.handle.get() {
-            return Ok(handle.clone());
-        }
-        let opened = Dir::open_ambient_dir(&self.path, cap_std::ambient_authority())?;
-        Ok(self.handle.get_or_init(|| Arc::new(opened)).clone())
     }
 }
 

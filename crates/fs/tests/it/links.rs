@@ -96,3 +96,24 @@ async fn a_pipe_is_refused_and_not_waited_for() {
     let entries = disk.files.list(Path::new(".")).await.unwrap();
     assert_eq!(entries, [Entry::new("pipe", EntryKind::Other)]);
 }
+
+#[tokio::test]
+async fn a_workspace_is_followed_by_its_path_but_not_through_a_link() {
+    let parent = tempfile::tempdir().unwrap();
+    let workspace = parent.path().join("workspace");
+    std::fs::create_dir(&workspace).unwrap();
+    let files = LocalFs::new(&workspace).unwrap();
+    let write = async || files.write(Path::new("f"), b"new").await;
+
+    std::fs::rename(&workspace, parent.path().join("old")).unwrap();
+    assert!(write().await.unwrap_err().to_string().contains("workspace is gone"));
+
+    std::os::unix::fs::symlink("old", &workspace).unwrap();
+    assert!(write().await.unwrap_err().to_string().contains("workspace is gone"));
+
+    std::fs::remove_file(&workspace).unwrap();
+    std::fs::create_dir(&workspace).unwrap();
+    write().await.unwrap();
+    assert!(workspace.join("f").exists());
+    assert!(!parent.path().join("old/f").exists());
+}
