@@ -172,6 +172,15 @@ pub trait FileSystem: Send + Sync + 'static {
     /// [`NotFound`](io::ErrorKind::NotFound) if there is nothing at `path`, and
     /// [`NotADirectory`](io::ErrorKind::NotADirectory) for a file.
     async fn list(&self, path: &Path) -> io::Result<Vec<Entry>>;
+
+    /// Removes what a [`write`](Self::write) to `path` has left behind if its process was killed,
+    /// such as a temporary file. By default there is nothing to remove.
+    ///
+    /// # Errors
+    /// If something is left and cannot be removed.
+    async fn clean_up_write(&self, _path: &Path) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// Files, as a method of [`Context`].

@@ -10,6 +10,10 @@ use tokio::sync::Semaphore;
 /// Reading this much takes less time than a trip to another thread.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
 
+/// The name of a file that is being written is this and a random number.
+const TEMPORARY_PREFIX: &str = ".minidsh-";
+const TEMPORARY_DIGITS: usize = 16;
+
 /// The bytes that may be under way at once, so that parallel reads of large files take turns.
 static READ_BUDGET: Semaphore = Semaphore::const_new(MAX_FILE_BYTES);
 
@@ -78,14 +82,40 @@ pub(crate) fn replace(root: &Dir, path: &Path, bytes: &[u8]) -> io::Result<()> {
     }
 
     let random = RandomState::new().hash_one(path);
-    let temporary = path.with_file_name(format!(".minidsh-{random:016x}"));
-    let mut file = root.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?;
+    let temporary = path.with_file_name(format!("{TEMPORARY_PREFIX}{random:0TEMPORARY_DIGITS$x}"));
+    let file = root.open_with(&temporary, OpenOptions::new().write(true).create_new(true))?;
+    let file = file.into_std();
+    // The lock tells `remove_abandoned` that the writer lives. Without locks, that removes nothing.
+    _ = file.try_lock();
+    let mut file = File::from_std(file);
     let filled = fill(&mut file, old.as_ref(), bytes);
     let replaced = filled.and_then(|()| root.rename(&temporary, root, path));
     if replaced.is_err() {
         _ = root.remove_file(&temporary);
     }
     replaced
+}
+
+/// Removes the temporary files beside `path` whose writers have died. It blocks.
+pub(crate) fn remove_abandoned(root: &Dir, path: &Path) -> io::Result<()> {
+    let Some(folder) = path.parent() else { return Ok(()) };
+    // The writer may have died before it made the folder.
+    let Ok(entries) = list(root, folder) else { return Ok(()) };
+    for entry in entries {
+        if entry.kind != EntryKind::File || !entry.name.to_str().is_some_and(is_temporary) {
+            continue;
+        }
+        let temporary = folder.join(entry.name);
+        if open_to_read(root, &temporary).is_ok_and(|file| file.into_std().try_lock().is_ok()) {
+            root.remove_file(temporary)?;
+        }
+    }
+    Ok(())
+}
+
+fn is_temporary(name: &str) -> bool {
+    let Some(digits) = name.strip_prefix(TEMPORARY_PREFIX) else { return false };
+    digits.len() == TEMPORARY_DIGITS && digits.chars().all(|c| c.is_ascii_hexdigit())
 }
 
 /// Gives a new file the owner and permissions of the `old` one, and then its bytes.

@@ -142,4 +142,10 @@ impl FileSystem for LocalFs {
         let folder = self.locate(path, Access::Read)?;
         disk::list(&folder.root, &folder.relative)
     }
+
+    async fn clean_up_write(&self, path: &Path) -> io::Result<()> {
+        let file = self.locate(path, Access::Write)?;
+        tokio::task::spawn_blocking(move || disk::remove_abandoned(&file.root, &file.relative))
+            .await?
+    }
 }

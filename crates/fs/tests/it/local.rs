@@ -98,3 +98,15 @@ async fn a_replaced_file_keeps_its_mode_and_nothing_is_left_beside_it() {
     assert_eq!(fs::metadata(&script).unwrap().permissions().mode() & 0o777, 0o750);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 }
+
+#[tokio::test]
+async fn what_a_killed_write_left_is_removed_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = [".minidsh-00000000000000aa", ".minidsh-00000000000000bb", ".minidsh-notes"];
+    let [_, in_use, _] = names.map(|name| std::fs::File::create(folder.path().join(name)).unwrap());
+    in_use.lock().unwrap();
+
+    LocalFs::new(folder.path()).unwrap().clean_up_write(Path::new("f")).await.unwrap();
+
+    assert_eq!(names.map(|name| folder.path().join(name).exists()), [false, true, true]);
+}
