@@ -85,7 +85,8 @@ impl Tool for GlobTool {
                 found.push(target.name_of(&path));
             }
         }
-        Ok(ToolOutput::ok(list_results(found, MAX_FILES, "No file matches.")))
+        let results = list_results(found, MAX_FILES, "No file matches.");
+        Ok(ToolOutput::ok(results + &walk.remarks()))
     }
 }
 

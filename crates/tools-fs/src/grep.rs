@@ -19,8 +19,6 @@ use tokio::task::JoinError;
 
 const MAX_MATCHES: usize = 200;
 const MAX_LINE_BYTES: usize = 250;
-/// How many of the files that could not be read are named.
-const MAX_UNREAD_FILES: usize = 10;
 /// A file of this size is searched on another thread, so that it does not hold up the runtime.
 const LARGE_FILE_BYTES: usize = 1 << 20;
 
@@ -84,7 +82,6 @@ impl Tool for GrepTool {
 
         let mut walk = Walk::new(&call, &target).await?;
         let mut found = Vec::new();
-        let mut unread = Vec::new();
         // More than is shown, to know that there are more.
         while found.len() <= MAX_MATCHES
             && let Some(path) = walk.next().await
@@ -95,13 +92,12 @@ impl Tool for GrepTool {
                     let lines = search(&matcher, name, bytes).await?;
                     found.extend(lines);
                 }
-                Err(error) => unread.push(format!("\n[{name} was not searched: {error}]")),
+                Err(error) => walk.note_failure(&path, &error),
             }
         }
 
-        let mut text = list_results(found, MAX_MATCHES, "No line matches.");
-        text.extend(unread.into_iter().take(MAX_UNREAD_FILES));
-        Ok(ToolOutput::ok(text))
+        let results = list_results(found, MAX_MATCHES, "No line matches.");
+        Ok(ToolOutput::ok(results + &walk.remarks()))
     }
 }
 

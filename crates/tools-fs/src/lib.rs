@@ -34,7 +34,8 @@
 //! | [`grep`](GrepTool) | Up to 200 lines, each with its path and number. |
 //!
 //! An edit changes only what was asked: the encoding, the byte order mark, the line ends and every
-//! byte outside the match survive. Searches skip what git ignores and what a guard denies.
+//! byte outside the match survive. Searches skip what git ignores, and what a guard denies or
+//! would ask about. They name what they could not read.
 //!
 //! In a session, a file that has changed since the model read it is not overwritten. That holds
 //! after a restart too, because each result in the log has the hash of the file as it was seen.

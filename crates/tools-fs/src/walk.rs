@@ -4,21 +4,28 @@ use crate::target::Target;
 use crate::text::Text;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use minidsh_fs_api::{EntryKind, FileSystem};
-use minidsh_tools_api::{BoxError, Call, Intent, Verdict};
-use std::io::ErrorKind;
+use minidsh_tools_api::{BoxError, Call, FileFilter};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A folder's files of ignore rules. The rules of the later one win.
 const IGNORE_FILES: [&str; 2] = [".git/info/exclude", ".gitignore"];
 
+/// How many of the files and folders that could not be read are named.
+const MAX_NAMED_FAILURES: usize = 10;
+
 /// The ignore rules in force, those of the outermost folder first.
 type Rules = Vec<Arc<Gitignore>>;
 
 /// A walk over the [`FileSystem`], which the walker of the `ignore` crate cannot do.
 pub(crate) struct Walk<'a> {
-    call: &'a Call,
+    target: &'a Target,
     fs: &'a dyn FileSystem,
+    filter: FileFilter<'a>,
+    /// A line for each of the first few things that could not be read.
+    failures: Vec<String>,
+    failure_count: usize,
     /// The entry to visit next is the last.
     stack: Vec<Unvisited>,
 }
@@ -47,7 +54,8 @@ impl<'a> Walk<'a> {
             }
         }
         let start = Unvisited { path: target.path.clone(), kind, rules: Arc::new(rules) };
-        Ok(Walk { call, fs, stack: vec![start] })
+        let filter = call.file_filter(&target.path).await;
+        Ok(Walk { target, fs, filter, failures: Vec::new(), failure_count: 0, stack: vec![start] })
     }
 
     /// The next file, in order of name.
@@ -64,31 +72,45 @@ impl<'a> Walk<'a> {
         None
     }
 
-    async fn is_readable_file(&self, entry: &Unvisited) -> bool {
-        let Some(resolved) = self.resolve_file(entry).await else {
-            return false;
-        };
-        // An `Ask` passes: it was settled for the search as a whole.
-        let verdict = self.call.verdict(&Intent::Read(resolved)).await;
-        !matches!(verdict, Verdict::Deny(_))
+    /// Notes that what is at `path` could not be searched.
+    pub(crate) fn note_failure(&mut self, path: &Path, error: &io::Error) {
+        self.failure_count += 1;
+        if self.failures.len() < MAX_NAMED_FAILURES {
+            let name = self.target.name_of(path);
+            self.failures.push(format!("\n[{name} was not searched: {error}]"));
+        }
     }
 
-    /// The file that an entry is or links to. Guards judge a link by that.
-    async fn resolve_file(&self, entry: &Unvisited) -> Option<PathBuf> {
+    /// What follows the results, so that no one takes a part of the search for all of it.
+    pub(crate) fn remarks(&self) -> String {
+        let mut remarks = self.failures.concat();
+        let unnamed = self.failure_count - self.failures.len();
+        if unnamed > 0 {
+            remarks += &format!("\n[Nor were {unnamed} more.]");
+        }
+        remarks
+    }
+
+    async fn is_readable_file(&self, entry: &Unvisited) -> bool {
         match entry.kind {
-            EntryKind::File => Some(entry.path.clone()),
+            EntryKind::File => self.filter.admits(&entry.path).await,
             EntryKind::Link => {
                 // A link to a folder is not followed, since it could lead in a circle.
-                let is_folder = self.fs.list(&entry.path).await.is_ok();
-                if is_folder { None } else { self.fs.resolve(&entry.path).await.ok() }
+                if self.fs.list(&entry.path).await.is_ok() {
+                    return false;
+                }
+                let Ok(resolved) = self.fs.resolve(&entry.path).await else { return false };
+                self.filter.admits(&entry.path).await && self.filter.admits(&resolved).await
             }
-            _ => None,
+            _ => false,
         }
     }
 
     async fn enter(&mut self, folder: Unvisited) {
-        // A folder that cannot be listed is skipped, and the search goes on.
-        let entries = self.fs.list(&folder.path).await.unwrap_or_default();
+        let entries = match self.fs.list(&folder.path).await {
+            Ok(entries) => entries,
+            Err(error) => return self.note_failure(&folder.path, &error),
+        };
         let mut rules = folder.rules;
         let may_have_rules =
             entries.iter().any(|entry| entry.name == ".gitignore" || entry.name == ".git");

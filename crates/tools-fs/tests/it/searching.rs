@@ -1,10 +1,17 @@
 use crate::{tools_over, use_tool, with_file};
 use minidsh_fs::MemoryFs;
+use minidsh_tools_fs::GrepTool;
+use minidsh_tools_fs::context::Context;
 use minidsh_tools_fs::context::Scope;
+use minidsh_tools_fs::fs_api::{Entry, FileSystem};
+use minidsh_tools_fs::tools_api::Tool;
 use minidsh_tools_fs::tools_api::{
     Call, Guard, Intent, ToolOutcome, ToolsContext, Verdict, async_trait,
 };
 use serde_json::json;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// A repository in which each file but the ignore files holds the word `needle`.
 fn repository() -> Scope {
@@ -60,7 +67,7 @@ async fn grep_follows_the_rules_from_above_its_path_but_searches_what_is_named()
 }
 
 #[tokio::test]
-async fn a_file_that_a_guard_denies_is_left_out() {
+async fn a_file_that_a_guard_denies_or_asks_about_is_left_out() {
     struct HideSources;
 
     #[async_trait]
@@ -75,7 +82,61 @@ async fn a_file_that_a_guard_denies_is_left_out() {
     }
     let ctx = repository();
     ctx.add_guard(HideSources);
-    assert_eq!(use_tool(&ctx, "glob", json!({"pattern": "*.rs"})).await.text, ".ci/e.rs\na.rs");
+    assert_eq!(use_tool(&ctx, "glob", json!({"pattern": "*.rs"})).await.text, ".ci/e.rs");
+}
+
+#[tokio::test]
+async fn a_guard_that_was_answered_about_the_whole_search_hides_nothing() {
+    let ctx = with_file("needle");
+    ctx.add_guard(|_: &Call| Verdict::Ask("every search is asked about".into()));
+    // As the pipeline calls it, once a person has approved.
+    let call = Call::new(&ctx, "c", "grep", json!({"pattern": "needle"}));
+    assert_eq!(GrepTool.call(call).await.unwrap().text, "f:1:needle");
+}
+
+#[tokio::test]
+async fn a_search_names_a_folder_that_it_cannot_enter() {
+    let files = MemoryFs::new().with_file("locked/f", "needle").with_file("open", "needle");
+    let ctx = tools_over(|ctx: &Context| ctx.provide::<dyn FileSystem>(Arc::new(Locked(files))));
+    let remark = "\n[locked was not searched: permission denied]";
+
+    let found = use_tool(&ctx, "grep", json!({"pattern": "needle"})).await;
+    assert_eq!(found.text, format!("open:1:needle{remark}"));
+    let listed = use_tool(&ctx, "glob", json!({"pattern": "f"})).await;
+    assert_eq!(listed.text, format!("No file matches.{remark}"));
+}
+
+/// Its folder `locked` cannot be listed. On a disk that could not be arranged for root.
+struct Locked(MemoryFs);
+
+#[async_trait]
+impl FileSystem for Locked {
+    async fn list(&self, path: &Path) -> io::Result<Vec<Entry>> {
+        if path.ends_with("locked") {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        self.0.list(path).await
+    }
+
+    fn workspace(&self) -> &Path {
+        self.0.workspace()
+    }
+
+    async fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        self.0.resolve(path).await
+    }
+
+    async fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.0.read(path).await
+    }
+
+    async fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.0.write(path, bytes).await
+    }
+
+    async fn remove(&self, path: &Path) -> io::Result<()> {
+        self.0.remove(path).await
+    }
 }
 
 #[tokio::test]
