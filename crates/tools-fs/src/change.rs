@@ -1,19 +1,16 @@
 //! What `write_file` and `edit_file` share: working out a change, showing it and making it.
 
 use crate::clip::clip;
+use crate::diff::unified_diff;
+use crate::loaded::Loaded;
 use crate::seen;
 use crate::target::Target;
-use crate::text::Text;
 use minidsh_tools_api::{BoxError, Call, CallDescription, CallKind, PreviewForm, ToolOutput, meta};
 use serde_json::Value;
-use std::{borrow::Cow, io::ErrorKind, time::Duration};
+use std::io::ErrorKind;
 
 /// How much of a diff a result keeps.
 const MAX_DIFF_BYTES: usize = 256 << 10;
-/// A larger file gets no diff, which would take twenty times its size to work out.
-const MAX_DIFFED_FILE_BYTES: usize = 16 << 20;
-/// After this long, a diff that is right but not the shortest will do.
-const DIFF_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// What a tool makes of a file.
 pub(crate) struct NewContent {
@@ -26,32 +23,39 @@ pub(crate) struct NewContent {
 pub(crate) struct Change {
     target: Target,
     content: NewContent,
+    hash: String,
     diff: Option<String>,
 }
 
+/// Works out a file's new content from the call and the file's bytes, if there is a file. The error
+/// says why it cannot be changed.
+pub(crate) type Make = fn(&Call, Option<&[u8]>) -> Result<NewContent, BoxError>;
+
 impl Change {
-    /// `make` gets the file's bytes, if there is a file. Its error says why it cannot be changed.
-    pub(crate) async fn plan(
-        call: &Call,
-        make: impl FnOnce(Option<&[u8]>) -> Result<NewContent, String>,
-    ) -> Result<Change, BoxError> {
+    pub(crate) async fn plan(call: &Call, make: Make) -> Result<Change, BoxError> {
         let target = Target::of(call).await?;
-        let before = match target.fs.read(&target.path).await {
-            Ok(bytes) => Some(bytes),
+        let before = match Loaded::read(&*target.fs, &target.path).await {
+            Ok(file) => Some(file),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(target.cannot("change", &error)),
         };
-        let name = target.name();
-        if let Some(before) = &before
-            && seen::is_stale(call, &target.path, before).await?
-        {
-            let why = "it has changed since you read it. Read it again first";
-            return Err(format!("Cannot change {name}: {why}.").into());
-        }
-        let content =
-            make(before.as_deref()).map_err(|why| format!("Cannot change {name}: {why}."))?;
-        let diff = unified_diff(&name, before.as_deref().unwrap_or_default(), &content.bytes);
-        Ok(Change { target, content, diff })
+        let exists = before.is_some();
+        let seen_hash = if exists { seen::last_hash(call, &target.path).await? } else { None };
+
+        let owned_call = call.clone();
+        let work_out = move |bytes: &[u8]| {
+            let name = target.name();
+            if seen_hash.is_some_and(|seen_hash| seen_hash != seen::hash(bytes)) {
+                let why = "it has changed since you read it. Read it again first";
+                return Err(format!("Cannot change {name}: {why}.").into());
+            }
+            let before = if exists { Some(bytes) } else { None };
+            let content =
+                make(&owned_call, before).map_err(|why| format!("Cannot change {name}: {why}."))?;
+            let diff = unified_diff(&name, bytes, &content.bytes);
+            Ok(Change { hash: seen::hash(&content.bytes), target, content, diff })
+        };
+        before.unwrap_or_default().work(most_new_bytes(call), work_out).await?
     }
 
     /// None for a file that is too large.
@@ -60,7 +64,7 @@ impl Change {
     }
 
     pub(crate) async fn apply(self) -> Result<ToolOutput, BoxError> {
-        let Change { target, content, diff } = self;
+        let Change { target, content, hash, diff } = self;
         if let Err(error) = target.fs.write(&target.path, &content.bytes).await {
             return Err(target.cannot("write", &error));
         }
@@ -69,7 +73,7 @@ impl Change {
             output = output.with_meta(meta::DIFF, clip(&diff, MAX_DIFF_BYTES));
         }
         // The model knows what it wrote, so it may change the file again without reading it.
-        Ok(seen::mark(output, &target.path, &content.bytes))
+        Ok(seen::mark(output, &target.path, hash))
     }
 }
 
@@ -80,19 +84,10 @@ pub(crate) fn describe(args: &Value) -> CallDescription {
         .with_preview_form(PreviewForm::Diff)
 }
 
-fn unified_diff(name: &str, before: &[u8], after: &[u8]) -> Option<String> {
-    if before.len().max(after.len()) > MAX_DIFFED_FILE_BYTES {
-        return None;
-    }
-    let before = text_to_diff(before);
-    let after = text_to_diff(after);
-    let diff = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&*before, &*after);
-    Some(diff.unified_diff().header(name, name).to_string())
-}
-
-fn text_to_diff(bytes: &[u8]) -> Cow<'_, str> {
-    match Text::decode(bytes) {
-        Some(file) => file.text,
-        None => "(binary)\n".into(),
-    }
+/// About how much text the call can add. Replacing every match can multiply it.
+fn most_new_bytes(call: &Call) -> usize {
+    const MANY_MATCHES: usize = 100;
+    let args = call.args();
+    let text = args["content"].as_str().or(args["new"].as_str()).unwrap_or_default();
+    if args["all"] == true { text.len() * MANY_MATCHES } else { text.len() }
 }

@@ -61,27 +61,23 @@ impl Tool for EditFileTool {
     }
 
     async fn preview(&self, call: &Call) -> Option<String> {
-        let change = plan(call).await.ok()?;
+        let change = Change::plan(call, edit).await.ok()?;
         change.into_diff()
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         // Planned again, since the file may have changed after the preview.
-        let change = plan(&call).await?;
+        let change = Change::plan(&call, edit).await?;
         change.apply().await
     }
 }
 
-async fn plan(call: &Call) -> Result<Change, BoxError> {
+fn edit(call: &Call, before: Option<&[u8]>) -> Result<NewContent, BoxError> {
     let args: Args = call.parse()?;
-    Change::plan(call, |before| edit(before, &args)).await
-}
-
-fn edit(before: Option<&[u8]>, args: &Args) -> Result<NewContent, String> {
     let before = before.ok_or("there is no such file")?;
     let file = Text::decode(before).ok_or("it is a binary file")?;
     let replaced = replace(&file, args.old, args.new, args.all.unwrap_or(false))?;
-    let bytes = file.encode(&replaced.text)?;
+    let bytes = file.encode(replaced.text)?;
     let verb = match replaced.count {
         1 => "Edited".into(),
         count => format!("Edited {count} places in"),

@@ -1,6 +1,7 @@
 //! `grep`.
 
 use crate::clip::{clip, list_results};
+use crate::loaded::Loaded;
 use crate::spec::object_spec;
 use crate::target::Target;
 use crate::text::Text;
@@ -15,12 +16,9 @@ use minidsh_tools_api::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
-use tokio::task::JoinError;
 
 const MAX_MATCHES: usize = 200;
 const MAX_LINE_BYTES: usize = 250;
-/// A file of this size is searched on another thread, so that it does not hold up the runtime.
-const LARGE_FILE_BYTES: usize = 1 << 20;
 
 static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
     let description = "Finds matching lines in text files, except those that git ignores.";
@@ -87,10 +85,11 @@ impl Tool for GrepTool {
             && let Some(path) = walk.next().await
         {
             let name = target.name_of(&path);
-            match target.fs.read(&path).await {
-                Ok(bytes) => {
-                    let lines = search(&matcher, name, bytes).await?;
-                    found.extend(lines);
+            match Loaded::read(&*target.fs, &path).await {
+                Ok(file) => {
+                    let matcher = matcher.clone();
+                    let search = move |bytes: &[u8]| matching_lines(&matcher, &name, bytes);
+                    found.extend(file.work(0, search).await?);
                 }
                 Err(error) => walk.note_failure(&path, &error),
             }
@@ -99,18 +98,6 @@ impl Tool for GrepTool {
         let results = list_results(found, MAX_MATCHES, "No line matches.");
         Ok(ToolOutput::ok(results + &walk.remarks()))
     }
-}
-
-async fn search(
-    matcher: &Arc<RegexMatcher>,
-    name: String,
-    bytes: Vec<u8>,
-) -> Result<Vec<String>, JoinError> {
-    if bytes.len() < LARGE_FILE_BYTES {
-        return Ok(matching_lines(matcher, &name, &bytes));
-    }
-    let matcher = matcher.clone();
-    tokio::task::spawn_blocking(move || matching_lines(&matcher, &name, &bytes)).await
 }
 
 fn matching_lines(matcher: &RegexMatcher, name: &str, bytes: &[u8]) -> Vec<String> {

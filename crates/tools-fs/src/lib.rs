@@ -48,9 +48,11 @@
 
 mod change;
 mod clip;
+mod diff;
 mod edit;
 mod glob;
 mod grep;
+mod loaded;
 mod read;
 mod replace;
 mod seen;

@@ -1,6 +1,7 @@
 //! `read_file`.
 
 use crate::clip::clip;
+use crate::loaded::Loaded;
 use crate::seen;
 use crate::spec::object_spec;
 use crate::target::Target;
@@ -75,15 +76,19 @@ impl Tool for ReadFileTool {
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let args: Args = call.parse()?;
         let target = Target::of(&call).await?;
-        let read = target.fs.read(&target.path).await;
-        let bytes = read.map_err(|error| target.cannot("read", &error))?;
-        // Text first, since a text may happen to begin as an image does.
-        let output = match Text::decode(&bytes) {
-            Some(file) => ToolOutput::ok(page(&file, &args)?),
-            None => image(&target.name(), &bytes)?,
-        };
-        Ok(seen::mark(output, &target.path, &bytes))
+        let read = Loaded::read(&*target.fs, &target.path).await;
+        let file = read.map_err(|error| target.cannot("read", &error))?;
+        file.work(0, move |bytes| show(&target, bytes, &args)).await?
     }
+}
+
+fn show(target: &Target, bytes: &[u8], args: &Args) -> Result<ToolOutput, BoxError> {
+    // Text first, since a text may happen to begin as an image does.
+    let output = match Text::decode(bytes) {
+        Some(file) => ToolOutput::ok(page(&file, args)?),
+        None => image(&target.name(), bytes)?,
+    };
+    Ok(seen::mark(output, &target.path, seen::hash(bytes)))
 }
 
 fn page(file: &Text, args: &Args) -> Result<String, BoxError> {

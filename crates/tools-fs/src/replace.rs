@@ -5,6 +5,7 @@
 
 use crate::text::Text;
 use minidsh_fs_api::MAX_FILE_BYTES;
+use std::borrow::Cow;
 use std::iter::Peekable;
 use std::str::MatchIndices;
 
@@ -21,7 +22,7 @@ pub(crate) fn replace(file: &Text, old: &str, new: &str, all: bool) -> Result<Re
     let normalized = Normalized::of(file);
     let old = old.replace("\r\n", "\n");
     let new = new.replace("\r\n", "\n");
-    let matches = find_matches(&normalized.text, &old, all)?;
+    let count = count_matches(&normalized.text, &old, all)?;
     if old == new {
         return Err("`old` and `new` are the same".into());
     }
@@ -33,8 +34,8 @@ pub(crate) fn replace(file: &Text, old: &str, new: &str, all: bool) -> Result<Re
     let inserted = &new[prefix_len..new.len() - suffix_len];
 
     // Checked before the text is built: a short call can ask for gigabytes.
-    let kept_bytes = file.text.len() - matches.len() * removed_len;
-    let added_bytes = matches.len().saturating_mul(inserted.len());
+    let kept_bytes = file.text.len() - count * removed_len;
+    let added_bytes = count.saturating_mul(inserted.len());
     if added_bytes.saturating_add(kept_bytes) > MAX_FILE_BYTES {
         return Err(format!("it would be larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
@@ -42,14 +43,14 @@ pub(crate) fn replace(file: &Text, old: &str, new: &str, all: bool) -> Result<Re
     let mut line_ends = LineEnds::of(&normalized);
     let mut text = String::with_capacity(file.text.len() + new.len());
     let mut copied_up_to = 0;
-    for match_start in &matches {
+    for (match_start, _) in normalized.text.match_indices(&old) {
         let start = match_start + prefix_len;
         text.push_str(&file.text[copied_up_to..normalized.offset_in_file(start)]);
         text.push_str(&inserted.replace('\n', line_ends.at(start)));
         copied_up_to = normalized.offset_in_file(start + removed_len);
     }
     text.push_str(&file.text[copied_up_to..]);
-    Ok(Replaced { text, count: matches.len() })
+    Ok(Replaced { text, count })
 }
 
 /// The length in bytes of what two runs of characters begin with alike.
@@ -57,29 +58,31 @@ fn common_len(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>
     one.zip(other).take_while(|(a, b)| a == b).map(|(same, _)| same.len_utf8()).sum()
 }
 
-/// Where `old` is in `text`: at one place, or with `all` at one or more.
-fn find_matches(text: &str, old: &str, all: bool) -> Result<Vec<usize>, String> {
+/// How often `old` is in `text`: once, or with `all` once or more.
+fn count_matches(text: &str, old: &str, all: bool) -> Result<usize, String> {
     let Some(first_char) = old.chars().next() else {
         return Err("`old` is empty; use write_file to make a file".into());
     };
-    let mut matches: Vec<usize> = text.match_indices(old).map(|(offset, _)| offset).collect();
-    if matches.is_empty() {
+    let count = text.matches(old).count();
+    if count == 0 {
         return Err(explain_no_match(text, old));
     }
     if all {
-        return Ok(matches);
+        return Ok(count);
     }
+    let offsets = text.match_indices(old).map(|(offset, _)| offset);
+    let mut listed: Vec<usize> = offsets.take(MAX_LISTED_MATCHES).collect();
     // `match_indices` skips a match that overlaps the one before, yet `aa` in `aaa` is ambiguous.
-    if let [only] = matches[..] {
+    if let [only] = listed[..] {
         let next = only + first_char.len_utf8();
         if let Some(distance) = text[next..].find(old) {
-            matches.push(next + distance);
+            listed.push(next + distance);
         }
     }
-    if matches.len() > 1 {
-        return Err(explain_ambiguity(text, &matches));
+    if listed.len() > 1 {
+        return Err(explain_ambiguity(text, &listed, count.max(listed.len())));
     }
-    Ok(matches)
+    Ok(count)
 }
 
 fn explain_no_match(text: &str, old: &str) -> String {
@@ -94,14 +97,11 @@ fn explain_no_match(text: &str, old: &str) -> String {
     format!("`old` is not in it.{hint} Copy the text exactly, without line numbers")
 }
 
-fn explain_ambiguity(text: &str, matches: &[usize]) -> String {
-    let listed = matches.iter().take(MAX_LISTED_MATCHES);
-    let lines: Vec<String> = listed.map(|offset| line_number(text, *offset).to_string()).collect();
-    format!(
-        "`old` is in it {} times, at lines {}. Add the lines around it, or set `all`",
-        matches.len(),
-        lines.join(", ")
-    )
+fn explain_ambiguity(text: &str, listed: &[usize], count: usize) -> String {
+    let lines: Vec<String> =
+        listed.iter().map(|offset| line_number(text, *offset).to_string()).collect();
+    let lines = lines.join(", ");
+    format!("`old` is in it {count} times, at lines {lines}. Add the lines around it, or set `all`")
 }
 
 fn line_number(text: &str, offset: usize) -> usize {
@@ -109,29 +109,36 @@ fn line_number(text: &str, offset: usize) -> usize {
 }
 
 /// A file's text with LF for every line end.
-struct Normalized {
-    text: String,
-    /// The offset in `text` of each LF that is a CRLF in the file, in order.
-    crlf_offsets: Vec<usize>,
+struct Normalized<'a> {
+    text: Cow<'a, str>,
+    /// The offset in `text` of each LF that is a CRLF in the file, in order. A file of short lines
+    /// has very many, and none is too large for 32 bits.
+    crlf_offsets: Vec<u32>,
     /// What every other LF is in the file.
     other_line_end: &'static str,
 }
 
-impl Normalized {
-    fn of(file: &Text) -> Self {
+impl<'a> Normalized<'a> {
+    fn of(file: &'a Text) -> Self {
         if file.line_end() == '\r' {
-            let text = file.text.replace('\r', "\n");
+            let text = file.text.replace('\r', "\n").into();
             return Normalized { text, crlf_offsets: Vec::new(), other_line_end: "\r" };
         }
         // Each CR that is dropped moves what follows it one byte forward.
         let pairs = file.text.match_indices("\r\n").enumerate();
-        let crlf_offsets = pairs.map(|(dropped, (offset, _))| offset - dropped).collect();
-        Normalized { text: file.text.replace("\r\n", "\n"), crlf_offsets, other_line_end: "\n" }
+        let crlf_offsets: Vec<u32> =
+            pairs.map(|(dropped, (offset, _))| (offset - dropped) as u32).collect();
+        let text = if crlf_offsets.is_empty() {
+            Cow::Borrowed(&*file.text)
+        } else {
+            file.text.replace("\r\n", "\n").into()
+        };
+        Normalized { text, crlf_offsets, other_line_end: "\n" }
     }
 
     /// An offset just before an LF maps to one before its CR, so that no pair is split.
     fn offset_in_file(&self, offset: usize) -> usize {
-        let dropped = self.crlf_offsets.partition_point(|crlf| *crlf < offset);
+        let dropped = self.crlf_offsets.partition_point(|crlf| (*crlf as usize) < offset);
         offset + dropped
     }
 }
@@ -139,13 +146,13 @@ impl Normalized {
 /// Chooses the line end for text that is put in, in one pass over the file however many places
 /// there are.
 struct LineEnds<'a> {
-    file: &'a Normalized,
+    file: &'a Normalized<'a>,
     ahead: Peekable<MatchIndices<'a, char>>,
     last_passed: Option<usize>,
 }
 
 impl<'a> LineEnds<'a> {
-    fn of(file: &'a Normalized) -> Self {
+    fn of(file: &'a Normalized<'a>) -> Self {
         LineEnds { file, ahead: file.text.match_indices('\n').peekable(), last_passed: None }
     }
 
@@ -157,7 +164,7 @@ impl<'a> LineEnds<'a> {
         }
         let next = self.ahead.peek().map(|(end, _)| *end);
         match next.or(self.last_passed) {
-            Some(end) if self.file.crlf_offsets.binary_search(&end).is_ok() => "\r\n",
+            Some(end) if self.file.crlf_offsets.binary_search(&(end as u32)).is_ok() => "\r\n",
             _ => self.file.other_line_end,
         }
     }

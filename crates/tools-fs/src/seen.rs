@@ -9,21 +9,20 @@ use std::{collections::HashMap, path::Path};
 /// The key in a result's meta for the hash of the file at [`meta::PATH`].
 const SHA256: &str = "sha256";
 
-/// Notes in `output` that the model now knows the file at `path` as `bytes`.
-pub(crate) fn mark(output: ToolOutput, path: &Path, bytes: &[u8]) -> ToolOutput {
-    output.with_meta(meta::PATH, path.to_string_lossy()).with_meta(SHA256, hash(bytes))
+/// Notes in `output` that the model now knows the file at `path` as having this [`hash`].
+pub(crate) fn mark(output: ToolOutput, path: &Path, hash: String) -> ToolOutput {
+    output.with_meta(meta::PATH, path.to_string_lossy()).with_meta(SHA256, hash)
 }
 
-/// Whether the model last saw the file at `path` as something other than `bytes`.
-pub(crate) async fn is_stale(call: &Call, path: &Path, bytes: &[u8]) -> Result<bool, BoxError> {
+/// The hash of the file at `path` as the model last saw it, if it has.
+pub(crate) async fn last_hash(call: &Call, path: &Path) -> Result<Option<String>, BoxError> {
     let Some(session) = call.session() else {
-        return Ok(false);
+        return Ok(None);
     };
-    let last_seen = session.project(|seen: &Seen| seen.last_hash(path)).await?;
-    Ok(last_seen.is_some_and(|seen| seen != hash(bytes)))
+    Ok(session.project(|seen: &Seen| seen.last_hash(path)).await?)
 }
 
-fn hash(bytes: &[u8]) -> String {
+pub(crate) fn hash(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 

@@ -45,14 +45,21 @@ impl<'a> Text<'a> {
         let text = encoding.decode_without_bom_handling_and_without_replacement(body)?;
         let file = Text { text, encoding, bom };
         // Some older encodings have two ways to write one character.
-        if encoding != UTF_8 && file.encode(&file.text).as_deref() != Ok(bytes) {
+        if encoding != UTF_8 && file.encode_borrowed(&file.text).as_deref() != Ok(bytes) {
             return None;
         }
         Some(file)
     }
 
     /// The bytes of this file if its text were `text`.
-    pub(crate) fn encode(&self, text: &str) -> Result<Vec<u8>, String> {
+    pub(crate) fn encode(&self, text: String) -> Result<Vec<u8>, String> {
+        if self.encoding == UTF_8 && self.bom.is_empty() {
+            return Ok(text.into_bytes());
+        }
+        self.encode_borrowed(&text)
+    }
+
+    fn encode_borrowed(&self, text: &str) -> Result<Vec<u8>, String> {
         let mut bytes = self.bom.to_vec();
         // `encoding_rs` reads UTF-16, but would write it as UTF-8.
         if self.encoding == UTF_16LE {

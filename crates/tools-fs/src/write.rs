@@ -52,28 +52,24 @@ impl Tool for WriteFileTool {
     }
 
     async fn preview(&self, call: &Call) -> Option<String> {
-        let change = plan(call).await.ok()?;
+        let change = Change::plan(call, overwrite).await.ok()?;
         change.into_diff()
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         // Planned again, since the file may have changed after the preview.
-        let change = plan(&call).await?;
+        let change = Change::plan(&call, overwrite).await?;
         change.apply().await
     }
 }
 
-async fn plan(call: &Call) -> Result<Change, BoxError> {
-    let args: Args = call.parse()?;
-    Change::plan(call, |before| overwrite(before, args.content)).await
-}
-
-fn overwrite(before: Option<&[u8]>, content: &str) -> Result<NewContent, String> {
+fn overwrite(call: &Call, before: Option<&[u8]>) -> Result<NewContent, BoxError> {
+    let Args { content } = call.parse()?;
     let Some(before) = before else {
         return Ok(NewContent { bytes: content.into(), verb: "Created".into() });
     };
     let bytes = match Text::decode(before) {
-        Some(file) => file.encode(&file.with_own_line_ends(content))?,
+        Some(file) => file.encode(file.with_own_line_ends(content))?,
         // A binary file has no form to keep.
         None => content.into(),
     };
