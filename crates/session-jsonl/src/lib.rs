@@ -39,6 +39,8 @@
 //! | a *torn tail*: an unfinished batch at the end | Opening copies it to `ID.jsonl~torn-…`, and the next append takes its place. |
 //! | *damage*: a bad line with anything after it | It is reported with its line, and the file is left as it is. |
 //! | a BOM, CRLF or blank lines | They do no harm. |
+//! | lines that end in CR alone, or UTF-16 | It is reported as damage, with that cause. |
+//! | the file deleted, moved or replaced under its writer | The next sync fails, and says so. |
 //! | another writer | The second waits up to a second for the file's lock, and is then refused. |
 //!
 //! # Limits

@@ -1,6 +1,6 @@
 //! The lock that gives a log one writer. The system lets go of it when its process dies.
 
-use crate::disk::{failed, open_log, private_file};
+use crate::disk::{failed, is_at, open_log, private_file};
 use minidsh_session_api::{SessionError, SessionId};
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -32,7 +32,7 @@ pub(crate) async fn lock_log(
         let file = open_log(id.as_str(), path, &options)?;
         match file.try_lock() {
             // The last holder deleted it after it was opened here. Writes to it would be lost.
-            Ok(()) if is_deleted(&file) => {}
+            Ok(()) if !is_at(&file, path) => {}
             Ok(()) => return Ok(file),
             Err(TryLockError::WouldBlock) => {}
             Err(TryLockError::Error(error)) => return Err(failed("lock", path)(error)),
@@ -42,15 +42,4 @@ pub(crate) async fn lock_log(
         }
         tokio::time::sleep(RETRY_INTERVAL).await;
     }
-}
-
-#[cfg(unix)]
-fn is_deleted(file: &File) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
-}
-
-#[cfg(not(unix))]
-fn is_deleted(_: &File) -> bool {
-    false
 }

@@ -106,6 +106,9 @@ impl Scanner {
         if is_first_line {
             Record::check_format(self.trimmed_line())?;
         }
+        if let Some(cause) = foreign_form(self.trimmed_line(), is_first_line) {
+            return Err(SessionError::damaged(self.line_number, cause));
+        }
         // A line without its end was the last thing in the file, even if a writer has gone on since.
         if !self.has_line_end() {
             return Ok(());
@@ -151,4 +154,25 @@ impl Scanner {
         let line = self.raw_line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&self.raw_line);
         line.trim_ascii()
     }
+}
+
+/// What is wrong with a line that no crash can have left. Were it taken for a tear, a whole log
+/// would be set aside, and its session would begin again.
+fn foreign_form(line: &[u8], is_first_line: bool) -> Option<&'static str> {
+    // JSON writes a return inside a string as an escape.
+    let runs_into_next_record = line.windows(3).any(|bytes| bytes == b"}\r{");
+    if runs_into_next_record {
+        return Some("its lines end in CR alone; convert them to LF");
+    }
+    if !is_first_line {
+        return None;
+    }
+    if line.starts_with(b"\xff\xfe") || line.starts_with(b"\xfe\xff") {
+        return Some("the file is in UTF-16; convert it to UTF-8");
+    }
+    // A power cut can leave zeros in place of what was written.
+    if !matches!(line.first(), Some(b'{' | 0)) {
+        return Some("the file is not a session's log");
+    }
+    None
 }

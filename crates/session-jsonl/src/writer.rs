@@ -1,6 +1,6 @@
 //! The one writer of a file: its appends, its syncs, and the repair of a torn tail.
 
-use crate::disk::{blocking, create_private_folder, failed, private_file, sync_folder};
+use crate::disk::{blocking, create_private_folder, failed, is_at, private_file, sync_folder};
 use crate::line;
 use crate::lock::{IfMissing, lock_log};
 use crate::scan::{End, Scanner};
@@ -114,6 +114,10 @@ impl FileWriter {
     }
 
     fn write(&mut self, batch: &[Vec<u8>]) -> io::Result<()> {
+        // Another program has cut the file short, or written another log over it.
+        if self.file.metadata()?.len() < self.end.offset {
+            return Err(not_the_same_log());
+        }
         let mut lines = encode_batch(batch, self.end.needs_newline)?;
         let old_end = self.end.offset;
         let new_end = old_end + lines.len() as u64;
@@ -129,6 +133,11 @@ impl FileWriter {
             // Part of the batch may be in the file. With that taken back, the next append can work.
             let taken_back = self.truncate(old_end + torn_length, old_end);
             self.broken = taken_back.is_err();
+            if old_end + torn_length == 0 {
+                // An empty file would be listed as a session, though it never began.
+                self.broken = true;
+                _ = std::fs::remove_file(&self.path);
+            }
             return Err(error);
         }
         if self.torn_tail.is_some() {
@@ -159,6 +168,11 @@ impl FileWriter {
         self.broken = true;
         blocking(move || {
             file.sync_data().map_err(failed("sync", &path))?;
+            // The lock does not keep `git clean` or a sync tool from taking the file away, and what is
+            // synced to a file with no name proves nothing after a crash.
+            if !is_at(&file, &path) {
+                return Err(failed("append to", &path)(not_the_same_log()));
+            }
             for folder in &folders {
                 sync_folder(folder).map_err(failed("sync", folder))?;
             }
@@ -202,6 +216,10 @@ impl Writer for FileWriter {
         }
         Ok(())
     }
+}
+
+fn not_the_same_log() -> io::Error {
+    io::Error::other("another program has deleted, moved or replaced the log while it was in use")
 }
 
 /// Creates `folder` if it is missing. Returns the folders that may have a new entry once a file is

@@ -4,4 +4,5 @@ mod damage;
 mod fixture;
 mod folder;
 mod lines;
+mod other_programs;
 mod torn_tails;
