@@ -4,6 +4,7 @@ use crate::field::text;
 use minidsh_llm_api::{Delta, ModelError, ModelResponse, StopReason, Usage};
 use minidsh_llm_http::{Decoder, assemble};
 use minidsh_message::Block;
+use minidsh_message::json_size;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
@@ -152,7 +153,9 @@ impl StreamedBlock {
             "redacted_thinking" => Block::reasoning(String::new(), start),
             // Such as a call of Anthropic's own tools, or its result. It is kept to be sent back.
             _ => {
-                if let Ok(input) = serde_json::from_str(&streamed) {
+                if json_size::fits(&streamed)
+                    && let Ok(input) = serde_json::from_str(&streamed)
+                {
                     start["input"] = input;
                 }
                 Block::provider(start)

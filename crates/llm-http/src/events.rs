@@ -4,6 +4,7 @@ use crate::classify::{json_or_text, provider_error, transport_error};
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use minidsh_llm_api::{Chunk, ChunkStream, Delta, ErrorKind, ModelError, ModelResponse};
+use minidsh_message::json_size::{self, MAX_VALUES};
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
 use std::error::Error;
@@ -162,6 +163,10 @@ impl<D: Decoder> Reader<D> {
         let data = event.data.as_deref().unwrap_or_default().trim();
         if data == "[DONE]" {
             return Ok(true);
+        }
+        if !json_size::fits(data) {
+            let why = format!("an event of the reply has more than {MAX_VALUES} JSON values");
+            return Err(ModelError::new(ErrorKind::Other, why));
         }
         if event.event.as_deref() == Some("error") {
             return Err(provider_error(None, &json_or_text(data)));

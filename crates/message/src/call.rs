@@ -1,5 +1,6 @@
 //! A tool as the model sees it, and the model's call of one.
 
+use crate::json_size;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -61,10 +62,13 @@ impl ToolCall {
 
     /// A call whose arguments came as JSON text. No text at all, or `null`, means no arguments.
     ///
-    /// Text that is not JSON gives a [broken](Self::broken) call.
+    /// Text that is not JSON, or has [too many values](json_size), gives a [broken](Self::broken) call.
     pub fn parse(id: impl Into<String>, name: impl Into<String>, arguments: &str) -> Self {
         if matches!(arguments.trim(), "" | "null") {
             return Self::new(id, name, Map::new().into());
+        }
+        if !json_size::fits(arguments) {
+            return Self::broken(id, name, arguments);
         }
         match serde_json::from_str(arguments) {
             Ok(arguments) => Self::new(id, name, arguments),

@@ -31,6 +31,7 @@ mod call;
 mod content;
 pub mod escape;
 mod history;
+pub mod json_size;
 mod message;
 mod release;
 

@@ -1,5 +1,6 @@
 //! One live connection to a server, local or remote.
 
+use crate::bounded_lines::BoundedLines;
 use crate::client::Client;
 use crate::config::ServerConfig;
 use crate::process::{Process, ProcessGuard};
@@ -58,8 +59,8 @@ impl Connection {
         client: Client,
     ) -> Result<Self, BoxError> {
         let Process { stdin, stdout, stderr, guard } = Process::start(ctx, program, config)?;
-        let transport =
-            AsyncRwTransport::new_client(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+        let transport = AsyncRwTransport::new_client(BoundedLines::new(stdout), stdin)
+            .with_max_line_length(MAX_MESSAGE_BYTES);
         match client.serve(transport).await {
             Ok(service) => Ok(Connection { service, _process: Some(guard) }),
             Err(error) => {

@@ -48,6 +48,7 @@
 //! - There is no OAuth, and the old SSE transport is refused.
 //! - A server has at most 1,000 tools. A list of tools that is not valid MCP is refused whole.
 
+mod bounded_lines;
 mod catalog;
 mod client;
 mod config;

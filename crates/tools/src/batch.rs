@@ -64,7 +64,7 @@ impl Tools for ToolPipeline {
         let mut jobs = Vec::with_capacity(calls.len());
         for asked in calls {
             let call = Call::new(ctx, &asked.id, &asked.name, asked.arguments.clone());
-            jobs.push(CallJob::new(&self.shared, call, asked.raw_arguments.is_some(), &stop));
+            jobs.push(CallJob::new(&self.shared, call, asked.raw_arguments.as_deref(), &stop));
         }
         schedule(ctx, &jobs).await;
 
@@ -88,7 +88,7 @@ impl Tools for ToolPipeline {
                 let asked = &logged.called;
                 let call = Call::new(ctx, &asked.id, &asked.name, asked.args.clone())
                     .with_session(session.clone());
-                jobs.push(CallJob::new(&self.shared, call, asked.raw_args.is_some(), &stop));
+                jobs.push(CallJob::new(&self.shared, call, asked.raw_args.as_deref(), &stop));
             }
         }
         schedule(ctx, &jobs).await;

@@ -26,11 +26,11 @@ impl<'a> CallJob<'a> {
     pub(crate) fn new(
         shared: &'a Shared,
         call: Call,
-        has_broken_args: bool,
+        raw_args: Option<&str>,
         stop: &'a CancellationToken,
     ) -> Self {
         CallJob {
-            dispatch: Dispatch::new(shared, call, has_broken_args, stop),
+            dispatch: Dispatch::new(shared, call, raw_args, stop),
             stop,
             was_run: AtomicBool::new(false),
             output: OnceLock::new(),

@@ -7,7 +7,7 @@
 use crate::approval::{self, Answer};
 use crate::panics::catch_panic;
 use crate::recovery::{self, Recovery};
-use crate::schema::Schemas;
+use crate::schema::{Schemas, explain_broken_args};
 use crate::{execute, finalize, offer, post};
 use minidsh_eventbus::EventBus;
 use minidsh_session_api::{ApprovalRequest, CallState, SessionError, ToolStart, ToolSuspend, Wait};
@@ -16,9 +16,6 @@ use minidsh_tools_api::{
 };
 use std::sync::Arc;
 use tokio::sync::OnceCell;
-
-const BROKEN_ARGUMENTS: &str = "Not run: the arguments are not a valid JSON object, or the output \
-    limit cut them off. Send the call again, in smaller parts if it was long.";
 
 /// What all the calls of a pipeline share.
 pub(crate) struct Shared {
@@ -32,7 +29,8 @@ pub(crate) struct Dispatch<'a> {
     /// The call as the model made it.
     call: Call,
     tool: Option<Arc<dyn Tool>>,
-    has_broken_args: bool,
+    /// Why the model's arguments cannot be used, if they cannot.
+    broken_args: Option<String>,
     stop: &'a CancellationToken,
     /// What came of the first two stages. A scheduler may ask for it early, to place the call.
     sealed: OnceCell<Result<Sealed, ToolOutput>>,
@@ -70,11 +68,12 @@ impl<'a> Dispatch<'a> {
     pub(crate) fn new(
         shared: &'a Shared,
         call: Call,
-        has_broken_args: bool,
+        raw_args: Option<&str>,
         stop: &'a CancellationToken,
     ) -> Self {
         let tool = offer::tool_for(&call);
-        Dispatch { shared, call, tool, has_broken_args, stop, sealed: OnceCell::new() }
+        let broken_args = raw_args.map(explain_broken_args);
+        Dispatch { shared, call, tool, broken_args, stop, sealed: OnceCell::new() }
     }
 
     /// Takes the call as far as it can go.
@@ -155,8 +154,8 @@ impl<'a> Dispatch<'a> {
         let Some(tool) = self.tool.clone() else {
             return Err(offer::no_such_tool(&self.call));
         };
-        if self.has_broken_args {
-            return Err(ToolOutput::error(BROKEN_ARGUMENTS));
+        if let Some(why) = &self.broken_args {
+            return Err(ToolOutput::error(why));
         }
         // What a person was shown, or what has started, is what runs, whatever a hook would say today.
         if let Some(logged) = self.logged()

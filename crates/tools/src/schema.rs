@@ -1,6 +1,7 @@
 //! Checking arguments against a tool's schema.
 
 use minidsh_message::ToolSpec;
+use minidsh_message::json_size::{self, MAX_VALUES};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -35,6 +36,16 @@ fn check_required(schema: &Value, args: &Value) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// What the model is told about arguments that could not be read as a JSON object.
+pub(crate) fn explain_broken_args(raw: &str) -> String {
+    if !json_size::fits(raw) {
+        return format!("Not run: the arguments have more than {MAX_VALUES} values. Send fewer.");
+    }
+    "Not run: the arguments are not a valid JSON object, or the output limit cut them off. Send the \
+    call again, in smaller parts if it was long."
+        .to_owned()
 }
 
 #[cfg(test)]

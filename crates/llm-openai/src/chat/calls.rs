@@ -6,6 +6,7 @@
 
 use crate::field::text;
 use minidsh_llm_api::{Delta, ErrorKind, ModelError};
+use minidsh_message::serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 /// Above the loop's own limit. It keeps the search for a fragment's call short.
@@ -153,6 +154,6 @@ impl Call {
     fn has_whole_arguments(&self) -> bool {
         // The first test spares most fragments a parse of all that came before them.
         self.arguments.trim_end().ends_with('}')
-            && serde_json::from_str::<Value>(&self.arguments).is_ok()
+            && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok()
     }
 }

@@ -200,3 +200,11 @@ fn the_tools_on_offer_are_those_of_the_scope_in_the_order_of_their_coming() {
     let names: Vec<&str> = specs.iter().map(|spec| spec.name.as_str()).collect();
     assert_eq!(names, ["b", "a", "c"]);
 }
+
+#[tokio::test]
+async fn arguments_of_too_many_values_are_refused_by_that_name() {
+    let ctx = scope_with([echo("work")]);
+    let call = ToolCall::parse("c", "work", &format!(r#"{{"a":[{}0]}}"#, "0,".repeat(500_000)));
+    let output = ctx.tools().unwrap().call(&ctx, &[call]).await.remove(0);
+    assert_eq!(output.text, "Not run: the arguments have more than 500000 values. Send fewer.");
+}
