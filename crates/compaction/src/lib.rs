@@ -75,6 +75,7 @@
 
 mod clip;
 mod entry;
+mod in_vain;
 mod plan;
 mod plugin;
 mod refused;

@@ -1,5 +1,6 @@
 //! When to compact, and what size to aim for.
 
+use crate::in_vain::LastSummary;
 use crate::plan::{self, Extent};
 use crate::refused;
 use crate::size::Size;
@@ -68,6 +69,12 @@ async fn make_room(ctx: &Context, header: &Header) -> Result<(), AgentError> {
     let session = ctx.session()?;
     let before = Size::of(&session.state(), header);
     if before.tokens <= before.budget {
+        return Ok(());
+    }
+
+    // What was tried in vain is not paid for again at every step, but only when nothing else helps.
+    let was_in_vain = session.project(|last: &LastSummary| *last == LastSummary::InVain).await?;
+    if was_in_vain && before.tokens <= before.window {
         return Ok(());
     }
 
