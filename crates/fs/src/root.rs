@@ -62,11 +62,10 @@ impl Root {
         Ok(handle)
     }
 
+    /// A root that was added counts as part of the workspace.
     fn gone(&self) -> io::Error {
         let folder = self.path.display();
-        io::Error::other(format!(
-            "the workspace's folder {folder} is gone; it was moved or deleted"
-        ))
+        io::Error::other(format!("the workspace {folder} is gone; it was moved or deleted"))
     }
 }
 

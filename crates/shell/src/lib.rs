@@ -27,23 +27,33 @@
 //!
 //! # Limits
 //!
-//! Commands need Unix, and the sandbox needs Linux with Landlock. Where either is missing, a
-//! command fails and says so. The sandbox does not keep a command from reading. A daemon that
-//! leaves its process group is not killed.
+//! Commands need Unix, and the sandbox needs Linux with Landlock or bubblewrap. Where either is
+//! missing, a command fails and says so. The sandbox keeps a command from reading only what it is
+//! told to hide. A daemon that leaves its process group is not killed.
 
+#[cfg(not(target_os = "linux"))]
+mod elsewhere;
 #[cfg(unix)]
 mod group;
 #[cfg(target_os = "linux")]
-mod landlock;
+mod linux;
 mod local;
+mod request;
 #[cfg(unix)]
 mod run;
 mod sandbox;
+mod support;
 #[cfg(unix)]
 mod watchdog;
 
+#[cfg(not(target_os = "linux"))]
+use elsewhere as system;
+#[cfg(target_os = "linux")]
+use linux as system;
+
 pub use local::LocalShell;
 pub use sandbox::Sandbox;
+pub use support::{Gap, Support};
 
 pub use minidsh_context as context;
 pub use minidsh_shell_api as shell_api;

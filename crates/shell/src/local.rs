@@ -60,8 +60,19 @@ impl LocalShell {
         self
     }
 
-    fn command(&self, line: &str) -> io::Result<Command> {
-        let mut command = Command::new("bash");
+    async fn command(&self, line: &str) -> io::Result<Command> {
+        if !self.workspace.is_dir() {
+            let folder = self.workspace.display();
+            let message = format!("the workspace {folder} is gone; it was moved or deleted");
+            return Err(io::Error::new(io::ErrorKind::NotFound, message));
+        }
+        let mut command = match self.sandbox.clone() {
+            Some(sandbox) => {
+                let workspace = self.workspace.clone();
+                tokio::task::spawn_blocking(move || sandbox.command("bash", &workspace)).await??
+            }
+            None => Command::new("bash"),
+        };
         // After `--`, a line that begins with a dash is no option of bash.
         command.args(["-c", "--", line]);
         command.current_dir(&self.workspace);
@@ -70,9 +81,6 @@ impl LocalShell {
             if name.to_str().is_some_and(|name| self.hides(name)) {
                 command.env_remove(name);
             }
-        }
-        if let Some(sandbox) = &self.sandbox {
-            sandbox.confine(&mut command, &self.workspace)?;
         }
         Ok(command)
     }
@@ -93,7 +101,7 @@ impl Plugin for LocalShell {
 #[async_trait]
 impl Shell for LocalShell {
     async fn run(&self, ctx: &Context, line: &str, output: &mut Output<'_>) -> io::Result<Exit> {
-        let command = self.command(line)?;
+        let command = self.command(line).await?;
         let code = run(ctx, command, output).await?;
         let mut exit = Exit::new(code);
         exit.confinement = self.sandbox.as_ref().map(Sandbox::describe);

@@ -16,8 +16,18 @@ use std::{sync::Arc, time::Duration};
 const DEFAULT_TIMEOUT_S: u64 = 120;
 const MAX_TIMEOUT_S: u64 = 86_400;
 /// How programs word a refusal that may have been the sandbox's.
-const REFUSALS: [&str; 4] =
-    ["Permission denied", "Operation not permitted", "EACCES", "Couldn't connect"];
+const REFUSALS: [&str; 10] = [
+    "Permission denied",
+    "Operation not permitted",
+    "EACCES",
+    "Read-only file system",
+    "EROFS",
+    "Device or resource busy",
+    "Couldn't connect",
+    "Network is unreachable",
+    "Could not resolve host",
+    "Temporary failure in name resolution",
+];
 
 pub(crate) fn spec() -> ToolSpec {
     let description = "Runs a bash command in the workspace, with no input and no terminal. \

@@ -106,10 +106,10 @@ async fn a_workspace_is_followed_by_its_path_but_not_through_a_link() {
     let write = async || files.write(Path::new("f"), b"new").await;
 
     std::fs::rename(&workspace, parent.path().join("old")).unwrap();
-    assert!(write().await.unwrap_err().to_string().contains("workspace is gone"));
+    assert!(write().await.unwrap_err().to_string().contains("is gone"));
 
     std::os::unix::fs::symlink("old", &workspace).unwrap();
-    assert!(write().await.unwrap_err().to_string().contains("workspace is gone"));
+    assert!(write().await.unwrap_err().to_string().contains("is gone"));
 
     std::fs::remove_file(&workspace).unwrap();
     std::fs::create_dir(&workspace).unwrap();

@@ -4,6 +4,7 @@
 
 mod commands;
 mod lifetime;
+mod protections;
 mod sandbox;
 
 use minidsh_shell::LocalShell;

@@ -6,10 +6,10 @@ use minidsh_shell::{LocalShell, Sandbox};
 use std::{fs, net::TcpListener};
 
 /// A folder with the workspace `work`, the root `added`, and the file `kept` outside both.
-struct Disk(tempfile::TempDir);
+pub(crate) struct Disk(pub(crate) tempfile::TempDir);
 
 impl Disk {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         // Not under the temporary folder, where any command may write.
         let folder = tempfile::tempdir_in("/var/tmp").unwrap();
         fs::create_dir(folder.path().join("work")).unwrap();
@@ -18,7 +18,7 @@ impl Disk {
         Disk(folder)
     }
 
-    async fn run(&self, sandbox: Sandbox, line: &str) -> Ran {
+    pub(crate) async fn run(&self, sandbox: Sandbox, line: &str) -> Ran {
         let sandbox = sandbox.with_root(self.0.path().join("added"));
         let shell = LocalShell::new(self.0.path().join("work")).with_sandbox(sandbox);
         run(&shell, &Scope::new(), line).await
