@@ -47,6 +47,7 @@
 //! no input, so a model cannot answer a prompt, and `cd` does not last.
 
 mod capture;
+mod timer;
 mod tool;
 
 pub use minidsh_context as context;

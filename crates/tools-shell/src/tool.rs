@@ -2,6 +2,7 @@
 
 use crate::ShellTool;
 use crate::capture::Capture;
+use crate::timer::sleep_while_awake;
 use async_trait::async_trait;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_shell_api::{Exit, ShellContext};
@@ -99,15 +100,15 @@ impl Tool for ShellTool {
         let mut capture = Capture::new(&call, self.output_path(&call));
         let mut sink = |bytes: &[u8]| capture.add(bytes);
 
-        // Whichever of the first two comes drops the command's future, and that kills it.
+        // A cancel or the timer drops the command's future, and that kills it.
         let end = tokio::select! {
             biased;
             () = call.cancelled() => End::Interrupted,
-            () = tokio::time::sleep(Duration::from_secs(seconds)) => End::TimedOut,
             ran = shell.run(call.context(), args.command, &mut sink) => match ran {
                 Ok(exit) => End::Exited(exit),
                 Err(error) => return Err(format!("Not run: {error}").into()),
             },
+            () = sleep_while_awake(Duration::from_secs(seconds)) => End::TimedOut,
         };
 
         let printed = capture.finish();
