@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 /// A file's hashes before and after a change. `None` stands for no file.
 #[derive(Serialize, Deserialize)]
@@ -11,11 +12,25 @@ pub(crate) struct Change {
     pub(crate) path: PathBuf,
     pub(crate) before: Option<String>,
     pub(crate) after: Option<String>,
+    /// The workspace at the time. The first release did not log it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) workspace: Option<PathBuf>,
 }
 
 impl Change {
     /// The name of the `custom` record that holds one.
     pub(crate) const RECORD: &str = "file/change";
+
+    /// Takes the file to be in `workspace` now, if the one that it was in is gone. `first_workspace`
+    /// is the session's.
+    pub(crate) fn follow_move(&mut self, first_workspace: Option<&Path>, workspace: &Path) {
+        if let Some(old) = self.workspace.as_deref().or(first_workspace)
+            && let Ok(inside) = self.path.strip_prefix(old)
+            && !old.exists()
+        {
+            self.path = workspace.join(inside);
+        }
+    }
 
     /// Whether this change may have left the file with `hash`.
     ///
@@ -28,4 +43,9 @@ impl Change {
 /// The SHA-256 of `bytes`, in hexadecimal.
 pub(crate) fn hash_of(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// The hash of a file's bytes, if there is a file. It may be large.
+pub(crate) async fn hash_in_background(bytes: Option<Vec<u8>>) -> io::Result<Option<String>> {
+    Ok(tokio::task::spawn_blocking(move || bytes.as_deref().map(hash_of)).await?)
 }

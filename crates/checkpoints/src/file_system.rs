@@ -1,6 +1,6 @@
 //! A file system that saves a checkpoint, and logs the change, before it makes it.
 
-use crate::change::{Change, hash_of};
+use crate::change::{Change, hash_in_background};
 use crate::saved::SavedFiles;
 use minidsh_context::Context;
 use minidsh_fs_api::{Entry, FileSystem, async_trait};
@@ -8,6 +8,7 @@ use minidsh_session_api::{Custom, SessionContext, SessionId};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use tokio::task::spawn_blocking;
 
 pub(crate) struct CheckpointedFs {
     inner: Arc<dyn FileSystem>,
@@ -15,7 +16,7 @@ pub(crate) struct CheckpointedFs {
     ctx: Context,
     root: PathBuf,
     /// Set on first use, since a plugin may be mounted before its agent's session is open.
-    saved: OnceLock<SavedFiles>,
+    saved: OnceLock<Arc<SavedFiles>>,
 }
 
 impl CheckpointedFs {
@@ -24,8 +25,8 @@ impl CheckpointedFs {
     }
 
     /// The checkpoints of `session`, which is the same one in every call.
-    pub(crate) fn saved(&self, session: &SessionId) -> &SavedFiles {
-        self.saved.get_or_init(|| SavedFiles::new(&self.root, session))
+    pub(crate) fn saved(&self, session: &SessionId) -> Arc<SavedFiles> {
+        self.saved.get_or_init(|| SavedFiles::new(&self.root, session).into()).clone()
     }
 
     pub(crate) async fn read_if_present(&self, path: &Path) -> io::Result<Option<Vec<u8>>> {
@@ -39,12 +40,15 @@ impl CheckpointedFs {
     /// Makes it possible to undo a change that gives the file `new_bytes`, or removes it.
     async fn prepare_change(&self, path: &Path, new_bytes: Option<&[u8]>) -> io::Result<()> {
         let session = self.ctx.session().map_err(io::Error::other)?;
-        let before = match self.read_if_present(path).await? {
-            Some(old_bytes) => Some(self.saved(session.id()).save(&old_bytes)?),
-            None => None,
+        let saved = self.saved(session.id());
+        let old_bytes = self.read_if_present(path).await?;
+        let before = spawn_blocking(move || old_bytes.map(|bytes| saved.save(&bytes))).await?;
+        let change = Change {
+            path: self.inner.resolve(path).await?,
+            before: before.transpose()?,
+            after: hash_in_background(new_bytes.map(<[u8]>::to_vec)).await?,
+            workspace: Some(self.workspace().to_owned()),
         };
-        let path = self.inner.resolve(path).await?;
-        let change = Change { path, before, after: new_bytes.map(hash_of) };
 
         let record = Custom::new(Change::RECORD, serde_json::to_value(change)?);
         session.append(record).await.map_err(io::Error::other)?;
@@ -79,5 +83,9 @@ impl FileSystem for CheckpointedFs {
 
     async fn list(&self, path: &Path) -> io::Result<Vec<Entry>> {
         self.inner.list(path).await
+    }
+
+    async fn clean_up_write(&self, path: &Path) -> io::Result<()> {
+        self.inner.clean_up_write(path).await
     }
 }

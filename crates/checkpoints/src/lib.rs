@@ -33,7 +33,8 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Call [`finish_rewind`] whenever you open a session, in case a crash cut a rewind short.
+//! Call [`clean_up()`] and [`finish_rewind`] whenever you open a session, in case a crash cut a write
+//! or a rewind short.
 //!
 //! # What the model sees
 //!
@@ -44,17 +45,20 @@
 //!
 //! - Only changes through the agent's file system are known, its subagents' included. What a shell
 //!   command or an MCP server did is not undone.
+//! - A rewind follows a workspace that was moved, but not one that was copied.
 //! - A file that something else has changed since is left alone, and named.
 //! - No checkpoint is saved of a file larger than 16 MiB, or once a session has 1 GiB of them. The
 //!   change is still made, and a rewind names the file that it cannot restore.
 
 mod change;
+mod clean_up;
 mod file_system;
 mod plugin;
 mod report;
 mod rewind;
 mod saved;
 
+pub use clean_up::clean_up;
 pub use plugin::Checkpoints;
 pub use report::{FileOutcome, Rewound, RewoundFile};
 pub use rewind::{RewindError, finish_rewind, rewind};

@@ -45,6 +45,11 @@ impl Checkpoints {
         self.of(session).delete()
     }
 
+    /// The size of the checkpoints of `session`, in bytes.
+    pub fn size(&self, session: &SessionId) -> u64 {
+        self.of(session).size_on_disk()
+    }
+
     fn of(&self, session: &SessionId) -> SavedFiles {
         SavedFiles::new(&self.folder, session)
     }

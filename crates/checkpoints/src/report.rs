@@ -31,8 +31,17 @@ pub enum FileOutcome {
     Restored,
     /// It did not exist then, and is gone.
     Removed,
-    /// It could not be taken back, for this reason.
-    LeftAlone(String),
+    /// Something other than the file tools has changed it since, and that work is kept.
+    LeftAlone,
+    /// It should have been taken back and could not be, for this reason.
+    Failed(String),
+}
+
+impl Rewound {
+    /// Whether a file could not be taken back. One that is left alone on purpose is no failure.
+    pub fn has_failed(&self) -> bool {
+        self.files.iter().any(|file| matches!(file.outcome, FileOutcome::Failed(_)))
+    }
 }
 
 impl fmt::Display for Rewound {
@@ -54,7 +63,11 @@ impl fmt::Display for RewoundFile {
         match &self.outcome {
             FileOutcome::Restored => write!(f, "restored {path}"),
             FileOutcome::Removed => write!(f, "removed {path}"),
-            FileOutcome::LeftAlone(why) => write!(f, "left {path} alone: {why}"),
+            FileOutcome::LeftAlone => write!(
+                f,
+                "left {path} alone: something other than the file tools has changed it since"
+            ),
+            FileOutcome::Failed(why) => write!(f, "left {path} alone: {why}"),
         }
     }
 }

@@ -3,21 +3,22 @@
 //! The rewind is logged first, then the files are restored, and last its end is logged. Restoring
 //! is safe to repeat, so whoever opens the session after a crash in between finishes it.
 
-use crate::change::{Change, hash_of};
+use crate::change::{Change, hash_in_background};
 use crate::file_system::CheckpointedFs;
 use crate::report::{FileOutcome, Rewound, RewoundFile};
 use crate::saved::SavedFiles;
 use futures_util::TryStreamExt;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_context::MissingService;
-use minidsh_fs_api::FileSystem;
+use minidsh_fs_api::{FileSystem, FsContext};
 use minidsh_session_api::{
     Custom, EndReason, Event, Session, SessionError, SessionRewind, State, TurnCancel, USER,
 };
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The name of the `custom` record which says that a rewind has dealt with all its files.
 const FINISHED: &str = "file/rewound";
@@ -80,7 +81,8 @@ pub async fn finish_rewind(agent: &Agent) -> Result<Vec<RewoundFile>, RewindErro
     if !was_just_rewound {
         return Ok(Vec::new());
     }
-    let Some(unfinished) = Unfinished::find(&**session).await? else {
+    let workspace = agent.context().fs()?.workspace().to_owned();
+    let Some(unfinished) = Unfinished::find(&**session, &workspace).await? else {
         return Ok(Vec::new());
     };
 
@@ -88,10 +90,10 @@ pub async fn finish_rewind(agent: &Agent) -> Result<Vec<RewoundFile>, RewindErro
     let saved = files.saved(session.id());
     let mut report = Vec::new();
     for (path, changes) in &unfinished.changes {
-        let outcome = match undo(&files, saved, changes).await {
+        let outcome = match undo(&files, saved.clone(), changes).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => continue,
-            Err(why) => FileOutcome::LeftAlone(why.to_string()),
+            Err(why) => FileOutcome::Failed(why.to_string()),
         };
         let path = path.strip_prefix(files.workspace()).unwrap_or(path);
         report.push(RewoundFile { path: path.to_owned(), outcome });
@@ -124,7 +126,7 @@ struct Unfinished {
 }
 
 impl Unfinished {
-    async fn find(session: &dyn Session) -> Result<Option<Self>, RewindError> {
+    async fn find(session: &dyn Session, workspace: &Path) -> Result<Option<Self>, RewindError> {
         let mut target = None;
         let mut changes_by_seq = Vec::new();
         let mut records = session.read(FIRST_SEQ);
@@ -145,8 +147,11 @@ impl Unfinished {
         };
 
         let mut changes = BTreeMap::<PathBuf, Vec<Change>>::new();
-        for (seq, change) in changes_by_seq {
+        let state = session.state();
+        let first_workspace = state.start().and_then(|start| start.workspace.as_deref());
+        for (seq, mut change) in changes_by_seq {
             if seq > target {
+                change.follow_move(first_workspace.map(Path::new), workspace);
                 changes.entry(change.path.clone()).or_default().push(change);
             }
         }
@@ -159,23 +164,23 @@ impl Unfinished {
 /// The undoing is itself saved and logged as a change, which is what lets a rewind go forward.
 async fn undo(
     files: &CheckpointedFs,
-    saved: &SavedFiles,
+    saved: Arc<SavedFiles>,
     changes: &[Change],
 ) -> io::Result<Option<FileOutcome>> {
     let first = &changes[0];
-    let current = files.read_if_present(&first.path).await?.as_deref().map(hash_of);
+    let current = hash_in_background(files.read_if_present(&first.path).await?).await?;
     if current == first.before {
         return Ok(None);
     }
     if !explain_everything(changes, &current) {
-        return Err(io::Error::other("something other than the file tools has changed it since"));
+        return Ok(Some(FileOutcome::LeftAlone));
     }
 
-    let Some(hash) = &first.before else {
+    let Some(hash) = first.before.clone() else {
         files.remove(&first.path).await?;
         return Ok(Some(FileOutcome::Removed));
     };
-    let Some(bytes) = saved.load(hash) else {
+    let Some(bytes) = tokio::task::spawn_blocking(move || saved.load(&hash)).await? else {
         return Err(io::Error::other("its earlier bytes were not saved"));
     };
     files.write(&first.path, &bytes).await?;

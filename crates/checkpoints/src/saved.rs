@@ -10,7 +10,10 @@ use std::sync::{Mutex, PoisonError};
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_SESSION_BYTES: u64 = 1 << 30;
 
-/// The checkpoints of one session.
+/// The checkpoint that is being written. A session writes one at a time.
+const TEMPORARY: &str = "unfinished.new";
+
+/// The checkpoints of one session. Every method blocks.
 pub(crate) struct SavedFiles {
     folder: PathBuf,
     /// The size of the folder. It is counted at the first save, which most sessions never reach.
@@ -31,7 +34,12 @@ impl SavedFiles {
         let used_bytes = used_bytes.get_or_insert_with(|| self.size_on_disk());
         let has_room = bytes.len() <= MAX_FILE_BYTES && *used_bytes < MAX_SESSION_BYTES;
         if has_room && !file.exists() {
-            self.write_durably(&file, bytes)?;
+            self.write_durably(&file, bytes).map_err(|error| {
+                let folder = self.folder.display();
+                io::Error::other(format!(
+                    "no checkpoint for a rewind can be saved in {folder}: {error}"
+                ))
+            })?;
             *used_bytes += bytes.len() as u64;
         }
         Ok(hash)
@@ -62,13 +70,15 @@ impl SavedFiles {
     }
 
     pub(crate) fn delete(&self) -> io::Result<()> {
-        match fs::remove_dir_all(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            removed => removed,
-        }
+        unless_missing(fs::remove_dir_all(&self.folder))
     }
 
-    fn size_on_disk(&self) -> u64 {
+    /// Removes the checkpoint that a failure or a crash has left half written, if there is one.
+    pub(crate) fn remove_unfinished(&self) -> io::Result<()> {
+        unless_missing(fs::remove_file(self.folder.join(TEMPORARY)))
+    }
+
+    pub(crate) fn size_on_disk(&self) -> u64 {
         let Ok(entries) = fs::read_dir(&self.folder) else {
             return 0;
         };
@@ -86,15 +96,30 @@ impl SavedFiles {
     /// On return the whole file survives a crash, so the original may be overwritten.
     fn write_durably(&self, file: &Path, bytes: &[u8]) -> io::Result<()> {
         self.create_folder()?;
-        let temporary = file.with_extension("new");
-        let mut writer = fs::File::create(&temporary)?;
-        writer.write_all(bytes)?;
-        writer.sync_all()?;
-        fs::rename(temporary, file)?;
+        let temporary = self.folder.join(TEMPORARY);
+        let written = write_synced(&temporary, bytes).and_then(|()| fs::rename(&temporary, file));
+        if let Err(error) = written {
+            // A part of it would keep the disk full.
+            self.remove_unfinished()?;
+            return Err(error);
+        }
         if cfg!(unix) {
             // The new name is durable only once its folder is synced.
             fs::File::open(&self.folder)?.sync_all()?;
         }
         Ok(())
+    }
+}
+
+fn write_synced(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut writer = fs::File::create(file)?;
+    writer.write_all(bytes)?;
+    writer.sync_all()
+}
+
+fn unless_missing(removed: io::Result<()>) -> io::Result<()> {
+    match removed {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
     }
 }

@@ -1,5 +1,6 @@
 //! Checkpoints and rewind, in a whole agent whose files are in memory.
 
+mod on_disk;
 mod rewind;
 mod saving;
 

@@ -15,8 +15,14 @@ async fn a_change_is_saved_under_its_hash_and_logged() {
         panic!("the last record is no change: {records:?}");
     };
     assert_eq!(logged.name, "file/change");
-    let path = project.disk.workspace().join("a");
-    assert_eq!(logged.data, json!({"path": path, "before": HASH_OF_ZERO, "after": HASH_OF_ONE}));
+    let workspace = project.disk.workspace();
+    let expected = json!({
+        "path": workspace.join("a"),
+        "workspace": workspace,
+        "before": HASH_OF_ZERO,
+        "after": HASH_OF_ONE,
+    });
+    assert_eq!(logged.data, expected);
 }
 
 #[tokio::test]
