@@ -28,7 +28,10 @@ const LAYERS: &[(Layer, &[&str])] = &[
     (Layer::Provider, ADAPTERS),
     (Layer::Provider, &["llm-http", "session-jsonl", "session-postgres", "fs", "shell"]),
     (Layer::Plugin, &["tools-fs", "tools-shell", "tools-mcp", "subagent", "permission"]),
-    (Layer::Plugin, &["metrics", "compaction", "repeats", "checkpoints", "instructions"]),
+    (
+        Layer::Plugin,
+        &["metrics", "compaction", "repeats", "checkpoints", "instructions", "secrets"],
+    ),
     (Layer::Assembly, &["minidsh", "coding", "cli", "replay", "testkit"]),
     (Layer::Assembly, &["report", "acp", "temporal"]),
 ];
