@@ -4,6 +4,7 @@ use crate::error::CodingError;
 use etcetera::BaseStrategy;
 use minidsh_checkpoints::Checkpoints;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 /// The user's own files: their settings, and what the agent stores for them.
 ///
@@ -75,5 +76,62 @@ impl Home {
 
     pub(crate) fn trust_marks(&self) -> PathBuf {
         self.data_folder.join("trusted")
+    }
+}
+
+/// Makes `folder`, and any that are missing above it, for the user alone.
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_untrusted_project_may_only_narrow() {
+        // The project's line, the user's, and whether the project's counts.
+        let cases = [
+            ("model = 'm'", "", true),
+            ("deny = ['shell']", "", true),
+            ("allow = ['shell']", "", false),
+            ("permissions = 'read-only'", "", true),
+            ("permissions = 'edit'", "", false),
+            ("permissions = 'edit'", "permissions = 'edit'", true),
+            ("sandbox = 'on'", "sandbox = 'off'", true),
+            ("sandbox = 'off'", "", false),
+            ("network = 'off'", "", true),
+            ("network = 'on'", "network = 'off'", false),
+            ("max-steps = 9", "max-steps = 9", true),
+            ("max-steps = 10", "max-steps = 9", false),
+            ("max-tokens = 10", "", true),
+            ("max-tokens = 10", "max-tokens = 9", false),
+            ("max-time = 10", "max-time = 9", false),
+            ("max-cost = 1.5", "max-cost = 1.0", false),
+            ("provider = 'ollama'", "", false),
+            ("base-url = 'http://127.0.0.1:1'", "", false),
+            ("add-root = ['..']", "", false),
+            ("mcp-config = 'mcp.json'", "", false),
+            ("store = 'logs'", "", false),
+        ];
+        for (project_line, user_line, expected) in cases {
+            let project: Settings = toml::from_str(project_line).unwrap();
+            let user: Settings = toml::from_str(user_line).unwrap();
+            let actual = is_harmless(&project.keys()[0], &project, &user);
+            assert_eq!(actual, expected, "{project_line:?} over {user_line:?}");
+        }
+    }
+
+    #[test]
+    fn a_version_is_hashed_in_the_released_form() {
+        let settings = toml::from_str("sandbox = 'OFF'\nprices = '3,15'\nmodel = 'm'").unwrap();
+        let project = ProjectFile { path: "/p/.minidsh.toml".into(), settings };
+
+        let hashed =
+            r#"["/p/.minidsh.toml",{"model":"m","prices":"3,15,3,3","sandbox":"off"},null]"#;
+        assert_eq!(project.version(), hex::encode(Sha256::digest(hashed)));
     }
 }

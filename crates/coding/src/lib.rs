@@ -72,6 +72,7 @@ mod settings;
 mod stores;
 mod upkeep;
 mod warning;
+mod window;
 
 pub use coding::Coding;
 pub use commands::{Action, Commands, Invocation, SlashCommand, TurnPrompt};

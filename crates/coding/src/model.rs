@@ -4,6 +4,7 @@ use crate::error::CodingError;
 use crate::home::Home;
 use crate::providers::{DEFAULT_PROVIDER, Entry, Providers};
 use crate::settings::Settings;
+use crate::window::usual_window;
 use minidsh::Agent;
 use minidsh::context::{Context, Mounted, Plugin};
 use minidsh::llm::{Fallback, Retry};
@@ -13,16 +14,6 @@ use minidsh::session_api::SessionConfig;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Windows in tokens, by the start of a model's name. Where a family differs, this is its smallest.
-const KNOWN_WINDOWS: [(&str, u64); 6] = [
-    ("claude-", 200_000),
-    ("gpt-4.1", 1_000_000),
-    ("gpt-5", 272_000),
-    ("o3", 200_000),
-    ("o4", 200_000),
-    ("gemini-", 1_000_000),
-];
-const DEFAULT_WINDOW: u64 = 128_000;
 /// Over a century, and still small enough to add to the present time.
 const MAX_IDLE_SECONDS: u64 = u32::MAX as u64;
 
@@ -138,13 +129,6 @@ fn session_config(
     config.limits.cost = settings.max_cost;
     config.limits.time_ms = settings.max_time.map(|seconds| seconds.get().saturating_mul(1000));
     Ok(config)
-}
-
-fn usual_window(model: &str) -> u64 {
-    // A gateway puts the maker first, as in `anthropic/claude-sonnet-4-5`.
-    let name = model.rsplit('/').next().unwrap_or_default();
-    let known = KNOWN_WINDOWS.iter().find(|(start, _)| name.starts_with(start));
-    known.map_or(DEFAULT_WINDOW, |(_, window)| *window)
 }
 
 #[cfg(test)]

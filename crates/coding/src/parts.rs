@@ -93,13 +93,28 @@ impl Coding {
         workspace: &Path,
     ) -> Result<(), CodingError> {
         let servers = match &settings.mcp_config {
-            Some(file) => read_servers(file)?,
+            Some(file) => self.read_servers(file, settings)?,
             None => McpConfig::default(),
         };
         let coding = self.clone();
         ctx.on(move |problem: &McpProblem, _| coding.warn(Warning::Mcp(problem.clone())));
         servers.merge(more).in_folder(workspace).connect(ctx).await;
         Ok(())
+    }
+
+    fn read_servers(&self, file: &Path, settings: &Settings) -> Result<McpConfig, CodingError> {
+        let Some(json) = text::read_file(file)? else {
+            return Err(CodingError::Settings(format!("there is no MCP file {}", file.display())));
+        };
+        // A worker or an editor's server reads its settings once, and opens sessions for days.
+        if let Some(project) = &settings.project_servers
+            && project.text.as_ref() != Some(&json)
+        {
+            let ignored = vec!["mcp-config".to_owned()];
+            self.warn(Warning::UntrustedProject { file: project.named_by.clone(), ignored });
+            return Ok(McpConfig::default());
+        }
+        json.parse().map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))
     }
 
     fn file_system(&self, settings: &Settings, workspace: &Path) -> Result<LocalFs, CodingError> {
@@ -119,7 +134,7 @@ pub(crate) fn set_permissions(ctx: &Context, settings: &Settings) {
         permissions = permissions.allow(rule.clone());
     }
     for rule in &settings.deny {
-        permissions = permissions.deny(rule.clone());
+        permissions = permissions.deny_as_written(rule.clone());
     }
 
     // The new guard comes before the old one goes, so that there is no moment without one.
@@ -151,11 +166,4 @@ fn shell(settings: &Settings, workspace: &Path) -> Result<LocalShell, CodingErro
         sandbox = sandbox.without_tcp();
     }
     Ok(shell.with_sandbox(sandbox))
-}
-
-fn read_servers(file: &Path) -> Result<McpConfig, CodingError> {
-    let Some(json) = text::read_file(file)? else {
-        return Err(CodingError::Settings(format!("there is no MCP file {}", file.display())));
-    };
-    json.parse().map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))
 }

@@ -4,12 +4,16 @@ use super::table::Setting;
 use super::values::Settings;
 use crate::error::CodingError;
 use crate::providers::Providers;
+use minidsh::permission::Rule;
 use minidsh_instructions::text;
 use serde::Deserialize;
 use std::path::Path;
 
 /// How alike a misspelt key and a real one must be, from 0 to 1, for that one to be suggested.
 const MIN_LIKENESS: f64 = 0.75;
+
+/// Each rule is held against each file that a search comes across.
+const MAX_RULES: usize = 10_000;
 
 struct Mistake {
     /// In bytes, from the start of the file.
@@ -23,6 +27,10 @@ pub(super) fn read(file: &Path, providers: &Providers) -> Result<Option<Settings
         return Ok(None);
     };
     match parse(&source, providers) {
+        Ok(settings) if has_too_many_rules(&settings) => Err(CodingError::Settings(format!(
+            "{} has more than {MAX_RULES} rules",
+            file.display()
+        ))),
         Ok(mut settings) => {
             settings.anchor(file.parent().unwrap_or(file));
             Ok(Some(settings))
@@ -44,6 +52,12 @@ fn parse(source: &str, providers: &Providers) -> Result<Settings, Mistake> {
         return Err(Mistake { offset: offset_of_provider(source), why: unknown.to_string() });
     }
     Ok(settings)
+}
+
+fn has_too_many_rules(settings: &Settings) -> bool {
+    // One text may stand for many rules.
+    let meant = settings.deny.iter().flat_map(Rule::probably_meant).take(MAX_RULES);
+    settings.allow.len() + settings.deny.len() + meant.count() > MAX_RULES
 }
 
 fn offset_of_provider(source: &str) -> usize {

@@ -1,9 +1,9 @@
-//! Which source of settings wins. From the lowest: the user's file, the project's file, the
+//! Which source of settings wins. From the lowest: the user's file, the project's files, the
 //! environment, and what the caller gives. A session's logged settings go in between.
 
 use super::table::Setting;
 use super::trust::ProjectFile;
-use super::values::{Settings, Values};
+use super::values::{ProjectServers, Settings, Values};
 use super::{environment, file};
 use crate::error::CodingError;
 use crate::home::Home;
@@ -11,7 +11,7 @@ use crate::providers::Providers;
 use crate::stores::SCHEME_END;
 use crate::warning::Warning;
 use serde_json::Value;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -85,6 +85,7 @@ pub(crate) struct Layers {
     /// The lowest first.
     layers: Vec<Layer>,
     providers: Providers,
+    project_servers: Option<ProjectServers>,
 }
 
 impl Layers {
@@ -96,31 +97,62 @@ impl Layers {
         providers: &Providers,
         warn: &dyn Fn(Warning),
     ) -> Result<Layers, CodingError> {
-        let mut layers = Layers { layers: Vec::new(), providers: providers.clone() };
+        let mut layers =
+            Layers { layers: Vec::new(), providers: providers.clone(), project_servers: None };
         if let Some(user) = file::read(home.config_file(), providers)? {
-            layers.push(Source::File(home.config_file().to_owned()), user.to_values());
+            layers.push(
+                Source::File(home.config_file().to_owned()),
+                user.with_meant_denials().to_values(),
+            );
         }
-        if let Some(project) = ProjectFile::find(workspace, providers)? {
-            let admitted = project.admitted(home, &layers.resolve()?, warn);
-            layers.push(Source::File(project.path), admitted);
-        }
+        layers.push_project(home, workspace, warn)?;
 
         let current_folder = std::env::current_dir()?;
         let mut variables = environment::read(|name| std::env::var(name).ok(), providers)?;
         variables.anchor(&current_folder);
-        layers.push(Source::Environment, variables.to_values());
+        layers.push(Source::Environment, variables.with_meant_denials().to_values());
 
         let mut given = given.clone();
         given.normalise_provider(providers)?;
         given.anchor(&current_folder);
-        layers.push(Source::Caller, given.to_values());
+        layers.push(Source::Caller, given.with_meant_denials().to_values());
         Ok(layers)
+    }
+
+    fn push_project(
+        &mut self,
+        home: &Home,
+        workspace: &Path,
+        warn: &dyn Fn(Warning),
+    ) -> Result<(), CodingError> {
+        let nearest = ProjectFile::find(workspace, &self.providers)?;
+        let is_trusted = nearest.as_ref().is_some_and(|nearest| nearest.is_trusted(home));
+        for outer in ProjectFile::find_outer(workspace, nearest.as_ref(), &self.providers)? {
+            let values = outer.values_as_outer(&self.resolve()?, is_trusted)?;
+            self.push(Source::File(outer.path), values);
+        }
+
+        let Some(nearest) = nearest else { return Ok(()) };
+        let values = if is_trusted {
+            nearest.values()?
+        } else {
+            nearest.harmless_values(&self.resolve()?, warn)?
+        };
+        self.project_servers = nearest.servers(is_trusted);
+        self.push(Source::File(nearest.path), values);
+        Ok(())
     }
 
     /// Adds the `policy` that a session has logged.
     pub(crate) fn with_session(mut self, mut policy: Values, role: SessionRole) -> Layers {
         // A later release may have logged settings that this one lacks.
         policy.retain(|key, _| Setting::all().iter().any(|setting| setting.key() == key));
+        // The first release logged a project's MCP file, which may have changed since it was trusted.
+        if let Some(servers) = &self.project_servers
+            && policy.get("mcp-config").and_then(Value::as_str) == servers.file.to_str()
+        {
+            policy.shift_remove("mcp-config");
+        }
         let next_above = match role {
             SessionRole::Whole => Source::Caller,
             SessionRole::ModelOnly => {
@@ -142,6 +174,10 @@ impl Layers {
         settings
             .normalise_provider(&self.providers)
             .map_err(|error| CodingError::SessionSettings(error.to_string()))?;
+        let is_in_use = |servers: &ProjectServers| {
+            servers.is_trusted && settings.mcp_config.as_ref() == Some(&servers.file)
+        };
+        settings.project_servers = self.project_servers.clone().filter(is_in_use);
         Ok(settings)
     }
 
@@ -200,8 +236,9 @@ impl<'a> Merged<'a> {
         if let Some(MergedValue { value: Value::Array(list), sources }) = self.0.get_mut(key)
             && let Value::Array(items) = value
         {
+            let known: HashSet<&Value> = list.iter().collect();
             let new: Vec<Value> =
-                items.iter().filter(|item| !list.contains(item)).cloned().collect();
+                items.iter().filter(|item| !known.contains(item)).cloned().collect();
             list.extend(new);
             sources.push(source);
         } else {

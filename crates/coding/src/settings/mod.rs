@@ -14,5 +14,5 @@ pub use trust::TrustedProject;
 pub use values::Settings;
 
 pub(crate) use layers::{Layers, SessionRole};
-pub(crate) use trust::ProjectFile;
+pub(crate) use trust::{FILE_NAME as PROJECT_FILE, ProjectFile};
 pub(crate) use values::Values;

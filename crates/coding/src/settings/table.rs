@@ -4,6 +4,7 @@ use super::as_text::AsText;
 use super::values::Settings;
 use crate::error::CodingError;
 use crate::providers::Providers;
+use minidsh::permission::Rule;
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -132,13 +133,13 @@ const TABLE: &[Setting] = &[
     Setting::new("allow", "RULE", |s, text| add_from_text(&mut s.allow, text))
         .with_help("Allow TOOL, shell(GLOB), read(GLOB) or write(GLOB)")
         .list(),
-    Setting::new("deny", "RULE", |s, text| add_from_text(&mut s.deny, text))
+    Setting::new("deny", "RULE", |s, text| add_denials(&mut s.deny, text))
         .with_help("Deny it, whatever else allows it")
         .list(),
     Setting::new("sandbox", "on|off", |s, text| set_from_text(&mut s.sandbox, text))
-        .with_help("Confine what commands may write [default: on]"),
+        .with_help("Confine what commands may read and write [default: on]"),
     Setting::new("network", "on|off", |s, text| set_from_text(&mut s.network, text))
-        .with_help("Let commands in the sandbox use TCP [default: on]"),
+        .with_help("Let commands in the sandbox use the network [default: on]"),
     Setting::new("add-root", "FOLDER", |s, text| add(&mut s.add_root, text))
         .with_help("Let tools read and write this folder too")
         .list()
@@ -169,6 +170,11 @@ fn set_from_text<T: AsText>(field: &mut Option<T>, text: &str) -> Result<(), Str
 
 fn add_from_text<T: AsText>(list: &mut Vec<T>, text: &str) -> Result<(), String> {
     list.push(T::from_text(text)?);
+    Ok(())
+}
+
+fn add_denials(list: &mut Vec<Rule>, text: &str) -> Result<(), String> {
+    list.extend(Rule::parse_denials(text.trim()).map_err(|error| error.to_string())?);
     Ok(())
 }
 

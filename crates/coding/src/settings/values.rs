@@ -79,12 +79,12 @@ pub struct Settings {
     #[serde(with = "as_text::list")]
     pub allow: Vec<Rule>,
     /// Calls that never run, whatever allows them.
-    #[serde(with = "as_text::list")]
+    #[serde(serialize_with = "as_text::list::serialize", deserialize_with = "as_text::denials")]
     pub deny: Vec<Rule>,
-    /// Whether commands are confined in what they may write. The default is on.
+    /// Whether commands are confined in what they may read and write. The default is on.
     #[serde(with = "as_text::optional")]
     pub sandbox: Option<bool>,
-    /// Whether commands in the sandbox may use TCP. The default is on.
+    /// Whether commands in the sandbox may use the network. The default is on.
     #[serde(with = "as_text::optional")]
     pub network: Option<bool>,
     /// Folders that tools may read and write besides the workspace.
@@ -95,6 +95,19 @@ pub struct Settings {
     pub mcp_config: Option<PathBuf>,
     /// Where sessions are kept: a URL, a folder, or `home`, which is the default. It is never logged.
     pub store: Option<String>,
+    /// Set if `mcp_config` is the one of a trusted project.
+    #[serde(skip)]
+    pub(crate) project_servers: Option<ProjectServers>,
+}
+
+/// The MCP file that a project's file names.
+#[derive(Clone)]
+pub(crate) struct ProjectServers {
+    pub(crate) file: PathBuf,
+    pub(crate) named_by: PathBuf,
+    pub(crate) is_trusted: bool,
+    /// What it held when trust was checked. None if it could not be read.
+    pub(crate) text: Option<String>,
 }
 
 impl Settings {
@@ -122,6 +135,14 @@ impl Settings {
             *name = providers.find(name)?.name().to_owned();
         }
         Ok(())
+    }
+
+    /// Adds what each deny rule in another tool's spelling was meant to say. A log then holds that,
+    /// and its rules can always be taken as they are written.
+    pub(crate) fn with_meant_denials(mut self) -> Self {
+        let meant: Vec<Rule> = self.deny.iter().flat_map(Rule::probably_meant).collect();
+        self.deny.extend(meant);
+        self
     }
 
     /// Makes the paths absolute, taking `folder` as their start.
@@ -156,6 +177,10 @@ impl Settings {
         // Logged even when they are the defaults, so that a later change of a file cannot widen them.
         policy.entry("permissions").or_insert("ask".into());
         policy.entry("sandbox").or_insert("on".into());
+        // Trust is for one version of that file, so each run must get it from the project again.
+        if self.project_servers.is_some() {
+            policy.shift_remove("mcp-config");
+        }
         policy
     }
 

@@ -2,6 +2,7 @@
 
 mod agent;
 mod commands;
+mod projects;
 mod replay;
 mod sessions;
 mod settings;
