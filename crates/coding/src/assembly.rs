@@ -2,14 +2,17 @@
 
 use crate::coding::{Coding, resolve_workspace};
 use crate::error::CodingError;
+use crate::guards;
 use crate::opening::Opening;
-use crate::sessions::Head;
+use crate::sessions::{Head, origins};
 use crate::settings::{SessionRole, Settings};
 use crate::warning::Warning;
+use minidsh::context::Context;
 use minidsh::session_api::{SessionError, SessionId, SessionStart, Store};
 use minidsh::shell::Sandbox;
+use minidsh::tools_api::Tool;
 use minidsh::{Agent, Builder};
-use minidsh_checkpoints::{Rewound, finish_rewind, rewind};
+use minidsh_checkpoints::{Rewound, clean_up, finish_rewind, rewind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -75,7 +78,7 @@ impl Coding {
         let agent = builder.build().await?;
 
         let settings = self.settings_of(&agent, &workspace, opening.role)?;
-        self.mount_configured_parts(agent.context(), &settings, &workspace)?;
+        self.mount_configured_parts(agent.context(), &settings, &workspace, Vec::new())?;
         agent.context().mount(self.home().checkpoints())?;
         let rewound = rewind(&agent, turn).await;
         agent.close().await;
@@ -112,9 +115,13 @@ impl Coding {
         let ctx = agent.context();
         let settings = self.settings_of(agent, workspace, opening.role)?;
         self.choose_model(&settings)?.apply(agent).await?;
-        self.mount_configured_parts(ctx, &settings, workspace)?;
+        let origins = origins(&*self.store().await?, agent.session().state().start()).await;
+        self.mount_configured_parts(ctx, &settings, workspace, origins)?;
 
         ctx.mount(self.home().checkpoints())?;
+        if let Err(error) = clean_up(agent).await {
+            self.warn(Warning::NotCleanedUp(error.to_string()));
+        }
         for file in finish_rewind(agent).await? {
             self.warn(Warning::RewindFinished(file));
         }
@@ -123,7 +130,23 @@ impl Coding {
         {
             self.warn(Warning::NoSandbox(why.to_string()));
         }
-        self.connect_servers(ctx, &settings, opening.servers, workspace).await
+        self.connect_servers(ctx, &settings, opening.servers, workspace).await?;
+        self.warn_of_rules(ctx, &settings, workspace)
+    }
+
+    fn warn_of_rules(
+        &self,
+        ctx: &Context,
+        settings: &Settings,
+        workspace: &Path,
+    ) -> Result<(), CodingError> {
+        let tools = ctx.all_named::<dyn Tool>();
+        let names: Vec<&str> = tools.iter().map(|(name, _)| &**name).collect();
+        let layers = self.layers(workspace)?;
+        for warning in guards::rule_warnings(settings, &names, |rule| !layers.has_denial(rule)) {
+            self.warn(warning);
+        }
+        Ok(())
     }
 
     fn workspace_for(

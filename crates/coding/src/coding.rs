@@ -14,6 +14,7 @@ use minidsh::providers::Provider;
 use minidsh::session_api::{SessionError, Store};
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use tokio::sync::OnceCell;
 
@@ -31,6 +32,8 @@ pub struct Coding {
     pub(crate) stores: Stores,
     pub(crate) added_commands: Vec<SlashCommand>,
     warning_handler: Arc<dyn Fn(&Warning) + Send + Sync>,
+    /// Whether the sandbox's gaps have been warned of, which would otherwise be at every command.
+    has_warned_of_gaps: Arc<AtomicBool>,
     cache: Arc<Cache>,
 }
 
@@ -70,6 +73,7 @@ impl Coding {
             stores: Stores::built_in(),
             added_commands: Vec::new(),
             warning_handler: Arc::new(|_| {}),
+            has_warned_of_gaps: Arc::default(),
             cache: Arc::default(),
         })
     }
@@ -220,6 +224,10 @@ impl Coding {
     }
 
     pub(crate) fn warn(&self, warning: Warning) {
+        let is_about_gaps = matches!(warning, Warning::SandboxGaps { .. });
+        if is_about_gaps && self.has_warned_of_gaps.swap(true, Ordering::Relaxed) {
+            return;
+        }
         (self.warning_handler)(&warning);
     }
 

@@ -13,6 +13,7 @@ use std::{fs, io};
 /// | `sessions` | logs, unless the setting `store` names another place |
 /// | `checkpoints` | the earlier bytes of the files that each session changed |
 /// | `outputs` | the long outputs of each session's commands |
+/// | `copies` | a mark for each other store that has a copy of a session, and so needs those files |
 /// | `trusted` | a mark for each version of a project's file that the user trusts |
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home {
@@ -61,12 +62,32 @@ impl Home {
         &self.config_file
     }
 
+    /// Every folder in the data folder that the agent stores in.
+    pub(crate) fn stored_folders(&self) -> Vec<PathBuf> {
+        vec![
+            self.sessions(),
+            self.checkpoints_folder(),
+            self.outputs(),
+            self.trust_marks(),
+            self.copy_marks(),
+        ]
+    }
+
+    pub(crate) fn checkpoints_folder(&self) -> PathBuf {
+        self.data_folder.join("checkpoints")
+    }
+
+    /// It has a folder for each session that was copied.
+    pub(crate) fn copy_marks(&self) -> PathBuf {
+        self.data_folder.join("copies")
+    }
+
     pub(crate) fn sessions(&self) -> PathBuf {
         self.data_folder.join("sessions")
     }
 
     pub(crate) fn checkpoints(&self) -> Checkpoints {
-        Checkpoints::new(self.data_folder.join("checkpoints"))
+        Checkpoints::new(self.checkpoints_folder())
     }
 
     /// It has a folder for each session.
@@ -85,53 +106,4 @@ pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_untrusted_project_may_only_narrow() {
-        // The project's line, the user's, and whether the project's counts.
-        let cases = [
-            ("model = 'm'", "", true),
-            ("deny = ['shell']", "", true),
-            ("allow = ['shell']", "", false),
-            ("permissions = 'read-only'", "", true),
-            ("permissions = 'edit'", "", false),
-            ("permissions = 'edit'", "permissions = 'edit'", true),
-            ("sandbox = 'on'", "sandbox = 'off'", true),
-            ("sandbox = 'off'", "", false),
-            ("network = 'off'", "", true),
-            ("network = 'on'", "network = 'off'", false),
-            ("max-steps = 9", "max-steps = 9", true),
-            ("max-steps = 10", "max-steps = 9", false),
-            ("max-tokens = 10", "", true),
-            ("max-tokens = 10", "max-tokens = 9", false),
-            ("max-time = 10", "max-time = 9", false),
-            ("max-cost = 1.5", "max-cost = 1.0", false),
-            ("provider = 'ollama'", "", false),
-            ("base-url = 'http://127.0.0.1:1'", "", false),
-            ("add-root = ['..']", "", false),
-            ("mcp-config = 'mcp.json'", "", false),
-            ("store = 'logs'", "", false),
-        ];
-        for (project_line, user_line, expected) in cases {
-            let project: Settings = toml::from_str(project_line).unwrap();
-            let user: Settings = toml::from_str(user_line).unwrap();
-            let actual = is_harmless(&project.keys()[0], &project, &user);
-            assert_eq!(actual, expected, "{project_line:?} over {user_line:?}");
-        }
-    }
-
-    #[test]
-    fn a_version_is_hashed_in_the_released_form() {
-        let settings = toml::from_str("sandbox = 'OFF'\nprices = '3,15'\nmodel = 'm'").unwrap();
-        let project = ProjectFile { path: "/p/.minidsh.toml".into(), settings };
-
-        let hashed =
-            r#"["/p/.minidsh.toml",{"model":"m","prices":"3,15,3,3","sandbox":"off"},null]"#;
-        assert_eq!(project.version(), hex::encode(Sha256::digest(hashed)));
-    }
 }

@@ -5,19 +5,23 @@
 //! are known only once the session's log is open.
 
 use crate::coding::Coding;
+use crate::confinement::{ConfinedShell, Confinement};
 use crate::error::CodingError;
+use crate::guards;
+use crate::outputs::OwnOutputs;
+use crate::protected::Protected;
 use crate::settings::Settings;
 use crate::warning::Warning;
 use minidsh::compaction::Compaction;
-use minidsh::context::{Context, Mounted, Plugin};
+use minidsh::context::{Context, Plugin};
 use minidsh::eventbus::EventBus;
 use minidsh::fs::LocalFs;
 use minidsh::fs_api::FileSystem;
 use minidsh::message::Release;
-use minidsh::permission::Permissions;
 use minidsh::prompt_api::{PromptContext, Section};
 use minidsh::repeats::RepeatWatch;
-use minidsh::shell::{LocalShell, Sandbox};
+use minidsh::session_api::SessionId;
+use minidsh::shell::LocalShell;
 use minidsh::shell_api::Shell;
 use minidsh::subagent::SubagentTool;
 use minidsh::tools_api::ToolsContext;
@@ -40,9 +44,6 @@ const ROLE: &str = "You are a careful software engineer. \
 /// The settings that may hold a secret, as variables. Commands do not get them.
 const SECRET_VARIABLES: [&str; 2] = ["MINIDSH_STORE", "MINIDSH_HEADER"];
 
-/// The guard that the settings' permissions make.
-struct MountedPermissions(Mounted);
-
 impl Coding {
     /// A builder with the role and the built-in tools.
     pub(crate) fn builder_with_fixed_parts(&self) -> Builder {
@@ -59,11 +60,14 @@ impl Coding {
 
     /// Mounts the instructions, the file system, the shell, the permissions and the plugins. A file
     /// system or a shell that the caller has mounted is kept.
+    ///
+    /// `origins` are the sessions that this one was forked from.
     pub(crate) fn mount_configured_parts(
         &self,
         ctx: &Context,
         settings: &Settings,
         workspace: &Path,
+        origins: Vec<SessionId>,
     ) -> Result<(), CodingError> {
         let instructions = Instructions::read(workspace)?;
         for file in instructions.skipped() {
@@ -74,10 +78,17 @@ impl Coding {
         if ctx.get::<dyn FileSystem>().is_err() {
             ctx.mount(self.file_system(settings, workspace)?)?;
         }
+        let protected = Protected::new(self.home(), settings, workspace);
+        let permissions = guards::permissions(settings, &protected);
+        let outputs = OwnOutputs::new(self.home().outputs(), origins);
         if ctx.get::<dyn Shell>().is_err() {
-            ctx.mount(shell(settings, workspace)?)?;
+            let confinement =
+                Confinement::new(self.home(), settings, permissions.clone(), protected);
+            self.mount_shell(ctx, settings, workspace, confinement, outputs.clone())?;
         }
-        set_permissions(ctx, settings);
+        guards::set_permissions(ctx, permissions);
+        ctx.add_guard(outputs);
+        ctx.mount(guards::secrets(settings))?;
         ctx.mount(Compaction::default())?;
         ctx.mount(RepeatWatch::default())?;
         Ok(())
@@ -99,6 +110,34 @@ impl Coding {
         let coding = self.clone();
         ctx.on(move |problem: &McpProblem, _| coding.warn(Warning::Mcp(problem.clone())));
         servers.merge(more).in_folder(workspace).connect(ctx).await;
+        Ok(())
+    }
+
+    fn mount_shell(
+        &self,
+        ctx: &Context,
+        settings: &Settings,
+        workspace: &Path,
+        confinement: Confinement,
+        outputs: OwnOutputs,
+    ) -> Result<(), CodingError> {
+        settings.check_network()?;
+        let mut shell = LocalShell::new(workspace).without_sandbox();
+        for name in SECRET_VARIABLES {
+            shell = shell.without_variable(name);
+        }
+        // With a sandbox, this stays only as the supervisor of MCP servers.
+        ctx.mount(shell.clone())?;
+        if settings.has_sandbox() {
+            let coding = self.clone();
+            let warn = Box::new(move |warning| coding.warn(warning));
+            ctx.provide::<dyn Shell>(Arc::new(ConfinedShell {
+                shell,
+                confinement: confinement.into(),
+                outputs,
+                warn,
+            }));
+        }
         Ok(())
     }
 
@@ -125,45 +164,4 @@ impl Coding {
         }
         Ok(files)
     }
-}
-
-/// Puts the permissions of `settings` in place of any that were set before.
-pub(crate) fn set_permissions(ctx: &Context, settings: &Settings) {
-    let mut permissions = Permissions::new(settings.mode());
-    for rule in &settings.allow {
-        permissions = permissions.allow(rule.clone());
-    }
-    for rule in &settings.deny {
-        permissions = permissions.deny_as_written(rule.clone());
-    }
-
-    // The new guard comes before the old one goes, so that there is no moment without one.
-    let group = ctx.group();
-    permissions.mount(group.context());
-    if let Ok(earlier) = ctx.get::<MountedPermissions>() {
-        earlier.0.unmount();
-    }
-    ctx.provide(Arc::new(MountedPermissions(group)));
-}
-
-fn shell(settings: &Settings, workspace: &Path) -> Result<LocalShell, CodingError> {
-    let mut shell = LocalShell::new(workspace);
-    for name in SECRET_VARIABLES {
-        shell = shell.without_variable(name);
-    }
-    if !settings.has_sandbox() {
-        if !settings.has_network() {
-            return Err(CodingError::settings("--network off needs --sandbox on"));
-        }
-        return Ok(shell.without_sandbox());
-    }
-
-    let mut sandbox = Sandbox::default();
-    for root in &settings.add_root {
-        sandbox = sandbox.with_root(root);
-    }
-    if !settings.has_network() {
-        sandbox = sandbox.without_tcp();
-    }
-    Ok(shell.with_sandbox(sandbox))
 }

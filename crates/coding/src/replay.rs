@@ -3,7 +3,9 @@
 
 use crate::coding::Coding;
 use crate::error::CodingError;
-use crate::parts::set_permissions;
+use crate::guards;
+use crate::home::Home;
+use crate::protected::Protected;
 use crate::settings::{Layers, SessionRole, Values};
 use async_trait::async_trait;
 use minidsh::context::Context;
@@ -54,8 +56,8 @@ impl Coding {
 
         // In the same order as for a live session, since the order of tools is compared.
         let scope = add_own_parts(self.builder_with_fixed_parts()).into_scope()?;
-        self.mount_configured_parts(&scope, &settings, &workspace)?;
-        follow_logged_permissions(&scope, layers);
+        self.mount_configured_parts(&scope, &settings, &workspace, Vec::new())?;
+        follow_logged_permissions(&scope, layers, self.home().clone(), workspace.clone());
 
         let recording = match tools {
             ReplayTools::Recorded => {
@@ -102,7 +104,7 @@ fn first_policy(recording: &Recording) -> Values {
 }
 
 /// Changes the permissions wherever a later run of the recorded session changed them.
-fn follow_logged_permissions(ctx: &Context, layers: Layers) {
+fn follow_logged_permissions(ctx: &Context, layers: Layers, home: Home, workspace: PathBuf) {
     let agent_ctx = ctx.clone();
     ctx.on(move |record: &Record, _| {
         let Event::SessionConfig(config) = &record.event else {
@@ -110,7 +112,8 @@ fn follow_logged_permissions(ctx: &Context, layers: Layers) {
         };
         let layers = layers.clone().with_session(config.policy.clone(), SessionRole::Whole);
         if let Ok(settings) = layers.resolve() {
-            set_permissions(&agent_ctx, &settings);
+            let protected = Protected::new(&home, &settings, &workspace);
+            guards::set_permissions(&agent_ctx, guards::permissions(&settings, &protected));
         }
     });
 }

@@ -78,3 +78,16 @@ pub(crate) async fn with_subagents(
     }
     Ok(family)
 }
+
+/// The session that `start` was forked from, then that one's origin, and so on while they are stored.
+pub(crate) async fn origins(store: &dyn Store, start: Option<&SessionStart>) -> Vec<SessionId> {
+    let mut origins = Vec::new();
+    let mut next = start.and_then(|start| start.forked_from.clone());
+    // An id can be used again after a delete, so the chain could lead in a circle.
+    while let Some(id) = next.and_then(|id| id.parse().ok()).filter(|id| !origins.contains(id)) {
+        let head = Head::read(store, &id).await.unwrap_or_default();
+        next = head.start.and_then(|start| start.forked_from);
+        origins.push(id);
+    }
+    origins
+}

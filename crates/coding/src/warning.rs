@@ -28,6 +28,29 @@ pub enum Warning {
     Mcp(McpProblem),
     /// A rewind that a crash had cut short was finished, and did this.
     RewindFinished(RewoundFile),
+    /// What a crash may have left behind could not be removed, for this reason.
+    NotCleanedUp(String),
+    /// This deny rule names no tool that is on offer.
+    NoSuchTool(String),
+    /// An allow rule, or a deny rule in an old log, is written as for another tool and is taken
+    /// by the letter.
+    #[non_exhaustive]
+    MisspeltRule {
+        /// As it is written.
+        rule: String,
+        /// What it was probably meant to say.
+        meant: Vec<String>,
+    },
+    /// The sandbox confines writes, but cannot do all else that it should.
+    #[non_exhaustive]
+    SandboxGaps {
+        /// What does not hold.
+        gaps: Vec<String>,
+        /// Why bubblewrap is not used, if it is not.
+        cause: Option<String>,
+    },
+    /// The open turn was working in this folder, and goes on in the one that the caller chose.
+    OtherWorkspace(PathBuf),
 }
 
 impl fmt::Display for Warning {
@@ -45,6 +68,31 @@ impl fmt::Display for Warning {
             Warning::NoSandbox(why) => write!(f, "commands will not run: {why}"),
             Warning::Mcp(problem) => problem.fmt(f),
             Warning::RewindFinished(file) => file.fmt(f),
+            Warning::NotCleanedUp(why) => write!(f, "cannot clean up after the last run: {why}"),
+            Warning::NoSuchTool(rule) => write!(
+                f,
+                "the deny rule {rule} names no tool on offer; for a command write shell({rule} *), and for a file read({rule})"
+            ),
+            Warning::MisspeltRule { rule, meant } => {
+                write!(
+                    f,
+                    "the rule {rule} is taken by the letter; did you mean {}?",
+                    meant.join(" and ")
+                )
+            }
+            Warning::SandboxGaps { gaps, cause: None } => {
+                write!(f, "in the sandbox, {}", gaps.join("; "))
+            }
+            Warning::SandboxGaps { gaps, cause: Some(cause) } => {
+                write!(f, "{cause}, so {}", gaps.join("; "))
+            }
+            Warning::OtherWorkspace(folder) => {
+                write!(
+                    f,
+                    "the open turn began in {}, and now goes on in another folder",
+                    folder.display()
+                )
+            }
         }
     }
 }

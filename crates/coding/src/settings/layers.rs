@@ -181,6 +181,12 @@ impl Layers {
         Ok(settings)
     }
 
+    /// Whether some source gives this very deny rule.
+    pub(crate) fn has_denial(&self, rule: &str) -> bool {
+        let lists = self.layers.iter().filter_map(|layer| layer.values.get("deny")?.as_array());
+        lists.flatten().any(|given| given == rule)
+    }
+
     /// Every setting, with where it came from.
     pub(crate) fn report(&self) -> Vec<SettingReport> {
         let merged = self.merge();
@@ -283,7 +289,8 @@ mod tests {
     }
 
     fn layers(file: Value, environment: Value, given: Value) -> Layers {
-        let mut layers = Layers { layers: Vec::new(), providers: Providers::default() };
+        let mut layers =
+            Layers { layers: Vec::new(), providers: Providers::default(), project_servers: None };
         layers.push(Source::File("config.toml".into()), values(file));
         layers.push(Source::Environment, values(environment));
         layers.push(Source::Caller, values(given));

@@ -128,6 +128,13 @@ impl Settings {
         self.network.unwrap_or(true)
     }
 
+    pub(crate) fn check_network(&self) -> Result<(), CodingError> {
+        if !self.has_network() && !self.has_sandbox() {
+            return Err(CodingError::settings("--network off needs --sandbox on"));
+        }
+        Ok(())
+    }
+
     /// Checks the provider's name, and spells it as the registry does, so that two sources which
     /// name one provider agree.
     pub(crate) fn normalise_provider(&mut self, providers: &Providers) -> Result<(), CodingError> {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod commands;
+mod guards;
 mod projects;
 mod replay;
 mod sessions;

@@ -1,0 +1,112 @@
+//! The sandbox of each command. It is made afresh, since the files that rules deny come and go.
+
+use crate::home::Home;
+use crate::outputs::OwnOutputs;
+use crate::protected::Protected;
+use crate::settings::Settings;
+use crate::warning::Warning;
+use async_trait::async_trait;
+use minidsh::context::Context;
+use minidsh::permission::Permissions;
+use minidsh::session_api::SessionContext;
+use minidsh::shell::{LocalShell, Sandbox};
+use minidsh::shell_api::{Exit, Output, Shell};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// What the settings ask of the sandbox.
+pub(crate) struct Confinement {
+    base: Sandbox,
+    permissions: Permissions,
+    protected: Protected,
+}
+
+/// A sandbox for the disk as it is now.
+pub(crate) struct Prepared {
+    pub(crate) sandbox: Sandbox,
+    /// What does not hold in it.
+    pub(crate) warning: Option<Warning>,
+}
+
+impl Confinement {
+    pub(crate) fn new(
+        home: &Home,
+        settings: &Settings,
+        permissions: Permissions,
+        protected: Protected,
+    ) -> Self {
+        // Logs and checkpoints hold what other sessions have read and printed, as their outputs do.
+        let mut base = Sandbox::default()
+            .hiding(home.outputs())
+            .hiding(home.sessions())
+            .hiding(home.checkpoints_folder());
+        for root in &settings.add_root {
+            base = base.with_root(root);
+        }
+        if !settings.has_network() {
+            base = base.without_network();
+        }
+        Confinement { base, permissions, protected }
+    }
+
+    /// It blocks.
+    pub(crate) fn prepare(&self, own_outputs: Vec<PathBuf>) -> io::Result<Prepared> {
+        let workspace = self.protected.workspace();
+        // The sandbox would grant whatever a link in the workspace's place leads to.
+        if workspace.canonicalize().ok().as_deref() != Some(workspace) {
+            let folder = workspace.display();
+            return Err(io::Error::other(format!(
+                "the workspace {folder} is gone; it was moved or deleted"
+            )));
+        }
+        let denied = self.permissions.denied_paths(workspace, self.protected.added_roots());
+
+        let mut sandbox = self.base.clone();
+        for path in self.protected.for_commands()?.into_iter().chain(denied.unwritable) {
+            sandbox = sandbox.protecting(path);
+        }
+        for path in denied.unreadable {
+            sandbox = sandbox.hiding(path);
+        }
+        for folder in own_outputs {
+            sandbox = sandbox.revealing(folder);
+        }
+
+        let mut gaps: Vec<String> =
+            sandbox.gaps(workspace)?.iter().map(ToString::to_string).collect();
+        if denied.is_partial {
+            gaps.push("the workspace has too many files to find all that the rules deny".into());
+        }
+        if gaps.is_empty() {
+            return Ok(Prepared { sandbox, warning: None });
+        }
+        let cause = sandbox.support(workspace).bubblewrap.err();
+        Ok(Prepared { sandbox, warning: Some(Warning::SandboxGaps { gaps, cause }) })
+    }
+}
+
+/// Runs each command of `shell` in a sandbox that is prepared for it.
+pub(crate) struct ConfinedShell {
+    pub(crate) shell: LocalShell,
+    pub(crate) confinement: Arc<Confinement>,
+    pub(crate) outputs: OwnOutputs,
+    pub(crate) warn: Box<dyn Fn(Warning) + Send + Sync>,
+}
+
+#[async_trait]
+impl Shell for ConfinedShell {
+    async fn run(&self, ctx: &Context, line: &str, output: &mut Output<'_>) -> io::Result<Exit> {
+        let own_outputs = match ctx.session() {
+            Ok(session) => self.outputs.folders_of(&*session),
+            Err(_) => Vec::new(),
+        };
+        let confinement = self.confinement.clone();
+        let prepared =
+            tokio::task::spawn_blocking(move || confinement.prepare(own_outputs)).await??;
+        if let Some(warning) = prepared.warning {
+            (self.warn)(warning);
+        }
+        self.shell.clone().with_sandbox(prepared.sandbox).run(ctx, line, output).await
+    }
+}
