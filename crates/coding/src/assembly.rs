@@ -3,9 +3,10 @@
 use crate::coding::{Coding, resolve_workspace};
 use crate::error::CodingError;
 use crate::guards;
+use crate::model::WORKSPACE_KEY;
 use crate::opening::Opening;
 use crate::sessions::{Head, origins};
-use crate::settings::{SessionRole, Settings};
+use crate::settings::{Layers, SessionRole, Settings};
 use crate::warning::Warning;
 use minidsh::context::Context;
 use minidsh::session_api::{SessionError, SessionId, SessionStart, Store};
@@ -13,14 +14,9 @@ use minidsh::shell::Sandbox;
 use minidsh::tools_api::Tool;
 use minidsh::{Agent, Builder};
 use minidsh_checkpoints::{Rewound, clean_up, finish_rewind, rewind};
+use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-/// A builder for one session that has only the fixed parts, and the folder that it will work in.
-struct Begun {
-    builder: Builder,
-    workspace: PathBuf,
-}
 
 impl Coding {
     /// A builder of the coding agent, for a new session.
@@ -45,15 +41,13 @@ impl Coding {
     ///
     /// # Errors
     ///
-    /// If the settings are wrong, the store cannot be reached, the workspace is missing, the
-    /// session must exist and does not, or a new session would have no model. No session is created
+    /// If the settings are wrong, the store cannot be reached, the session must exist and does not,
+    /// or a new session would have no workspace or no model. No session is created
     /// in those cases. `build` may fail with a [`CodingError`] too, wrapped in its own error.
     pub async fn builder_for(&self, opening: Opening) -> Result<Builder, CodingError> {
-        let Begun { builder, workspace } = self.begin(&opening).await?;
+        let builder = self.begin(&opening).await?;
         let coding = self.clone();
-        Ok(builder.on_open(move |agent| async move {
-            Ok(coding.complete(&agent, opening, &workspace).await?)
-        }))
+        Ok(builder.on_open(move |agent| async move { Ok(coding.complete(&agent, opening).await?) }))
     }
 
     /// The coding agent as it is shipped: [`builder_for`](Self::builder_for), and then `build`.
@@ -74,10 +68,10 @@ impl Coding {
     /// If the session does not exist or is in use, or has not finished that turn.
     pub async fn rewind_session(&self, id: &SessionId, turn: u64) -> Result<Rewound, CodingError> {
         let opening = Opening::resume(id.clone());
-        let Begun { builder, workspace } = self.begin(&opening).await?;
-        let agent = builder.build().await?;
+        let agent = self.begin(&opening).await?.build().await?;
 
-        let settings = self.settings_of(&agent, &workspace, opening.role)?;
+        let workspace = self.workspace_for(&agent, &opening)?;
+        let settings = settings_of(&agent, self.layers(&workspace)?, opening.role)?;
         self.mount_configured_parts(agent.context(), &settings, &workspace, Vec::new())?;
         agent.context().mount(self.home().checkpoints())?;
         let rewound = rewind(&agent, turn).await;
@@ -85,36 +79,32 @@ impl Coding {
         Ok(rewound?)
     }
 
-    /// All that is done before the session is opened.
-    async fn begin(&self, opening: &Opening) -> Result<Begun, CodingError> {
+    /// All that is done before the session is opened. The builder has only the fixed parts.
+    async fn begin(&self, opening: &Opening) -> Result<Builder, CodingError> {
         let store = self.store().await?;
-        let start = find_start(&*store, opening).await?;
-        let workspace = self.workspace_for(opening, start.as_ref())?;
-        let settings = self.layers(&workspace)?.resolve()?;
-        if start.is_none() {
+        let mut builder = self.builder_with_fixed_parts();
+        if find_start(&*store, opening).await?.is_none() {
             // Checked first, so that a mistake leaves no empty session behind.
+            let workspace = resolve_workspace(self.chosen_for(opening).unwrap_or(Path::new(".")))?;
+            let settings = self.layers(&workspace)?.resolve()?;
             self.choose_model(&settings)?;
+            builder = builder.workspace(workspace.to_string_lossy());
         }
-
-        let mut builder = self.builder_with_fixed_parts().workspace(workspace.to_string_lossy());
         if let Some(id) = &opening.id {
             builder = builder.session(id.as_str());
         }
         builder.context().provide(store);
         builder.context().provide(Arc::new(self.clone()));
-        Ok(Begun { builder, workspace })
+        Ok(builder)
     }
 
     /// All that is done once the session is open.
-    async fn complete(
-        &self,
-        agent: &Agent,
-        opening: Opening,
-        workspace: &Path,
-    ) -> Result<(), CodingError> {
+    async fn complete(&self, agent: &Agent, opening: Opening) -> Result<(), CodingError> {
         let ctx = agent.context();
-        let settings = self.settings_of(agent, workspace, opening.role)?;
-        self.choose_model(&settings)?.apply(agent).await?;
+        let workspace = &self.workspace_for(agent, &opening)?;
+        let layers = self.layers(workspace)?;
+        let settings = settings_of(agent, layers.clone(), opening.role)?;
+        self.choose_model(&settings)?.apply(agent, workspace).await?;
         let origins = origins(&*self.store().await?, agent.session().state().start()).await;
         self.mount_configured_parts(ctx, &settings, workspace, origins)?;
 
@@ -131,46 +121,47 @@ impl Coding {
             self.warn(Warning::NoSandbox(why.to_string()));
         }
         self.connect_servers(ctx, &settings, opening.servers, workspace).await?;
-        self.warn_of_rules(ctx, &settings, workspace)
-    }
-
-    fn warn_of_rules(
-        &self,
-        ctx: &Context,
-        settings: &Settings,
-        workspace: &Path,
-    ) -> Result<(), CodingError> {
-        let tools = ctx.all_named::<dyn Tool>();
-        let names: Vec<&str> = tools.iter().map(|(name, _)| &**name).collect();
-        let layers = self.layers(workspace)?;
-        for warning in guards::rule_warnings(settings, &names, |rule| !layers.has_denial(rule)) {
-            self.warn(warning);
-        }
+        self.warn_of_rules(ctx, &settings, &layers);
         Ok(())
     }
 
-    fn workspace_for(
-        &self,
-        opening: &Opening,
-        start: Option<&SessionStart>,
-    ) -> Result<PathBuf, CodingError> {
-        let chosen = opening.workspace.as_deref().or(self.chosen_workspace.as_deref());
-        let logged = start.and_then(|start| start.workspace.as_deref()).map(Path::new);
-        match chosen.or(logged) {
-            Some(folder) => resolve_workspace(folder),
-            None => self.workspace(),
+    fn warn_of_rules(&self, ctx: &Context, settings: &Settings, layers: &Layers) {
+        let tools = ctx.all_named::<dyn Tool>();
+        let names: Vec<&str> = tools.iter().map(|(name, _)| &**name).collect();
+        for warning in guards::rule_warnings(settings, &names, |rule| !layers.has_denial(rule)) {
+            self.warn(warning);
         }
     }
 
-    fn settings_of(
-        &self,
-        agent: &Agent,
-        workspace: &Path,
-        role: SessionRole,
-    ) -> Result<Settings, CodingError> {
-        let policy = agent.session().state().config().policy.clone();
-        self.layers(workspace)?.with_session(policy, role).resolve()
+    fn chosen_for<'a>(&'a self, opening: &'a Opening) -> Option<&'a Path> {
+        opening.workspace.as_deref().or(self.chosen_workspace.as_deref())
     }
+
+    /// The folder that the caller chose. Otherwise work that goes on stays where it was, since that
+    /// is where a person was asked about it, and a new turn goes to the session's first folder.
+    fn workspace_for(&self, agent: &Agent, opening: &Opening) -> Result<PathBuf, CodingError> {
+        let state = agent.session().state();
+        let first = state.start().and_then(|start| start.workspace.as_deref());
+        let latest = state.config().policy.get(WORKSPACE_KEY).and_then(Value::as_str).or(first);
+        let goes_on = opening.role == SessionRole::Whole || state.turn().is_some();
+        let logged = if goes_on { latest } else { first }.map(Path::new);
+
+        let workspace =
+            resolve_workspace(self.chosen_for(opening).or(logged).unwrap_or(Path::new(".")))?;
+        if let Some(logged) = logged
+            && state.turn().is_some()
+            && logged != workspace
+            && logged.exists()
+        {
+            self.warn(Warning::OtherWorkspace(logged.to_owned()));
+        }
+        Ok(workspace)
+    }
+}
+
+fn settings_of(agent: &Agent, layers: Layers, role: SessionRole) -> Result<Settings, CodingError> {
+    let policy = agent.session().state().config().policy.clone();
+    layers.with_session(policy, role).resolve()
 }
 
 /// The first record of the session, or `None` if the session is still to be created.

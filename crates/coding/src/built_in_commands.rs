@@ -57,10 +57,11 @@ async fn model(Invocation { agent, arguments }: Invocation) -> Result<Action, Bo
     }
     let coding = coding.with_given_settings(given);
 
-    let layers = coding.load_layers(agent.context().fs()?.workspace())?;
+    let files = agent.context().fs()?;
+    let layers = coding.load_layers(files.workspace())?;
     let policy = agent.session().state().config().policy.clone();
     let settings = layers.with_session(policy, SessionRole::Whole).resolve()?;
-    coding.choose_model(&settings)?.apply(&agent).await?;
+    coding.choose_model(&settings)?.apply(&agent, files.workspace()).await?;
     // Later commands, and a fork, start from this choice.
     agent.context().provide(Arc::new(coding));
 

@@ -11,11 +11,15 @@ use minidsh::llm::{Fallback, Retry};
 use minidsh::llm_api::{LlmAdapter, ModelConfig, ModelError};
 use minidsh::providers::{Endpoint, Provider};
 use minidsh::session_api::SessionConfig;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// Over a century, and still small enough to add to the present time.
 const MAX_IDLE_SECONDS: u64 = u32::MAX as u64;
+
+/// The key in a logged policy for the workspace, where that is not the session's first.
+pub(crate) const WORKSPACE_KEY: &str = "workspace";
 
 /// A model that the settings name in full. Making one checks them, and connects to nothing.
 pub(crate) struct ModelChoice {
@@ -47,7 +51,17 @@ impl ModelChoice {
     }
 
     /// Gives `agent` this model in place of any earlier choice, and logs the settings if they differ.
-    pub(crate) async fn apply(self, agent: &Agent) -> Result<(), CodingError> {
+    pub(crate) async fn apply(
+        mut self,
+        agent: &Agent,
+        workspace: &Path,
+    ) -> Result<(), CodingError> {
+        let state = agent.session().state();
+        let workspace = workspace.to_string_lossy();
+        if state.start().and_then(|start| start.workspace.as_deref()) != Some(&workspace) {
+            self.config.policy.insert(WORKSPACE_KEY.to_owned(), workspace.into());
+        }
+
         let ctx = agent.context();
         if let Ok(earlier) = ctx.get::<MountedModel>() {
             earlier.0.unmount();

@@ -1,9 +1,9 @@
 //! The agent cannot loosen its own guards, and a rule that covers nothing is pointed out.
 
 use crate::{Desk, run, session, write_file};
-use minidsh_coding::Opening;
 use minidsh_coding::prelude::*;
-use minidsh_testkit::{Scripted, call, json, say, transcript};
+use minidsh_coding::{Coding, Home, Opening, Settings};
+use minidsh_testkit::{Scripted, ScriptedModel, call, json, say, transcript};
 
 /// The transcript of one turn in the session `id`.
 pub(crate) async fn story(desk: &Desk, settings: &str, id: &str, calls: Vec<Scripted>) -> String {
@@ -102,4 +102,22 @@ async fn a_header_from_the_settings_is_masked() {
     let read = vec![call("read_file", json!({"path": "notes"}))];
     let story = story(&desk, "header = ['Authorization: Bearer correct-horse']", "s", read).await;
     assert!(story.contains("it is [masked $MINIDSH_HEADER]"), "{story}");
+}
+
+#[tokio::test]
+async fn an_approved_call_runs_in_the_workspace_that_asked() {
+    let desk = Desk::new();
+    desk.write("other/readme", "");
+    story(&desk, "", "s", Vec::new()).await;
+    run(&desk.scripted("", [write_file("made", "")]).with_workspace(desk.at("other")), "s", "Go.")
+        .await;
+
+    let home = Home::at(desk.at("home")).unwrap();
+    let anywhere = Coding::in_home(home, Settings::default())
+        .unwrap()
+        .with_model(ScriptedModel::new([say("done")]));
+    anywhere.open(session("s")).await.unwrap().approve_all().await.unwrap();
+
+    assert_eq!(desk.read("other/made").as_deref(), Some(""));
+    assert_eq!(desk.read("project/made"), None);
 }
