@@ -214,8 +214,12 @@ impl Coding {
     }
 
     async fn open_store(&self) -> Result<Arc<dyn Store>, CodingError> {
-        let settings = self.settings()?;
-        self.stores.open(settings.store.as_deref().unwrap_or(HOME_STORE), &self.home).await
+        self.stores.open(&self.store_name()?, &self.home).await
+    }
+
+    /// The setting `store`. It may hold a password.
+    pub(crate) fn store_name(&self) -> Result<String, CodingError> {
+        Ok(self.settings()?.store.unwrap_or_else(|| HOME_STORE.to_owned()))
     }
 
     pub(crate) fn with_given_settings(mut self, given: Settings) -> Self {

@@ -71,6 +71,7 @@ mod parts;
 mod protected;
 mod providers;
 mod replay;
+mod saved_files;
 pub mod sessions;
 mod settings;
 mod stores;

@@ -5,6 +5,7 @@
 use futures_util::{StreamExt, TryStreamExt};
 use minidsh::session::decode;
 use minidsh::session_api::{Event, Listing, SessionError, SessionId, SessionStart, Store};
+use std::collections::HashMap;
 
 /// A session's start, its settings and its first prompt lie within this many records.
 const HEAD_RECORDS: usize = 4;
@@ -53,30 +54,49 @@ pub async fn newest_first(store: &dyn Store) -> Result<Vec<Listing>, SessionErro
     Ok(listings)
 }
 
-/// The session `id`, then those of its subagents, then theirs.
+/// Which sessions of a store are subagents of which.
 ///
-/// They are found by their ids, which begin with their parent's `uid`. So this works for a log
-/// that is damaged further on, and does not claim the subagents that a fork's log mentions.
+/// They are told by their ids, which begin with their parent's `uid`. So this works for a log that is
+/// damaged further on, and does not claim the subagents that a fork's log mentions.
+pub(crate) struct Families {
+    children_by_uid: HashMap<String, Vec<SessionId>>,
+}
+
+impl Families {
+    pub(crate) fn among(listings: &[Listing]) -> Families {
+        let mut children_by_uid = HashMap::<String, Vec<SessionId>>::new();
+        for Listing { id, .. } in listings {
+            if let Some((uid, _)) = id.as_str().rsplit_once("-call_") {
+                children_by_uid.entry(uid.to_owned()).or_default().push(id.clone());
+            }
+        }
+        Families { children_by_uid }
+    }
+
+    /// The session `id`, then those of its subagents, then theirs.
+    pub(crate) async fn of(&self, store: &dyn Store, id: &SessionId) -> Vec<SessionId> {
+        let mut family = vec![id.clone()];
+        let mut searched = 0;
+        while searched < family.len() {
+            let head = Head::read(store, &family[searched]).await.unwrap_or_default();
+            searched += 1;
+            let children = head.start.and_then(|start| self.children_by_uid.get(&start.uid));
+            for child in children.into_iter().flatten() {
+                if !family.contains(child) {
+                    family.push(child.clone());
+                }
+            }
+        }
+        family
+    }
+}
+
 pub(crate) async fn with_subagents(
     store: &dyn Store,
     id: &SessionId,
 ) -> Result<Vec<SessionId>, SessionError> {
     let listings = newest_first(store).await?;
-    let mut family = vec![id.clone()];
-    let mut searched = 0;
-    while searched < family.len() {
-        let head = Head::read(store, &family[searched]).await.unwrap_or_default();
-        searched += 1;
-        let Some(start) = head.start else { continue };
-
-        let prefix = format!("{}-call_", start.uid);
-        for Listing { id, .. } in &listings {
-            if id.as_str().starts_with(&prefix) && !family.contains(id) {
-                family.push(id.clone());
-            }
-        }
-    }
-    Ok(family)
+    Ok(Families::among(&listings).of(store, id).await)
 }
 
 /// The session that `start` was forked from, then that one's origin, and so on while they are stored.

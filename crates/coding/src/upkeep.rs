@@ -2,9 +2,10 @@
 
 use crate::coding::Coding;
 use crate::error::CodingError;
+use crate::saved_files::SavedFiles;
 use crate::sessions::{Head, newest_first, with_subagents};
 use minidsh::session_api::SessionId;
-use std::{fs, io};
+use std::io;
 
 /// A log that was copied to another store.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -65,31 +66,45 @@ impl Coding {
         destination: &str,
     ) -> Result<Vec<CopiedSession>, CodingError> {
         let source = self.store().await?;
+        let names = [self.store_name()?, destination.to_owned()];
         let destination = self.stores.open(destination, self.home()).await?;
         let mut copied = Vec::new();
         for id in with_subagents(&*source, id).await? {
             let records = minidsh::session::copy(&*source, &*destination, &id).await?;
+            let files = SavedFiles::of(self.home(), &id);
+            let names = names.clone();
+            in_background(move || names.iter().try_for_each(|name| files.note_copy_in(name)))
+                .await?;
             copied.push(CopiedSession { id, records });
         }
         Ok(copied)
     }
 
-    /// Deletes a session and its subagents, with their checkpoints and saved outputs.
+    /// Deletes a session and its subagents. Their checkpoints and saved outputs go too, unless a
+    /// [copy](Self::copy_session) in another store still needs them.
     ///
     /// # Errors
     ///
     /// If there is no such session, it is in use, or something cannot be removed.
     pub async fn delete_session(&self, id: &SessionId) -> Result<(), CodingError> {
+        let family = with_subagents(&*self.store().await?, id).await?;
+        self.delete_family(&family).await
+    }
+
+    pub(crate) async fn delete_family(&self, family: &[SessionId]) -> Result<(), CodingError> {
         let store = self.store().await?;
-        for id in with_subagents(&*store, id).await? {
-            store.delete(&id).await?;
-            self.home().checkpoints().delete(&id)?;
-            if let Err(error) = fs::remove_dir_all(self.home().outputs().join(id.as_str()))
-                && error.kind() != io::ErrorKind::NotFound
-            {
-                return Err(error.into());
-            }
+        for id in family {
+            store.delete(id).await?;
+            let files = SavedFiles::of(self.home(), id);
+            let store_name = self.store_name()?;
+            in_background(move || files.release(&store_name)).await?;
         }
         Ok(())
     }
+}
+
+pub(crate) async fn in_background<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
 }

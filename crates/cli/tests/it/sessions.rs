@@ -109,8 +109,9 @@ fn a_copy_replays_after_the_original_is_deleted() {
         desk.ok(&["sessions", "delete", id]);
     }
 
+    assert_eq!(desk.ok(&["replay", "s", "--store", "../elsewhere"]), "done\ndone\n");
+    desk.ok(&["sessions", "delete", "s", "--store", "../elsewhere"]);
     for folder in ["home/sessions", "home/checkpoints"] {
         assert_eq!(desk.at(folder).read_dir().unwrap().count(), 0, "{folder}");
     }
-    assert_eq!(desk.ok(&["replay", "s", "--store", "../elsewhere"]), "done\ndone\n");
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod commands;
+mod freeing;
 mod guards;
 mod projects;
 mod replay;
