@@ -58,6 +58,7 @@
 
 mod assembly;
 mod built_in_commands;
+mod check_up;
 mod coding;
 mod commands;
 mod confinement;
@@ -70,6 +71,7 @@ mod outputs;
 mod parts;
 mod protected;
 mod providers;
+mod prune;
 mod replay;
 mod saved_files;
 pub mod sessions;
@@ -79,12 +81,14 @@ mod upkeep;
 mod warning;
 mod window;
 
+pub use check_up::{Finding, Health};
 pub use coding::Coding;
 pub use commands::{Action, Commands, Invocation, SlashCommand, TurnPrompt};
 pub use error::CodingError;
 pub use home::Home;
 pub use opening::Opening;
 pub use providers::Providers;
+pub use prune::OldSession;
 pub use replay::ReplayTools;
 pub use settings::{Setting, SettingReport, Settings, TrustedProject};
 pub use upkeep::CopiedSession;

@@ -26,6 +26,8 @@ pub(crate) struct ModelChoice {
     adapter: Arc<dyn LlmAdapter>,
     fallback_model: Option<String>,
     config: SessionConfig,
+    /// The variable that the key is read from, if there is a key.
+    key_variable: Option<String>,
 }
 
 /// The adapter and its middleware, which a change of model replaces together.
@@ -42,12 +44,32 @@ impl ModelChoice {
             return Err(CodingError::NoModel { config_file: home.config_file().to_owned() });
         }
         let entry = providers.find(settings.provider.as_deref().unwrap_or(DEFAULT_PROVIDER))?;
+        let mut key_variable = None;
         let adapter = match entry {
-            Entry::Service(provider) => provider.adapter(endpoint(provider, settings)?),
+            Entry::Service(provider) => {
+                let endpoint = endpoint(provider, settings)?;
+                key_variable = endpoint.key().map(|_| provider.key_variable().to_owned());
+                provider.adapter(endpoint)
+            }
             Entry::Ready { adapter, .. } => adapter.clone(),
         };
         let config = session_config(settings, ModelConfig::new(entry.name(), name))?;
-        Ok(ModelChoice { adapter, fallback_model: settings.fallback_model.clone(), config })
+        Ok(ModelChoice {
+            adapter,
+            fallback_model: settings.fallback_model.clone(),
+            config,
+            key_variable,
+        })
+    }
+
+    pub(crate) fn describe(&self) -> String {
+        let ModelConfig { provider, name, .. } = &self.config.model;
+        match &self.key_variable {
+            Some(variable) => {
+                format!("{provider} {name}, with a key from {variable}; it was not tried")
+            }
+            None => format!("{provider} {name}, with no key"),
+        }
     }
 
     /// Gives `agent` this model in place of any earlier choice, and logs the settings if they differ.

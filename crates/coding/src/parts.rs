@@ -141,7 +141,11 @@ impl Coding {
         Ok(())
     }
 
-    fn read_servers(&self, file: &Path, settings: &Settings) -> Result<McpConfig, CodingError> {
+    pub(crate) fn read_servers(
+        &self,
+        file: &Path,
+        settings: &Settings,
+    ) -> Result<McpConfig, CodingError> {
         let Some(json) = text::read_file(file)? else {
             return Err(CodingError::Settings(format!("there is no MCP file {}", file.display())));
         };
@@ -156,7 +160,11 @@ impl Coding {
         json.parse().map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))
     }
 
-    fn file_system(&self, settings: &Settings, workspace: &Path) -> Result<LocalFs, CodingError> {
+    pub(crate) fn file_system(
+        &self,
+        settings: &Settings,
+        workspace: &Path,
+    ) -> Result<LocalFs, CodingError> {
         // A long output is saved in the home, and the model is told to read it there.
         let mut files = LocalFs::new(workspace)?.with_read_only_root(self.home().outputs())?;
         for root in &settings.add_root {
