@@ -22,6 +22,7 @@ use tempfile::NamedTempFile;
 pub const PARSERS: [&str; 5] = ["chat", "responses", "anthropic", "log", "rules"];
 
 /// What the checks share from input to input, since it is too slow to set up for each.
+#[expect(missing_debug_implementations, reason = "no test prints it")]
 pub struct Parsers {
     /// The body of the provider's next answer. Answering empties it.
     next_body: Arc<Mutex<Vec<u8>>>,
