@@ -4,7 +4,7 @@ use minidsh_coding::{Coding, Opening};
 use std::io;
 
 pub(crate) async fn serve(coding: Coding) -> io::Result<()> {
-    minidsh_acp::serve(move |request| {
+    let serving = minidsh_acp::serve(move |request| {
         let coding = coding.clone();
         async move {
             match coding.open(opening_for(request)).await {
@@ -13,8 +13,12 @@ pub(crate) async fn serve(coding: Coding) -> io::Result<()> {
                 Err(error) => Err(format!("{:#}", anyhow::Error::from(error)).into()),
             }
         }
-    })
-    .await
+    });
+    match serving.await {
+        // The editor has left, which is how serving ends.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
 }
 
 fn opening_for(request: minidsh_acp::Open) -> Opening {

@@ -1,10 +1,13 @@
 //! What the command was started with, and opening an agent from it.
 
 use crate::args::CommonFlags;
-use crate::text;
+use crate::{output, text};
 use minidsh::Agent;
+use minidsh::agent_api::BeforeRequest;
 use minidsh::context::Context;
+use minidsh::eventbus::EventBus;
 use minidsh_coding::{Coding, CodingError, Opening, Settings};
+use std::time::Duration;
 
 pub(crate) struct App {
     pub(crate) coding: Coding,
@@ -40,5 +43,15 @@ pub(crate) async fn open_watched(
 ) -> Result<Agent, CodingError> {
     let builder = coding.builder_for(opening).await?;
     watch(builder.context());
+    // Steps wait for a reader that is far behind. A cancel or the time limit ends the wait.
+    builder.context().around(BeforeRequest, |header, next| async move {
+        output::room().await;
+        next.run(header).await
+    });
     Ok(builder.build().await?)
+}
+
+/// The session's `--max-time`.
+pub(crate) fn time_limit(agent: &Agent) -> Option<Duration> {
+    agent.session().state().config().limits.time_ms.map(Duration::from_millis)
 }

@@ -1,16 +1,18 @@
 //! Asking the person at the terminal whether a call may run.
 
+use crate::app::time_limit;
+use crate::keys::{self, Answer};
 use crate::screen::Style;
-use crate::text;
 use crate::view::View;
+use crate::{output, signals, text};
 use anyhow::Result;
 use minidsh::Agent;
 use minidsh::agent_api::Outcome;
-use minidsh::session_api::{ApprovalDecision, ApprovalRequest};
+use minidsh::session_api::{ApprovalDecision, ApprovalRequest, EndReason, TurnCancel, USER};
 use minidsh::tools_api::{ApprovalScope, CallDescription, PreviewForm, ToolsContext};
-use rustyline::error::ReadlineError;
-use rustyline::{Behavior, Config, DefaultEditor};
 use std::collections::HashSet;
+use std::time::Duration;
+use tokio::time::timeout;
 
 const NAME_COLUMNS: usize = 64;
 const REASON_COLUMNS: usize = 120;
@@ -39,9 +41,11 @@ enum Reply {
         reason: Option<String>,
     },
     Always,
-    /// Ctrl-C.
+    /// Ctrl-C, Esc or a signal.
     Cancel,
-    /// Ctrl-D, or the terminal is gone.
+    /// No answer came within `--max-time`.
+    OutOfTime,
+    /// Ctrl-D.
     EndOfInput,
 }
 
@@ -56,7 +60,7 @@ impl Approvals {
                 Reply::Yes
             } else {
                 show(view, &request, &description);
-                read_reply(&question(&grant)).await?
+                reply_in_time(&question(&grant), time_limit(agent)).await?
             };
 
             let decision = match reply {
@@ -68,6 +72,10 @@ impl Approvals {
                 }
                 Reply::Cancel => {
                     agent.cancel().await?;
+                    return Ok(true);
+                }
+                Reply::OutOfTime => {
+                    agent.session().append(TurnCancel::new(USER, EndReason::TimeLimit)).await?;
                     return Ok(true);
                 }
                 Reply::EndOfInput => return Ok(false),
@@ -108,31 +116,33 @@ fn question(grant: &Grant) -> String {
     format!("[y]es, [n]o and a reason, or [a]lways for {covered}? ")
 }
 
+/// Asks, but waits no longer than `time_limit`, and not past a signal.
+async fn reply_in_time(question: &str, time_limit: Option<Duration>) -> Result<Reply> {
+    let reading = timeout(time_limit.unwrap_or(Duration::MAX), read_reply(question));
+    let unanswered = tokio::select! {
+        biased;
+        () = signals::stop_requested() => Reply::Cancel,
+        read = reading => match read {
+            Ok(reply) => return reply,
+            Err(_elapsed) => Reply::OutOfTime,
+        },
+    };
+    output::eprint("\n");
+    Ok(unanswered)
+}
+
 /// Asks until the reply makes sense.
 async fn read_reply(question: &str) -> Result<Reply> {
     loop {
-        let question = question.to_owned();
-        let line = match tokio::task::spawn_blocking(move || read_line(&question)).await? {
-            Ok(line) => line,
-            Err(ReadlineError::Interrupted) => return Ok(Reply::Cancel),
-            Err(ReadlineError::Eof) => return Ok(Reply::EndOfInput),
-            Err(error) => return Err(error.into()),
+        let line = match keys::ask(question).await? {
+            Answer::Line(line) => line,
+            Answer::Cancel => return Ok(Reply::Cancel),
+            Answer::EndOfInput => return Ok(Reply::EndOfInput),
         };
         if let Some(reply) = parse_reply(&line) {
             return Ok(reply);
         }
     }
-}
-
-fn read_line(question: &str) -> Result<String, ReadlineError> {
-    // The terminal itself is used, since standard output may be a pipe that takes the answer.
-    let config = Config::builder().behavior(Behavior::PreferTerm).build();
-    let mut editor = DefaultEditor::with_config(config)?;
-    // Keys typed before the question was on the screen must not answer it.
-    #[cfg(unix)]
-    rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush)
-        .map_err(std::io::Error::from)?;
-    editor.readline(question)
 }
 
 /// Only "no" may go on, so that "yes, but first …" approves nothing.

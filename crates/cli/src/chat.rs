@@ -4,6 +4,7 @@ use crate::app::{App, open_watched};
 use crate::approval::{Approvals, needs_approval};
 use crate::exit::{Status, usage_error};
 use crate::keys::{self, Signalled};
+use crate::prompt::{Entered, Prompt};
 use crate::screen::Style;
 use crate::view::View;
 use crate::{summary, text};
@@ -14,8 +15,6 @@ use minidsh::session_api::SessionId;
 use minidsh::tools_api::ToolsContext;
 use minidsh::{Agent, BoxError};
 use minidsh_coding::{Action, Coding, Commands, Invocation, Opening, SlashCommand, TurnPrompt};
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
 use std::io::{self, IsTerminal};
 
 const END_OF_HELP: &str = "/exit                   leave; so does Ctrl-D
@@ -39,27 +38,24 @@ pub(crate) async fn chat(app: &App) -> Result<Status> {
 
     let mut chat = Chat::open(&app.coding, opening).await?;
     chat.greet();
-    let history = app.coding.home().data_folder().join("history");
-    let mut editor = DefaultEditor::new()?;
-    _ = editor.load_history(&history);
+    let mut prompt = Prompt::new(app.coding.home().data_folder().join("history"))?;
 
     loop {
         let typed = text::plain(&std::mem::take(&mut chat.typed));
-        let prompted = prompt(editor, typed).await?;
-        editor = prompted.editor;
-        let line = match prompted.line {
-            Ok(line) => line,
-            Err(ReadlineError::Interrupted) => continue,
-            Err(ReadlineError::Eof) => break,
-            Err(error) => return Err(error.into()),
+        let line = match prompt.read(typed).await? {
+            Entered::Line(line) => line,
+            Entered::EndOfInput => break,
+            Entered::Signal => {
+                chat.close().await;
+                return Ok(Status::Interrupted);
+            }
         };
         match line.trim() {
             "" => continue,
             "/exit" | "/quit" => break,
             _ => {}
         }
-        editor.add_history_entry(&line)?;
-        _ = editor.append_history(&history);
+        prompt.remember(&line).await?;
 
         if let Err(error) = chat.handle(&line).await {
             if error.is::<Signalled>() {
@@ -70,21 +66,6 @@ pub(crate) async fn chat(app: &App) -> Result<Status> {
     }
     chat.close().await;
     Ok(Status::Done)
-}
-
-/// A line that was read, and the editor back from the thread that read it.
-struct Prompted {
-    editor: DefaultEditor,
-    line: Result<String, ReadlineError>,
-}
-
-/// Reads a line that begins as `typed`. It blocks another thread, so that MCP servers are served.
-async fn prompt(mut editor: DefaultEditor, typed: String) -> Result<Prompted> {
-    let reading = tokio::task::spawn_blocking(move || {
-        let line = editor.readline_with_initial("> ", (&typed, ""));
-        Prompted { editor, line }
-    });
-    Ok(reading.await?)
 }
 
 struct Chat {
@@ -99,7 +80,8 @@ struct Chat {
 impl Chat {
     async fn open(coding: &Coding, opening: Opening) -> Result<Chat> {
         let view = View::new(true);
-        let agent = open_watched(coding, opening, |ctx| view.watch(ctx)).await?;
+        let agent =
+            open_watched(&view.take_warnings(coding), opening, |ctx| view.watch(ctx)).await?;
 
         let mut commands = coding.commands();
         commands.add(SlashCommand::new("usage", "tokens, cache hits and the window", show_usage));

@@ -1,10 +1,10 @@
 //! How the command ends: its exit status, and its last words.
 
-use crate::text;
+use crate::{output, signals, text};
 use minidsh::agent_api::Outcome;
 use minidsh::session_api::{EndReason, SessionId};
 use minidsh_coding::CodingError;
-use std::{fmt, io};
+use std::fmt;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -33,14 +33,23 @@ pub(crate) fn usage_error(message: impl Into<String>) -> anyhow::Error {
     Usage(message.into()).into()
 }
 
-/// Prints `error`, and gives the status for it.
-pub(crate) fn report_error(error: &anyhow::Error) -> Status {
-    // A reader such as `head` has all that it wants.
-    let io_error = error.downcast_ref::<io::Error>();
-    if io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return Status::Done;
+/// Says how the command failed, if it did, sees its output written, and gives its status.
+pub(crate) async fn conclude(ended: anyhow::Result<Status>) -> Status {
+    let mut status = ended.unwrap_or_else(|error| report_error(&error));
+    if let Err(error) = output::finish().await {
+        text::warn(format_args!("cannot write the output: {error}"));
+        if signals::is_stop_requested() {
+            status = Status::Interrupted;
+        } else if matches!(status, Status::Done | Status::Interrupted) {
+            // With no signal, it was this failure that interrupted the turn.
+            status = Status::Failed;
+        }
     }
+    output::finish_errors().await;
+    status
+}
 
+fn report_error(error: &anyhow::Error) -> Status {
     text::warn(format_args!("{error:#}"));
     let coding_error = error.downcast_ref::<CodingError>();
     if error.is::<Usage>() || coding_error.is_some_and(CodingError::is_usage) {

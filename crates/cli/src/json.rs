@@ -1,6 +1,6 @@
 //! `--json`: the log's records as they are appended, and the live events between them.
 
-use crate::text;
+use crate::{output, text};
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
 use minidsh::llm_api::Delta;
@@ -9,43 +9,38 @@ use minidsh::session_api::{Record, SessionContext};
 use minidsh::tools_api::ToolProgress;
 use serde_json::{Value, json};
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
-use tokio::sync::Notify;
+use std::sync::Once;
 
-/// Prints the events of `ctx`, and tells `reader_left` when no one reads them any more.
-pub(crate) fn watch(ctx: &Context, reader_left: Arc<Notify>) {
-    let printer = Printer { agent_ctx: ctx.clone(), reader_left };
+/// Prints the events of the agent of `ctx`, and of its subagents.
+pub(crate) fn watch(ctx: &Context) {
+    let agent_ctx = ctx.clone();
+    ctx.on(move |record: &Record, from| print_event(json!(record), from, &agent_ctx));
 
-    let for_records = printer.clone();
-    ctx.on(move |record: &Record, from| for_records.print(json!(record), from));
-
-    let for_deltas = printer.clone();
+    let agent_ctx = ctx.clone();
     ctx.on(move |delta: &Delta, from| {
         if let Some(event) = live_event(delta) {
-            for_deltas.print(event, from);
+            print_event(event, from, &agent_ctx);
         }
     });
 
+    let agent_ctx = ctx.clone();
+    let warning = Once::new();
     ctx.on(move |progress: &ToolProgress, from| {
+        // A command may print without end, and cannot be made to wait for the reader.
+        if output::is_backed_up() {
+            warning.call_once(|| text::warn("the reader is far behind, so live/output is skipped"));
+            return;
+        }
         let event = json!({"type": "live/output", "id": progress.id, "text": progress.text});
-        printer.print(event, from);
+        print_event(event, from, &agent_ctx);
     });
 }
 
-#[derive(Clone)]
-struct Printer {
-    agent_ctx: Context,
-    reader_left: Arc<Notify>,
-}
-
-impl Printer {
-    fn print(&self, mut event: Value, from: &Context) {
-        if !from.same_scope(&self.agent_ctx) {
-            event = wrap_subagent_event(event, from);
-        }
-        if print_line(&event).is_err() {
-            self.reader_left.notify_one();
-        }
+fn print_event(event: Value, from: &Context, agent_ctx: &Context) {
+    if from.same_scope(agent_ctx) {
+        print_line(&event);
+    } else {
+        print_line(&wrap_subagent_event(event, from));
     }
 }
 
@@ -75,9 +70,13 @@ fn live_event(delta: &Delta) -> Option<Value> {
 }
 
 /// Prints one line of JSON.
-pub(crate) fn print_line(value: &Value) -> io::Result<()> {
+pub(crate) fn print_line(value: &Value) {
     let line = format!("{value}\n");
-    if io::stdout().is_terminal() { text::print(escape_controls(&line)) } else { text::print(line) }
+    if io::stdout().is_terminal() {
+        output::print(escape_controls(&line))
+    } else {
+        output::print(line)
+    }
 }
 
 /// Escapes the control characters that JSON leaves alone. The text stays JSON of the same value.

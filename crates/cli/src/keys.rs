@@ -1,18 +1,22 @@
-//! The keyboard while a turn runs: a line steers it, and Ctrl-C or Esc cancels it.
+//! The keyboard while a turn runs, where a line steers it, and at a question.
 
 use crate::screen::Style;
-use crate::signals;
 use crate::view::View;
+use crate::{output, signals, text};
 use anyhow::Result;
-use crossterm::event::{
-    self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEventKind, KeyModifiers,
-};
-use crossterm::{execute, terminal};
+use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
+use crossterm::terminal;
 use minidsh::Agent;
+use std::fmt;
+use std::io::{self, IsTerminal};
 use std::time::Duration;
-use std::{fmt, io};
+use unicode_width::UnicodeWidthStr;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
+
+const MARK_PASTES: &str = "\x1b[?2004h";
+pub(crate) const STOP_MARKING_PASTES: &str = "\x1b[?2004l";
+const ERASE_COLUMN: &str = "\x08 \x08";
 
 /// A signal from outside asked the command to stop. In raw mode, Ctrl-C is a key and no signal.
 #[derive(Debug)]
@@ -32,18 +36,21 @@ struct RawMode;
 impl RawMode {
     fn enter() -> io::Result<RawMode> {
         terminal::enable_raw_mode()?;
-        // Made before the next step, so that its failure still leaves raw mode.
-        let raw_mode = RawMode;
-        execute!(io::stdout(), EnableBracketedPaste)?;
-        Ok(raw_mode)
+        show(MARK_PASTES);
+        Ok(RawMode)
     }
 }
 
 impl Drop for RawMode {
     fn drop(&mut self) {
-        _ = execute!(io::stdout(), DisableBracketedPaste);
+        show(STOP_MARKING_PASTES);
         _ = terminal::disable_raw_mode();
     }
+}
+
+/// Writes to the terminal. `run` has one on standard error, and the chat at least on standard output.
+fn show(text: impl Into<String>) {
+    if io::stderr().is_terminal() { output::eprint(text) } else { output::print(text) }
 }
 
 /// What a key or a paste asks for.
@@ -53,6 +60,16 @@ enum Keystroke {
     ClearLine,
     Send,
     Cancel,
+    EndOfInput,
+}
+
+/// What a question got.
+pub(crate) enum Answer {
+    Line(String),
+    /// Ctrl-C or Esc.
+    Cancel,
+    /// Ctrl-D.
+    EndOfInput,
 }
 
 /// Runs `work` while reading keys. What is typed but not sent stays in `typed`.
@@ -84,6 +101,7 @@ async fn read_keys(agent: &Agent, view: &View, typed: &mut String) -> Result<()>
                 Keystroke::Insert(text) => typed.push_str(&text),
                 Keystroke::Backspace => _ = typed.pop(),
                 Keystroke::ClearLine => typed.clear(),
+                Keystroke::EndOfInput => {}
                 Keystroke::Send if typed.trim().is_empty() => {}
                 Keystroke::Send => {
                     let line = std::mem::take(typed);
@@ -94,9 +112,62 @@ async fn read_keys(agent: &Agent, view: &View, typed: &mut String) -> Result<()>
                 Keystroke::Cancel => agent.cancel().await?,
             }
         }
-        view.redraw(typed);
+        // A terminal that has stalled would be sent frame after frame.
+        if output::is_written() {
+            view.redraw(typed);
+        }
         tokio::time::sleep(POLL_INTERVAL).await;
     }
+}
+
+/// Asks `question` and reads a line. Unlike a line editor, it can be dropped while it waits.
+pub(crate) async fn ask(question: &str) -> io::Result<Answer> {
+    output::written().await;
+    let _raw_mode = RawMode::enter()?;
+    discard_typed_keys()?;
+    show(question);
+    let answer = read_answer().await;
+    show("\r\n");
+    answer
+}
+
+/// Keys that were typed before a question was on the screen must not answer it.
+fn discard_typed_keys() -> io::Result<()> {
+    #[cfg(unix)]
+    rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush)?;
+    while event::poll(Duration::ZERO)? {
+        event::read()?;
+    }
+    Ok(())
+}
+
+async fn read_answer() -> io::Result<Answer> {
+    let mut line = String::new();
+    loop {
+        if !event::poll(Duration::ZERO)? {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            continue;
+        }
+        let Some(keystroke) = interpret(event::read()?) else { continue };
+        match keystroke {
+            Keystroke::Insert(typed) => {
+                let typed = text::plain(&typed).replace(['\n', '\t'], " ");
+                line.push_str(&typed);
+                show(typed);
+            }
+            Keystroke::Backspace => erase(&line.pop().map(String::from).unwrap_or_default()),
+            Keystroke::ClearLine => erase(&std::mem::take(&mut line)),
+            Keystroke::Send => return Ok(Answer::Line(line)),
+            Keystroke::Cancel => return Ok(Answer::Cancel),
+            Keystroke::EndOfInput if line.is_empty() => return Ok(Answer::EndOfInput),
+            Keystroke::EndOfInput => {}
+        }
+    }
+}
+
+/// Takes `echoed`, which stands before the cursor, off the screen.
+fn erase(echoed: &str) {
+    show(ERASE_COLUMN.repeat(echoed.width()));
 }
 
 fn interpret(event: Event) -> Option<Keystroke> {
@@ -114,6 +185,8 @@ fn interpret(event: Event) -> Option<Keystroke> {
         KeyCode::Backspace => Some(Keystroke::Backspace),
         KeyCode::Char(c) if !has_control => Some(Keystroke::Insert(c.into())),
         KeyCode::Char('c') => Some(Keystroke::Cancel),
+        KeyCode::Char('d') => Some(Keystroke::EndOfInput),
+        KeyCode::Char('h') => Some(Keystroke::Backspace),
         KeyCode::Char('u') => Some(Keystroke::ClearLine),
         // A line feed, which is how an Enter arrives that was typed before raw mode began.
         KeyCode::Char('j') => Some(Keystroke::Send),

@@ -16,6 +16,8 @@ mod input;
 mod json;
 mod keys;
 mod markdown;
+mod output;
+mod prompt;
 mod replay;
 mod run;
 mod screen;
@@ -36,6 +38,7 @@ use app::App;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use exit::Status;
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -43,19 +46,18 @@ use std::time::Duration;
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
-    let status = match run_to_end(Cli::parse()) {
-        Ok(status) => status,
-        Err(error) => exit::report_error(&error),
-    };
-    ExitCode::from(status as u8)
-}
-
-fn run_to_end(cli: Cli) -> Result<Status> {
+    let cli = Cli::parse();
     // One thread is enough for one agent, and spares each step a hand-over between threads.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let status = runtime.block_on(dispatch(cli));
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => {
+            _ = writeln!(io::stderr(), "minidsh: cannot start: {error}");
+            return ExitCode::from(Status::Failed as u8);
+        }
+    };
+    let status = runtime.block_on(async { exit::conclude(dispatch(cli).await).await });
     runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
-    status
+    ExitCode::from(status as u8)
 }
 
 async fn dispatch(cli: Cli) -> Result<Status> {
@@ -95,8 +97,8 @@ async fn dispatch(cli: Cli) -> Result<Status> {
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Result<()> {
-    // Not written straight to standard output, where a closed pipe would be a panic.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "minidsh", &mut script);
-    Ok(text::print(String::from_utf8(script)?)?)
+    output::print(String::from_utf8(script)?);
+    Ok(())
 }

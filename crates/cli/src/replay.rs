@@ -12,7 +12,8 @@ pub(crate) async fn replay(coding: &Coding, name: &str, live_tools: bool) -> Res
     let replayed = coding.replay(recording, tools, |builder| builder).await?;
 
     let answers: String = replayed.answers.into_iter().map(|answer| answer + "\n").collect();
-    Ok(text::print_answer(&answers)?)
+    text::print_answer(&answers);
+    Ok(())
 }
 
 /// `name` is a session's id or a file. If it could be both, the file wins.

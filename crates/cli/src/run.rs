@@ -1,11 +1,11 @@
 //! `run`, `resume`, `approve` and `deny`: one stretch of work, and an exit status.
 
-use crate::app::{App, open_watched};
+use crate::app::{App, open_watched, time_limit};
 use crate::approval::{Approvals, needs_approval};
 use crate::args::Answer;
 use crate::exit::{self, NextCommands, Status};
 use crate::view::View;
-use crate::{json, signals, text};
+use crate::{json, output, signals};
 use anyhow::{Result, anyhow};
 use futures_util::future::join;
 use minidsh::Agent;
@@ -15,9 +15,7 @@ use minidsh::session_api::{ApprovalDecision, SessionId};
 use minidsh_coding::Opening;
 use std::io::{self, IsTerminal};
 use std::pin::pin;
-use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::Notify;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 const CANCEL_INTERVAL: Duration = Duration::from_millis(50);
@@ -63,23 +61,25 @@ async fn work(
     let as_json = app.flags.json;
     let streams_answer = !as_json && io::stdout().is_terminal();
     let view = View::new(streams_answer);
-    let reader_left = Arc::new(Notify::new());
     let watch = |ctx: &Context| {
         view.watch(ctx);
         if as_json {
-            json::watch(ctx, reader_left.clone());
+            json::watch(ctx);
         }
     };
-    let agent = open_watched(&app.coding, opening, watch).await?;
+    let agent = open_watched(&view.take_warnings(&app.coding), opening, watch).await?;
+    if let Some(limit) = time_limit(&agent) {
+        output::limit_patience(limit);
+    }
 
-    let mut outcome = attend(&agent, &view, &reader_left, begin(&agent)).await;
+    let mut outcome = attend(&agent, &view, as_json, begin(&agent)).await;
     let mut approvals = Approvals::default();
     while outcome.as_ref().is_ok_and(needs_approval) && can_ask() {
         let is_answered = approvals.ask(&agent, &view).await?;
         if !is_answered {
             break;
         }
-        outcome = attend(&agent, &view, &reader_left, agent.advance()).await;
+        outcome = attend(&agent, &view, as_json, agent.advance()).await;
     }
     agent.close().await;
 
@@ -108,20 +108,15 @@ fn conclude(
         Err(other) => return Err(other.into()),
     };
     if prints_answer && let Some(answer) = exit::answer_of(&outcome) {
-        text::print(answer)?;
+        output::print(answer);
     }
     Ok(exit::report_outcome(id, &outcome, &next))
 }
 
 /// Runs `work` while keeping the screen fresh, and turns a signal into a cancel.
-async fn attend<T>(
-    agent: &Agent,
-    view: &View,
-    reader_left: &Notify,
-    work: impl Future<Output = T>,
-) -> T {
+async fn attend<T>(agent: &Agent, view: &View, as_json: bool, work: impl Future<Output = T>) -> T {
     let mut work = pin!(work);
-    let chores = join(cancel_when_told(agent, reader_left), keep_redrawing(view));
+    let chores = join(cancel_when_told(agent, as_json), keep_redrawing(view));
     let output = tokio::select! {
         biased;
         output = &mut work => output,
@@ -133,21 +128,20 @@ async fn attend<T>(
 
 async fn keep_redrawing(view: &View) {
     while view.is_live() {
+        // A terminal that has stalled would be sent frame after frame.
+        output::written().await;
         view.redraw("");
         tokio::time::sleep(REDRAW_INTERVAL).await;
     }
 }
 
-/// Cancels the turn at a signal, or when no one reads the output. A signal after that exits at once.
-async fn cancel_when_told(agent: &Agent, reader_left: &Notify) {
+/// Cancels the turn at a signal, or when its JSON events can no longer be written.
+async fn cancel_when_told(agent: &Agent, as_json: bool) {
     tokio::select! {
         () = signals::stop_requested() => {}
-        () = reader_left.notified() => {}
+        () = output::failed(), if as_json => {}
     }
-    tokio::select! {
-        () = keep_cancelling(agent) => {}
-        () = signals::stop_requested() => std::process::exit(Status::Interrupted as i32),
-    }
+    keep_cancelling(agent).await;
 }
 
 /// One cancel is not enough, since the turn may not have begun yet.

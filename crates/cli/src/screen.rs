@@ -1,8 +1,8 @@
 //! The terminal: lines that go into the scrollback, and below them a few rows that are redrawn.
 
-use crate::text;
+use crate::{output, text};
 use std::env;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 /// The width where there is no terminal to ask.
 const DEFAULT_COLUMNS: usize = 100;
@@ -73,15 +73,14 @@ impl Screen {
 
     /// Adds lines of progress to the scrollback.
     pub(crate) fn note(&mut self, lines: &str) {
-        let output = self.erase_drawn_rows() + &self.with_line_ends(lines) + self.line_end();
-        _ = io::stderr().write_all(output.as_bytes());
+        output::eprint(self.erase_drawn_rows() + &self.with_line_ends(lines) + self.line_end());
     }
 
     /// Adds rows of the answer, each with its line end, to standard output.
     pub(crate) fn answer(&mut self, rows: &str) {
         if !rows.is_empty() {
             self.draw(&[]);
-            _ = text::print(self.with_line_ends(rows));
+            output::print(self.with_line_ends(rows));
         }
     }
 
@@ -90,8 +89,7 @@ impl Screen {
         if !self.is_live || (self.drawn_rows == 0 && rows.is_empty()) {
             return;
         }
-        let output = self.erase_drawn_rows() + &rows.join(self.line_end());
-        _ = io::stderr().write_all(output.as_bytes());
+        output::eprint(self.erase_drawn_rows() + &rows.join(self.line_end()));
         self.drawn_rows = rows.len();
         // The window may have been resized.
         self.measure();

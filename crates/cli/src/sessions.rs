@@ -2,7 +2,7 @@
 
 use crate::app::App;
 use crate::args::SessionsCommand;
-use crate::{json, show, text};
+use crate::{json, output, show, text};
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use minidsh::session_api::{Listing, Record, SessionError, SessionId, Store};
@@ -37,7 +37,8 @@ pub(crate) async fn run(app: &App, command: SessionsCommand) -> Result<()> {
 
 async fn verify(store: &dyn Store, id: &SessionId) -> Result<()> {
     let state = session::verify(store, id).await?;
-    Ok(text::print(format!("session {id} is whole: {} records\n", state.seq()))?)
+    output::print(format!("session {id} is whole: {} records\n", state.seq()));
+    Ok(())
 }
 
 async fn fork(coding: &Coding, store: &dyn Store, id: &SessionId, turn: Option<u64>) -> Result<()> {
@@ -46,23 +47,26 @@ async fn fork(coding: &Coding, store: &dyn Store, id: &SessionId, turn: Option<u
         text::warn(damage);
     }
     let fork = coding.fork_session(id, turn).await?;
-    Ok(text::print(format!("{fork}\n"))?)
+    output::print(format!("{fork}\n"));
+    Ok(())
 }
 
 async fn rewind(coding: &Coding, id: &SessionId, turn: u64) -> Result<()> {
     let rewound = coding.rewind_session(id, turn).await?;
-    Ok(text::print(text::plain(&format!("{rewound}\n")))?)
+    output::print(text::plain(&format!("{rewound}\n")));
+    Ok(())
 }
 
 async fn export(store: &dyn Store, id: &SessionId, as_html: bool) -> Result<()> {
     let records: Vec<Record> = session::decode(store.read(id, 1), 1).try_collect().await?;
     let page = if as_html { report::html(&records)? } else { report::markdown(&records)? };
-    Ok(text::print(page)?)
+    output::print(page);
+    Ok(())
 }
 
 async fn copy(coding: &Coding, id: &SessionId, destination: &str) -> Result<()> {
     for copied in coding.copy_session(id, destination).await? {
-        text::print(format!("copied {}: {} records\n", copied.id, copied.records))?;
+        output::print(format!("copied {}: {} records\n", copied.id, copied.records));
     }
     Ok(())
 }
@@ -75,9 +79,9 @@ async fn list(store: &dyn Store, with_subagents: bool, as_json: bool) -> Result<
             continue;
         }
         if as_json {
-            json::print_line(&row.to_json())?;
+            json::print_line(&row.to_json());
         } else {
-            text::print(row.to_line(now))?;
+            output::print(row.to_line(now));
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! `minidsh config` and `minidsh trust`.
 
-use crate::text;
+use crate::{output, text};
 use anyhow::Result;
 use minidsh_coding::Coding;
 
@@ -10,7 +10,8 @@ pub(crate) fn show(coding: &Coding) -> Result<()> {
         let sources = setting.sources.join(", ");
         table += &format!("{:<18} {:<32} {sources}\n", setting.key, setting.value);
     }
-    Ok(text::print(text::plain(&table))?)
+    output::print(text::plain(&table));
+    Ok(())
 }
 
 pub(crate) fn trust(coding: &Coding) -> Result<()> {
@@ -18,5 +19,6 @@ pub(crate) fn trust(coding: &Coding) -> Result<()> {
     let file = trusted.file.display();
     let keys = trusted.keys.join(", ");
     let message = format!("Trusted this version of {file}, which sets {keys}.\n");
-    Ok(text::print(text::plain(&message))?)
+    output::print(text::plain(&message));
+    Ok(())
 }

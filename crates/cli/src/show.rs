@@ -1,6 +1,6 @@
 //! `minidsh sessions show`: a log, for people.
 
-use crate::{json, summary, text};
+use crate::{json, output, summary, text};
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use minidsh::session::decode;
@@ -14,15 +14,16 @@ pub(crate) async fn show(store: &dyn Store, id: &SessionId, as_json: bool) -> Re
     let mut state = State::default();
     let mut records = decode(store.read(id, 1), 1);
     while let Some(record) = records.try_next().await? {
+        output::room().await;
         state.apply(&record)?;
         if as_json {
-            json::print_line(&json!(record))?;
+            json::print_line(&json!(record));
         } else if let Some(line) = describe(&state, &record.event) {
-            text::print(text::plain(&line) + "\n")?;
+            output::print(text::plain(&line) + "\n");
         }
     }
     if !as_json {
-        text::print(text::plain(&footer(&state)))?;
+        output::print(text::plain(&footer(&state)));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use crate::app::App;
 use crate::exit::{self, NextCommands, Status, usage_error};
 use crate::fleet::Submit;
-use crate::{input, json, signals, text};
+use crate::{input, json, output, signals, text};
 use anyhow::{Context as _, Result, anyhow};
 use futures_util::{StreamExt, TryStreamExt};
 use minidsh::agent_api::{AgentError, Outcome};
@@ -33,7 +33,7 @@ pub(crate) async fn submit(app: &App, arguments: Submit) -> Result<Status> {
     let id = submission.session.clone();
     if arguments.detach {
         send(&arguments, submission).await?;
-        text::print(format!("{id}\n"))?;
+        output::print(format!("{id}\n"));
         return Ok(Status::Done);
     }
 
@@ -198,7 +198,7 @@ async fn read_outcome(
     while let Some(record) = records.try_next().await? {
         state.apply(&record)?;
         if json_after.is_some_and(|seq| record.seq > seq) {
-            json::print_line(&serde_json::to_value(&record)?)?;
+            json::print_line(&serde_json::to_value(&record)?);
         }
         let turn = state.last_turn().map(|turn| turn.number);
         match record.event {
@@ -233,7 +233,7 @@ fn conclude(id: &SessionId, outcome: Result<Outcome, AgentError>, as_json: bool)
     };
     let outcome = outcome.map_err(|error| anyhow!("{error}\n{} tries again", next.resume))?;
     if !as_json && let Some(answer) = exit::answer_of(&outcome) {
-        text::print_answer(&answer)?;
+        text::print_answer(&answer);
     }
     Ok(exit::report_outcome(id, &outcome, &next))
 }

@@ -1,8 +1,9 @@
 //! Text on its way out to a terminal or a pipe.
 
+use crate::output;
 use minidsh::message::escape;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use unicode_width::UnicodeWidthChar;
 
 /// More bytes than this for each column can only be a run of characters that have no width.
@@ -38,22 +39,14 @@ pub(crate) fn brief(text: &str, columns: usize) -> String {
     format!("{}…", &line[..end])
 }
 
-/// Writes to standard output as it is.
-pub(crate) fn print(text: impl AsRef<str>) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    out.write_all(text.as_ref().as_bytes())?;
-    out.flush()
+/// Prints a model's words: plain for a terminal, and untouched for a pipe.
+pub(crate) fn print_answer(answer: &str) {
+    if io::stdout().is_terminal() { output::print(plain(answer)) } else { output::print(answer) }
 }
 
-/// Writes a model's words to standard output: plain for a terminal, and untouched for a pipe.
-pub(crate) fn print_answer(answer: &str) -> io::Result<()> {
-    if io::stdout().is_terminal() { print(plain(answer)) } else { print(answer) }
-}
-
-/// Writes a line to standard error.
+/// Prints a line to standard error.
 pub(crate) fn warn(message: impl Display) {
-    let line = plain(&format!("minidsh: {message}\n"));
-    _ = io::stderr().write_all(line.as_bytes());
+    output::eprint(plain(&format!("minidsh: {message}\n")));
 }
 
 #[cfg(test)]

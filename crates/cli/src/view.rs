@@ -5,9 +5,12 @@ use crate::screen::{Screen, Style};
 use crate::{summary, text};
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
-use minidsh::llm_api::Delta;
-use minidsh::session_api::{Event, Record, SessionContext, SessionId, ToolOutcome, ToolResult};
+use minidsh::llm_api::{Delta, StopReason};
+use minidsh::session_api::{
+    Event, ModelCall, Record, SessionContext, SessionId, ToolOutcome, ToolResult,
+};
 use minidsh::tools_api::{ToolProgress, ToolsContext, meta};
+use minidsh_coding::Coding;
 use serde_json::Value;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -79,6 +82,14 @@ impl View {
         }
     }
 
+    /// `coding`, with its warnings shown here. Printed past the view, they would tear its rows.
+    pub(crate) fn take_warnings(&self, coding: &Coding) -> Coding {
+        let view = self.clone();
+        coding
+            .clone()
+            .on_warning(move |warning| view.note(Style::Plain, &format!("minidsh: {warning}")))
+    }
+
     /// Whether there is a terminal to redraw.
     pub(crate) fn is_live(&self) -> bool {
         self.lock().screen.is_live
@@ -138,6 +149,11 @@ impl ViewState {
             }
             Event::SurfaceReplace(_) => {
                 self.note(Style::Dim, "shortened the conversation to make room");
+            }
+            Event::ModelCall(call) => {
+                if let Some(why) = why_it_failed(call) {
+                    self.note(Style::Yellow, &format!("the {} failed: {why}", call.purpose));
+                }
             }
             Event::SessionRepair(repair) => {
                 self.note(Style::Yellow, &format!("repaired the log: {}", repair.detail));
@@ -256,6 +272,15 @@ impl ShownCall {
 
     fn is(&self, other: &ShownCall) -> bool {
         self.session == other.session && self.id == other.id
+    }
+}
+
+/// Why a request that a plugin made, such as one for a summary, gave no usable reply.
+fn why_it_failed(call: &ModelCall) -> Option<String> {
+    match (&call.error, &call.stop_reason) {
+        (Some(error), _) => Some(text::brief(&error.message, RETRY_REASON_COLUMNS)),
+        (None, Some(StopReason::MaxTokens)) => Some("its reply was cut off".to_owned()),
+        _ => None,
     }
 }
 

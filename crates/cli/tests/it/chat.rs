@@ -15,7 +15,10 @@ impl Terminal {
     fn open(answers: impl IntoIterator<Item = Answer>, variables: &str) -> Terminal {
         let terminal = Terminal { desk: Desk::new(answers) };
         // The shell stays, so that the last screen can be read.
-        let script = format!("{variables} {BINARY} --session s; echo exit $?; sleep 60");
+        let script = format!(
+            "{variables} sh -c 'echo $$ > ../pid; exec {BINARY} --session s'; \
+             echo exit $?; stty -a; sleep 60"
+        );
         terminal.tmux(&["-u", "new-session", "-d", "-x", "60", "-y", "80", &script]);
         terminal.sees("/help");
         terminal
@@ -48,6 +51,10 @@ impl Terminal {
     fn types(&self, line: &str) {
         self.tmux(&["send-keys", "-l", line]);
         self.tmux(&["send-keys", "Enter"]);
+    }
+
+    fn signal(&self, name: &str) {
+        self.desk.script(&format!("kill -{name} $(cat ../pid)")).is(0, "");
     }
 
     fn asks(&self, line: &str) {
@@ -161,5 +168,41 @@ fn typing_steers_and_ctrl_c_cancels_only_the_turn() {
 
     terminal.waits_at(">");
     terminal.tmux(&["send-keys", "C-d"]);
+    terminal.sees("exit 0");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_signal_ends_the_chat_at_its_prompt_and_at_a_question() {
+    for signal in ["INT", "TERM"] {
+        for place in [">", "[y]es"] {
+            let terminal =
+                Terminal::open([chat_calls("shell", json!({"command": ">ran"})).into()], "");
+            if place != ">" {
+                terminal.asks("go");
+            }
+            terminal.waits_at(place);
+
+            terminal.signal(signal);
+
+            terminal.sees("exit 130");
+            terminal.sees("icanon");
+            assert_lacks(&terminal.screen(), "-icanon");
+            assert_eq!(terminal.desk.read("project/ran"), None);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_question_waits_no_longer_than_the_time_limit() {
+    let answers = [chat_calls("shell", json!({"command": ">ran"})).into()];
+    let terminal = Terminal::open(answers, "MINIDSH_MAX_TIME=2");
+    terminal.asks("go");
+
+    terminal.sees("the time limit was reached");
+
+    assert_has(&terminal.screen(), "[y]es");
+    terminal.asks("/exit");
     terminal.sees("exit 0");
 }

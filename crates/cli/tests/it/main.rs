@@ -9,3 +9,4 @@ mod mcp;
 mod released_home;
 mod run;
 mod sessions;
+mod stopping;
