@@ -8,5 +8,7 @@ mod mcp;
 #[cfg(target_os = "linux")]
 mod released_home;
 mod run;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod sessions;
 mod stopping;
