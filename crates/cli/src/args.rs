@@ -4,6 +4,7 @@ use crate::flags::SettingFlags;
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
 use std::path::PathBuf;
+use std::time::Duration;
 
 const EXIT_STATUS: &str = "With no command, minidsh chats in the terminal.
 
@@ -72,6 +73,8 @@ pub(crate) enum Command {
     Config,
     /// Let this version of the project's .minidsh.toml set anything
     Trust,
+    /// Check the settings, the key and the store, and say which protections hold here
+    Doctor,
     /// Serve an editor over the Agent Client Protocol
     Acp,
     /// Print a completion script
@@ -138,4 +141,19 @@ pub(crate) enum SessionsCommand {
     },
     /// Delete a session, with its subagents, saved files and outputs
     Delete { id: SessionId },
+    /// List the sessions that have not changed for long, and then delete them
+    Prune(Prune),
+}
+
+#[derive(Args)]
+pub(crate) struct Prune {
+    /// How long, such as 30d, 2weeks or 12h
+    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+    pub(crate) older_than: Duration,
+    /// Only list them
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Do not ask first, even in a terminal
+    #[arg(long, short, conflicts_with = "dry_run")]
+    pub(crate) yes: bool,
 }

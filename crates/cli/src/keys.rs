@@ -120,6 +120,11 @@ async fn read_keys(agent: &Agent, view: &View, typed: &mut String) -> Result<()>
     }
 }
 
+/// Whether there is a terminal to ask on.
+pub(crate) fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
 /// Asks `question` and reads a line. Unlike a line editor, it can be dropped while it waits.
 pub(crate) async fn ask(question: &str) -> io::Result<Answer> {
     output::written().await;

@@ -8,6 +8,7 @@ mod app;
 mod approval;
 mod args;
 mod chat;
+mod doctor;
 mod exit;
 mod flags;
 #[cfg(feature = "temporal")]
@@ -18,6 +19,7 @@ mod keys;
 mod markdown;
 mod output;
 mod prompt;
+mod prune;
 mod replay;
 mod run;
 mod screen;
@@ -77,6 +79,8 @@ async fn dispatch(cli: Cli) -> Result<Status> {
         Command::Fleet(fleet::FleetCommand::Submit(arguments)) => {
             return submit::submit(&app, arguments).await;
         }
+
+        Command::Doctor => return Ok(doctor::doctor(&app.coding, app.flags.json).await),
 
         // These either succeed or fail.
         Command::Sessions(command) => sessions::run(&app, command).await?,

@@ -5,7 +5,7 @@ use crate::approval::{Approvals, needs_approval};
 use crate::args::Answer;
 use crate::exit::{self, NextCommands, Status};
 use crate::view::View;
-use crate::{json, output, signals};
+use crate::{json, keys, output, signals};
 use anyhow::{Result, anyhow};
 use futures_util::future::join;
 use minidsh::Agent;
@@ -74,7 +74,7 @@ async fn work(
 
     let mut outcome = attend(&agent, &view, as_json, begin(&agent)).await;
     let mut approvals = Approvals::default();
-    while outcome.as_ref().is_ok_and(needs_approval) && can_ask() {
+    while outcome.as_ref().is_ok_and(needs_approval) && keys::can_ask() {
         let is_answered = approvals.ask(&agent, &view).await?;
         if !is_answered {
             break;
@@ -85,10 +85,6 @@ async fn work(
 
     let prints_answer = !as_json && !streams_answer;
     conclude(agent.session().id(), outcome, prints_answer)
-}
-
-fn can_ask() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 fn conclude(

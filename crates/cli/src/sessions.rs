@@ -2,22 +2,17 @@
 
 use crate::app::App;
 use crate::args::SessionsCommand;
-use crate::{json, output, show, text};
-use anyhow::Result;
+use crate::{json, output, prune, show, summary, text};
+use anyhow::{Result, bail};
 use futures_util::TryStreamExt;
 use minidsh::session_api::{Listing, Record, SessionError, SessionId, Store};
 use minidsh::{report, session};
 use minidsh_coding::Coding;
 use minidsh_coding::sessions::{Head, newest_first};
 use serde_json::{Value, json};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 const PROMPT_COLUMNS: usize = 60;
 const LONG_COLUMNS: usize = 200;
-
-const MINUTE: u64 = 60;
-const HOUR: u64 = 60 * MINUTE;
-const DAY: u64 = 24 * HOUR;
 
 pub(crate) async fn run(app: &App, command: SessionsCommand) -> Result<()> {
     let coding = &app.coding;
@@ -32,6 +27,7 @@ pub(crate) async fn run(app: &App, command: SessionsCommand) -> Result<()> {
         SessionsCommand::Export { id, html, .. } => export(store, &id, html).await,
         SessionsCommand::Copy { id, to } => copy(coding, &id, &to).await,
         SessionsCommand::Delete { id } => Ok(coding.delete_session(&id).await?),
+        SessionsCommand::Prune(arguments) => prune::prune(coding, arguments, app.flags.json).await,
     }
 }
 
@@ -54,6 +50,9 @@ async fn fork(coding: &Coding, store: &dyn Store, id: &SessionId, turn: Option<u
 async fn rewind(coding: &Coding, id: &SessionId, turn: u64) -> Result<()> {
     let rewound = coding.rewind_session(id, turn).await?;
     output::print(text::plain(&format!("{rewound}\n")));
+    if rewound.has_failed() {
+        bail!("not every file could be restored; the same command tries again");
+    }
     Ok(())
 }
 
@@ -72,7 +71,6 @@ async fn copy(coding: &Coding, id: &SessionId, destination: &str) -> Result<()> 
 }
 
 async fn list(store: &dyn Store, with_subagents: bool, as_json: bool) -> Result<()> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs();
     for listing in newest_first(store).await? {
         let row = Row::read(store, listing).await;
         if row.parent.is_some() && !with_subagents {
@@ -81,7 +79,7 @@ async fn list(store: &dyn Store, with_subagents: bool, as_json: bool) -> Result<
         if as_json {
             json::print_line(&row.to_json());
         } else {
-            output::print(row.to_line(now));
+            output::print(row.to_line());
         }
     }
     Ok(())
@@ -126,9 +124,8 @@ impl Row {
         })
     }
 
-    /// `now` is in seconds since the epoch.
-    fn to_line(&self, now: u64) -> String {
-        let age = age(now.saturating_sub(self.listing.modified / 1000));
+    fn to_line(&self) -> String {
+        let age = summary::age(self.listing.modified);
         let about = match &self.error {
             Some(error) => error.clone(),
             None => {
@@ -137,29 +134,5 @@ impl Row {
             }
         };
         format!("{:<12} {age:>4} ago  {}\n", self.listing.id, text::brief(&about, LONG_COLUMNS))
-    }
-}
-
-fn age(seconds: u64) -> String {
-    if seconds < HOUR {
-        format!("{}m", seconds / MINUTE)
-    } else if seconds < 2 * DAY {
-        format!("{}h", seconds / HOUR)
-    } else {
-        format!("{}d", seconds / DAY)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_age_is_in_hours_up_to_two_days() {
-        let cases =
-            [(59, "0m"), (HOUR - 1, "59m"), (HOUR, "1h"), (2 * DAY - 1, "47h"), (2 * DAY, "2d")];
-        for (seconds, expected) in cases {
-            assert_eq!(age(seconds), expected, "{seconds} s");
-        }
     }
 }

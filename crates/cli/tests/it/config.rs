@@ -158,3 +158,22 @@ fn a_file_in_another_encoding_is_wrong_usage() {
     desk.write("project/AGENTS.md", b"caf\xe9");
     desk.minidsh(&["run", "go"]).is(2, "AGENTS.md is not UTF-8");
 }
+
+#[test]
+fn the_doctor_fails_on_what_would_stop_the_agent() {
+    let desk = Desk::new([chat_says("done")]);
+    let report = desk.ok(&["doctor", "--deny", "rm"]);
+    assert_has(&report, "ok      store");
+    assert_has(&report, "weak    rules       the deny rule rm names no tool");
+    assert_has(&report, "weak    sandbox     off");
+
+    let ended = desk.minidsh(&["doctor", "--store", "/dev/null/logs"]);
+    assert_eq!(ended.code, 1);
+    assert_has(&ended.out, "broken  store");
+
+    desk.write("home/config.toml", "sandbox = 'off'");
+    let ended = desk.minidsh(&["doctor"]);
+    assert_eq!(ended.code, 1);
+    assert_has(&ended.out, "broken  model       no model is set");
+    assert_eq!(desk.provider.seen().len(), 0, "the doctor sent a request");
+}

@@ -115,3 +115,32 @@ fn a_copy_replays_after_the_original_is_deleted() {
         assert_eq!(desk.at(folder).read_dir().unwrap().count(), 0, "{folder}");
     }
 }
+
+#[test]
+fn a_rewind_that_cannot_restore_a_file_fails() {
+    let desk = two_turns();
+    std::fs::remove_dir_all(desk.at("home/checkpoints")).unwrap();
+
+    let ended = desk.minidsh(&["sessions", "rewind", "s", "--turn", "0"]);
+
+    ended.is(1, "not every file could be restored");
+    assert_has(&ended.out, "left a alone: its earlier bytes were not saved");
+    assert_eq!(files(&desk), "two - -");
+}
+
+#[test]
+fn pruning_lists_first_and_spares_what_is_recent() {
+    let desk = two_turns();
+    desk.script("touch -t 200001010000 ../home/sessions/*").is(0, "");
+    desk.ok(&["run", "go", "--session", "recent"]);
+    let prune = ["sessions", "prune", "--older-than", "30d"];
+
+    let listed = desk.ok(&[&prune[..], &["--dry-run"]].concat());
+    assert_has(&listed, "Pruning 1 session frees about");
+    assert!(desk.read(LOG).is_some(), "a dry run deleted the log");
+
+    assert_eq!(desk.ok(&prune), listed);
+    assert_eq!(desk.ok(&["sessions", "list", "--all"]).lines().count(), 1);
+    assert_eq!(desk.at("home/checkpoints").read_dir().unwrap().count(), 0);
+    desk.minidsh(&["sessions", "prune", "--older-than", "30"]).is(2, "unit");
+}
