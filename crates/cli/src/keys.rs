@@ -10,6 +10,7 @@ use minidsh::Agent;
 use std::fmt;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
+use tokio::task::coop::unconstrained;
 use unicode_width::UnicodeWidthStr;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
@@ -85,8 +86,9 @@ pub(crate) async fn during<T>(
     let finished = tokio::select! {
         biased;
         output = work => Ok(Some(output)),
-        given_up = read_keys(agent, view, typed) => given_up.map(|()| None),
-        () = signals::stop_requested() => Err(Signalled.into()),
+        // Busy work, such as a search, uses up the task's budget each time, and would starve these.
+        given_up = unconstrained(read_keys(agent, view, typed)) => given_up.map(|()| None),
+        () = unconstrained(signals::stop_requested()) => Err(Signalled.into()),
     };
     view.settle();
     finished

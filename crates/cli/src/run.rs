@@ -16,6 +16,7 @@ use minidsh_coding::Opening;
 use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::time::Duration;
+use tokio::task::coop::unconstrained;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 const CANCEL_INTERVAL: Duration = Duration::from_millis(50);
@@ -111,15 +112,20 @@ fn conclude(
 
 /// Runs `work` while keeping the screen fresh, and turns a signal into a cancel.
 async fn attend<T>(agent: &Agent, view: &View, as_json: bool, work: impl Future<Output = T>) -> T {
-    let mut work = pin!(work);
     let chores = join(cancel_when_told(agent, as_json), keep_redrawing(view));
-    let output = tokio::select! {
-        biased;
-        output = &mut work => output,
-        _ = chores => work.await,
-    };
+    let output = beside(work, chores).await;
     view.settle();
     output
+}
+
+async fn beside<T>(work: impl Future<Output = T>, chores: impl Future) -> T {
+    let mut work = pin!(work);
+    tokio::select! {
+        biased;
+        output = &mut work => output,
+        // Busy work, such as a search, uses up the task's budget each time, and would starve them.
+        _ = unconstrained(chores) => work.await,
+    }
 }
 
 async fn keep_redrawing(view: &View) {
@@ -144,5 +150,27 @@ async fn cancel_when_told(agent: &Agent, as_json: bool) {
 async fn keep_cancelling(agent: &Agent) {
     while agent.cancel().await.is_ok() {
         tokio::time::sleep(CANCEL_INTERVAL).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::cell::Cell;
+
+    #[tokio::test]
+    async fn chores_are_done_beside_work_that_never_waits() {
+        let is_done = Cell::new(false);
+        let chores = async {
+            tokio::task::coop::consume_budget().await;
+            is_done.set(true);
+        };
+        let work = async {
+            for _ in 0..10_000 {
+                tokio::task::coop::consume_budget().await;
+            }
+            is_done.get()
+        };
+        assert!(beside(work, chores).await);
     }
 }
