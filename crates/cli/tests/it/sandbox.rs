@@ -98,3 +98,16 @@ fn without_bubblewrap_writes_are_confined_and_the_gaps_are_named_once() {
     assert_eq!(desk.read("home/trusted"), None);
     assert_has(&without_bubblewrap(&desk, &["doctor"]).out, "weak    hiding");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn git_does_not_take_hidden_files_for_deleted() {
+    let commit = "git -c user.name=a -c user.email=a@a commit -qam change";
+    let desk = project(&[&format!("echo more >> a; {commit}")]);
+    desk.script(&format!("mkdir keys; touch a keys/k; git add a keys; {commit}")).is(0, "");
+    desk.write("project/.minidsh.toml", "deny = ['read(keys)']");
+
+    run_in_mode(&desk, "edit").is(0, "");
+
+    assert_eq!(desk.script("git show --format= --name-status").out, "M\ta\n");
+}

@@ -83,8 +83,10 @@ pub(super) fn command(program: &Path, layout: &Layout) -> Command {
             Mount::ReadOnly => command.arg("--ro-bind").arg(&path),
             Mount::Hidden if path.is_dir() => {
                 hidden_folders.push(path.clone());
-                // It can be passed through, to what is revealed in it, but not listed.
-                command.args(["--perms", "0111", "--tmpfs"])
+                // In a folder that can be entered, files would seem deleted, and `git commit -a`
+                // would commit that. So it can be passed through only to what is revealed in it.
+                let reveals = layout.revealed.iter().any(|revealed| revealed.starts_with(&path));
+                command.args(["--perms", if reveals { "0111" } else { "0" }, "--tmpfs"])
             }
             // A device on such a mount cannot be opened, so no one takes the file for empty.
             Mount::Hidden => command.args(["--ro-bind", "/dev/null"]),
