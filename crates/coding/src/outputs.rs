@@ -1,5 +1,6 @@
-//! A session reads only its own saved outputs. Another's may be of any project.
+//! A session reads only its own saved outputs, and no log or checkpoint. Those may be of any project.
 
+use crate::home::Home;
 use async_trait::async_trait;
 use minidsh::session_api::{Session, SessionId};
 use minidsh::tools_api::{Call, Guard, Intent, Verdict};
@@ -10,17 +11,16 @@ use std::path::{Path, PathBuf};
 pub(crate) struct OwnOutputs {
     /// Resolved, as far as it exists. It has a folder for each session.
     folder: PathBuf,
+    /// The folders of logs and checkpoints, resolved likewise. The home may lie in the workspace.
+    unreadable: [PathBuf; 2],
     /// The sessions that this one was forked from. Its conversation names their outputs.
     origins: Vec<SessionId>,
 }
 
 impl OwnOutputs {
-    pub(crate) fn new(folder: PathBuf, origins: Vec<SessionId>) -> Self {
-        let resolve = |existing: &Path| {
-            Some(existing.canonicalize().ok()?.join(folder.strip_prefix(existing).ok()?))
-        };
-        let resolved = folder.ancestors().find_map(resolve);
-        OwnOutputs { folder: resolved.unwrap_or(folder), origins }
+    pub(crate) fn new(home: &Home, origins: Vec<SessionId>) -> Self {
+        let unreadable = [home.sessions(), home.checkpoints_folder()].map(resolve);
+        OwnOutputs { folder: resolve(home.outputs()), unreadable, origins }
     }
 
     /// The folders of `session`, of its parent, which may have passed it a path, and of its origins.
@@ -53,9 +53,12 @@ impl OwnOutputs {
 #[async_trait]
 impl Guard for OwnOutputs {
     async fn check(&self, call: &Call, intent: &Intent) -> Verdict {
+        let Intent::Read(path) = intent else { return Verdict::Allow };
+        if self.unreadable.iter().any(|folder| path.starts_with(folder)) {
+            return Verdict::Deny("that is where minidsh keeps other sessions".into());
+        }
         // The folder itself may be searched, which finds the session's own files.
-        if let Intent::Read(path) = intent
-            && path.starts_with(&self.folder)
+        if path.starts_with(&self.folder)
             && *path != self.folder
             && let Some(session) = call.session()
             && !self.may_read(&**session, path)
@@ -68,4 +71,12 @@ impl Guard for OwnOutputs {
     fn is_built_in(&self) -> bool {
         true
     }
+}
+
+/// `folder` with its links resolved, as far as it exists.
+fn resolve(folder: PathBuf) -> PathBuf {
+    let from = |existing: &Path| {
+        Some(existing.canonicalize().ok()?.join(folder.strip_prefix(existing).ok()?))
+    };
+    folder.ancestors().find_map(from).unwrap_or(folder)
 }

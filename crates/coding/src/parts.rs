@@ -80,7 +80,7 @@ impl Coding {
         }
         let protected = Protected::new(self.home(), settings, workspace);
         let permissions = guards::permissions(settings, &protected);
-        let outputs = OwnOutputs::new(self.home().outputs(), origins);
+        let outputs = OwnOutputs::new(self.home(), origins);
         if ctx.get::<dyn Shell>().is_err() {
             let confinement =
                 Confinement::new(self.home(), settings, permissions.clone(), protected);

@@ -121,3 +121,18 @@ async fn an_approved_call_runs_in_the_workspace_that_asked() {
     assert_eq!(desk.read("other/made").as_deref(), Some(""));
     assert_eq!(desk.read("project/made"), None);
 }
+
+#[tokio::test]
+async fn no_log_is_read_even_where_the_home_is_within_reach() {
+    let desk = Desk::new();
+    story(&desk, "", "first", Vec::new()).await;
+    let settings = format!("add-root = ['{}']", desk.at("home").display());
+    let calls = vec![
+        call("read_file", json!({"path": desk.at("home/sessions/first.jsonl")})),
+        call("grep", json!({"pattern": "session/sta[r]t", "path": desk.at("home")})),
+    ];
+
+    let told = story(&desk, &settings, "second", calls).await;
+
+    assert!(told.contains("keeps other sessions") && !told.contains("session/start"), "{told}");
+}
