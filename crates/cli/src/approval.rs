@@ -4,7 +4,7 @@ use crate::app::time_limit;
 use crate::keys::{self, Answer};
 use crate::screen::Style;
 use crate::view::View;
-use crate::{output, signals, text};
+use crate::{signals, text};
 use anyhow::Result;
 use minidsh::Agent;
 use minidsh::agent_api::Outcome;
@@ -60,7 +60,7 @@ impl Approvals {
                 Reply::Yes
             } else {
                 show(view, &request, &description);
-                reply_in_time(&question(&grant), time_limit(agent)).await?
+                reply_in_time(&question(&grant, &request), time_limit(agent)).await?
             };
 
             let decision = match reply {
@@ -108,7 +108,10 @@ fn show(view: &View, request: &ApprovalRequest, description: &CallDescription) {
     }
 }
 
-fn question(grant: &Grant) -> String {
+fn question(grant: &Grant, request: &ApprovalRequest) -> String {
+    if request.each_time {
+        return "[y]es, or [n]o and a reason? ".to_owned();
+    }
     let covered = match grant.scope {
         ApprovalScope::Command(_) => "this command".to_owned(),
         _ => text::brief(&grant.tool, NAME_COLUMNS),
@@ -119,16 +122,11 @@ fn question(grant: &Grant) -> String {
 /// Asks, but waits no longer than `time_limit`, and not past a signal.
 async fn reply_in_time(question: &str, time_limit: Option<Duration>) -> Result<Reply> {
     let reading = timeout(time_limit.unwrap_or(Duration::MAX), read_reply(question));
-    let unanswered = tokio::select! {
+    tokio::select! {
         biased;
-        () = signals::stop_requested() => Reply::Cancel,
-        read = reading => match read {
-            Ok(reply) => return reply,
-            Err(_elapsed) => Reply::OutOfTime,
-        },
-    };
-    output::eprint("\n");
-    Ok(unanswered)
+        () = signals::stop_requested() => Ok(Reply::Cancel),
+        read = reading => read.unwrap_or(Ok(Reply::OutOfTime)),
+    }
 }
 
 /// Asks until the reply makes sense.

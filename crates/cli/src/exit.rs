@@ -38,12 +38,13 @@ pub(crate) async fn conclude(ended: anyhow::Result<Status>) -> Status {
     let mut status = ended.unwrap_or_else(|error| report_error(&error));
     if let Err(error) = output::finish().await {
         text::warn(format_args!("cannot write the output: {error}"));
-        if signals::is_stop_requested() {
-            status = Status::Interrupted;
-        } else if matches!(status, Status::Done | Status::Interrupted) {
-            // With no signal, it was this failure that interrupted the turn.
+        // Unless there was a signal, it was this failure that interrupted the turn.
+        if matches!(status, Status::Done | Status::Interrupted) {
             status = Status::Failed;
         }
+    }
+    if status == Status::Failed && signals::is_stop_requested() {
+        status = Status::Interrupted;
     }
     output::finish_errors().await;
     status

@@ -133,9 +133,17 @@ pub(crate) async fn ask(question: &str) -> io::Result<Answer> {
     let _raw_mode = RawMode::enter()?;
     discard_typed_keys()?;
     show(question);
-    let answer = read_answer().await;
-    show("\r\n");
-    answer
+    let _line_end = LineEnd;
+    read_answer().await
+}
+
+/// Ends the question's line when it is dropped, so also if no answer came.
+struct LineEnd;
+
+impl Drop for LineEnd {
+    fn drop(&mut self) {
+        show("\r\n");
+    }
 }
 
 /// Keys that were typed before a question was on the screen must not answer it.

@@ -111,12 +111,12 @@ impl Coding {
         let count = listings.len();
         let name = self.store_name()?;
         if name.contains(SCHEME_END) {
-            return Ok(format!("the server answers, and has {count} sessions"));
+            return Ok(format!("the server answers (sessions: {count})"));
         }
         let folder = if name == HOME_STORE { self.home().sessions() } else { name.into() };
         let shown = folder.display().to_string();
         match in_background(move || try_writing_in(&folder)).await {
-            Ok(()) => Ok(format!("{shown} can be written, and has {count} sessions")),
+            Ok(()) => Ok(format!("{shown} can be written (sessions: {count})")),
             Err(error) => {
                 Err(io::Error::other(format!("{shown} cannot be written: {error}")).into())
             }

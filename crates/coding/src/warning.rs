@@ -58,7 +58,7 @@ impl fmt::Display for Warning {
         match self {
             Warning::UntrustedProject { file, ignored } => write!(
                 f,
-                "{} is not trusted, so its {} are ignored; read it, then run `minidsh trust`",
+                "{} is not trusted, so it cannot set {}; read it, then run `minidsh trust`",
                 file.display(),
                 ignored.join(", ")
             ),

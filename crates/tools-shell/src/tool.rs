@@ -17,13 +17,18 @@ use std::{sync::Arc, time::Duration};
 const DEFAULT_TIMEOUT_S: u64 = 120;
 const MAX_TIMEOUT_S: u64 = 86_400;
 /// How programs word a refusal that may have been the sandbox's.
-const REFUSALS: [&str; 10] = [
+const REFUSALS: [&str; 14] = [
     "Permission denied",
     "Operation not permitted",
     "EACCES",
     "Read-only file system",
     "EROFS",
     "Device or resource busy",
+    "Invalid cross-device link",
+    // Git's words for a file that is hidden.
+    "unsupported file type",
+    "can only add regular files",
+    "Connection refused",
     "Couldn't connect",
     "Network is unreachable",
     "Could not resolve host",

@@ -113,7 +113,7 @@ fn a_project_widens_nothing_until_that_version_is_trusted() {
     write_server_that_makes("first");
 
     desk.minidsh(&["run", "go"])
-        .is(3, "not trusted, so its permissions, allow, mcp-config are ignored");
+        .is(3, "not trusted, so it cannot set permissions, allow, mcp-config");
     assert!(!desk.at("project/first").exists());
 
     assert_has(&desk.ok(&["trust"]), "which sets permissions, allow, mcp-config.");

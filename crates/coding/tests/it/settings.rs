@@ -5,7 +5,7 @@ use minidsh_coding::sessions::newest_first;
 use minidsh_coding::{Coding, Home, Settings};
 use minidsh_testkit::say;
 
-const NOT_TRUSTED: &str = "project/.minidsh.toml is not trusted, so its permissions are ignored; \
+const NOT_TRUSTED: &str = "project/.minidsh.toml is not trusted, so it cannot set permissions; \
     read it, then run `minidsh trust`";
 
 #[test]
