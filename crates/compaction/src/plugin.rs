@@ -105,6 +105,7 @@ async fn mend(ctx: &Context, error: &ModelError) -> Result<bool, AgentError> {
         return Ok(events.iter().any(|event| matches!(event, Event::SurfaceReplace(_))));
     }
     match error.kind {
+        _ if error.by_policy => Ok(false),
         ErrorKind::ContextOverflow => shrink_after_overflow(ctx).await,
         ErrorKind::ImageRefused => refused::drop_images(ctx).await,
         ErrorKind::ReasoningRefused => refused::drop_reasoning(ctx).await,

@@ -73,6 +73,9 @@ pub struct ModelError {
     /// How long the provider asks to wait, in milliseconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
+    /// Whether the provider's usage policy forbids the request. Nothing should then try it again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_policy: bool,
 }
 
 impl ModelError {
@@ -85,6 +88,7 @@ impl ModelError {
             request_id: None,
             advice: None,
             retry_after_ms: None,
+            by_policy: false,
         }
     }
 

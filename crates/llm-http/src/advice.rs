@@ -5,6 +5,7 @@ use minidsh_llm_api::{ErrorKind, ModelError};
 /// Advice for `error`. `key_name` is what to call the key, and `has_key` says whether one was sent.
 pub(crate) fn for_error(error: &ModelError, key_name: &str, has_key: bool) -> Option<String> {
     let advice = match error.kind {
+        _ if error.by_policy => "its policy forbids this; rewind, or begin another session",
         ErrorKind::Authentication if has_key => return Some(format!("check {key_name}")),
         ErrorKind::Authentication => return Some(format!("set {key_name}")),
         ErrorKind::Quota => "add credit or raise the quota, then resume",

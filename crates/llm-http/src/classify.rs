@@ -1,8 +1,10 @@
 //! From a provider's way of saying no to a typed error.
 
+mod codes;
 mod phrases;
 
 use crate::retry_after;
+use crate::words::Words;
 use minidsh_llm_api::{ErrorKind, ModelError};
 use serde_json::Value;
 use std::error::Error;
@@ -10,7 +12,8 @@ use std::error::Error;
 /// Reads an error that a provider sent, in any of the usual shapes.
 ///
 /// `body` is the body of an answer with this HTTP `status`, or an event of a stream, which has none.
-/// Statuses alone say too little, so the kind also depends on the provider's words.
+/// Its code decides the kind where it is exact. Otherwise its status does, and whole phrases of its
+/// message where the status says too little.
 ///
 /// ```
 /// use minidsh_llm_http::{llm_api::ErrorKind, provider_error, serde_json::json};
@@ -23,11 +26,25 @@ use std::error::Error;
 pub fn provider_error(status: Option<u16>, body: &Value) -> ModelError {
     let report = Report::of(body);
     let message = report.message();
-    let kind = kind(status.or(report.status()), &report.words(&message));
+    let codes = report.codes();
+    let words = Words::of(&format!("{} {message}", codes.join(" ")));
+    let known_status = status.or(report.status());
+
+    let is_by_policy = codes.iter().any(|code| codes::is_about_policy(code));
+    let kind = if is_by_policy {
+        ErrorKind::BadRequest
+    } else if report.names_a_daily_quota() {
+        ErrorKind::Quota
+    } else if let Some(kind) = codes.iter().find_map(|code| codes::exact_kind(code)) {
+        kind
+    } else {
+        kind(known_status, &words)
+    };
 
     let mut error = ModelError::new(kind, message);
     error.status = status;
-    error.retry_after_ms = report.wait_ms();
+    error.by_policy = is_by_policy;
+    error.retry_after_ms = report.wait_ms().or_else(|| retry_after::from_message(&error.message));
     error
 }
 
@@ -58,6 +75,10 @@ impl<'a> Report<'a> {
             message.push_str(": ");
             message.push_str(upstream);
         }
+        if let Some(explanation) = fields["misalignment"]["detailed_explanation"].as_str() {
+            message.push_str(": ");
+            message.push_str(explanation);
+        }
         message
     }
 
@@ -69,22 +90,21 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// All that may tell the kind, in the form in which [`phrases`] are written.
-    fn words(&self, message: &str) -> String {
-        let mut words = String::new();
+    /// The provider's names for the error, in lower case and the most exact first.
+    fn codes(&self) -> Vec<String> {
+        // Anthropic has a reached spend limit as a rate limit, with this detail.
+        let mut fields = vec![&self.fields["details"]["error_code"]];
         for key in ["code", "type", "status"] {
-            let code = self.fields[key].as_str().or(self.body[key].as_str());
-            words.push_str(code.unwrap_or_default());
-            words.push(' ');
+            fields.extend([&self.fields[key], &self.body[key]]);
         }
-        for detail in self.details() {
-            if let Some(quota) = detail["violations"][0]["quotaId"].as_str() {
-                words.push_str(quota);
-            }
-        }
-        words.push(' ');
-        words.push_str(message);
-        words.to_lowercase().replace('`', "")
+        fields.into_iter().filter_map(Value::as_str).map(str::to_lowercase).collect()
+    }
+
+    /// Gemini has a limit for the day as a rate limit too, and tells them apart only by this id.
+    fn names_a_daily_quota(&self) -> bool {
+        let mut quotas =
+            self.details().iter().filter_map(|detail| detail["violations"][0]["quotaId"].as_str());
+        quotas.any(|quota| quota.contains("PerDay"))
     }
 
     fn wait_ms(&self) -> Option<u64> {
@@ -102,57 +122,96 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The first rule that applies decides, so their order matters.
-fn kind(status: Option<u16>, words: &str) -> ErrorKind {
-    let says = |phrase: &str| words.contains(phrase);
-    let says_any = |phrases: &[&str]| phrases.iter().any(|phrase| says(phrase));
-
-    if status == Some(402) || says_any(phrases::QUOTA) {
-        return ErrorKind::Quota;
-    }
-    // Groq: one request above the limit for a whole minute never gets through, however long it waits.
-    if says("request too large") && says("(tpm)") {
-        return ErrorKind::Quota;
-    }
-    // Before overflow, since a limit on tokens a minute is worded much like one.
-    if status == Some(429) || says_any(phrases::RATE) {
-        return ErrorKind::RateLimit;
-    }
-    if status == Some(413) || says_any(phrases::OVERFLOW) {
-        return ErrorKind::ContextOverflow;
-    }
-    if matches!(status, Some(401 | 403)) || says_any(phrases::KEY) {
-        return ErrorKind::Authentication;
-    }
-    if matches!(status, Some(400) | None) && says_any(phrases::REASONING) {
-        return ErrorKind::ReasoningRefused;
-    }
-    // A chat template has refused the conversation. Whatever the status, it would do so again.
-    if says("jinja exception") {
-        return ErrorKind::BadRequest;
-    }
-
-    let may_refuse_an_image = match status {
-        // This may also be about a missing model that has "vision" in its name.
-        Some(404) => says("support"),
-        // llama.cpp says that it takes no images with a 500.
-        Some(400..=500) | None => true,
-        Some(_) => false,
-    };
-    if may_refuse_an_image && says_any(phrases::IMAGE) {
-        return ErrorKind::ImageRefused;
-    }
-
+/// The kind of an error that has no exact code. The status says which kinds are possible, and the
+/// words choose among those.
+fn kind(status: Option<u16>, words: &Words) -> ErrorKind {
     match status {
+        Some(401) => ErrorKind::Authentication,
+        Some(402) => ErrorKind::Quota,
+        Some(403 | 429) if is_out_of_quota(words) => ErrorKind::Quota,
+        Some(429) => ErrorKind::RateLimit,
         // 498 is Groq's status for a tier that is at capacity.
-        Some(408 | 409 | 498..) => ErrorKind::Overloaded,
-        Some(_) => ErrorKind::BadRequest,
+        Some(408 | 409 | 498) => ErrorKind::Overloaded,
+        Some(499..) => kind_of_server_error(words),
+        Some(status) => match kind_by_words(Some(status), words) {
+            Some(kind) => kind,
+            None if status == 413 => ErrorKind::ContextOverflow,
+            None if status == 403 => ErrorKind::Authentication,
+            None => ErrorKind::BadRequest,
+        },
+        None => kind_in_stream(words),
+    }
+}
+
+/// Local servers and gateways also give a 500 for requests that can never succeed.
+fn kind_of_server_error(words: &Words) -> ErrorKind {
+    if is_out_of_quota(words) {
+        ErrorKind::Quota
+    } else if words.has_any(phrases::RATE) {
+        ErrorKind::RateLimit
+    } else if words.has_any(phrases::OVERFLOW) {
+        ErrorKind::ContextOverflow
+    } else if words.has(phrases::TEMPLATE) {
+        ErrorKind::BadRequest
+    } else if words.has_any(phrases::NO_IMAGES) {
+        ErrorKind::ImageRefused
+    } else {
+        ErrorKind::Overloaded
+    }
+}
+
+/// An error inside a stream has no status.
+fn kind_in_stream(words: &Words) -> ErrorKind {
+    if words.has_any(phrases::SERVER) {
+        return kind_of_server_error(words);
+    }
+    match kind_by_words(None, words) {
+        Some(kind) => kind,
         // The model wrote a call that the provider could not read, and may do better next time.
-        None if says("tool_use_failed") => ErrorKind::Overloaded,
-        None if says("invalid_request") || says("invalid_prompt") => ErrorKind::BadRequest,
+        None if words.has("tool_use_failed") => ErrorKind::Overloaded,
+        None if words.has_any(phrases::INVALID) => ErrorKind::BadRequest,
         // The request was accepted and the stream had begun, so the fault is the provider's.
         None => ErrorKind::Overloaded,
     }
+}
+
+/// The first rule that applies decides, so their order matters.
+fn kind_by_words(status: Option<u16>, words: &Words) -> Option<ErrorKind> {
+    if is_out_of_quota(words) {
+        return Some(ErrorKind::Quota);
+    }
+    // Before overflow, since a limit on tokens a minute is worded much like one.
+    if words.has_any(phrases::RATE) {
+        return Some(ErrorKind::RateLimit);
+    }
+    if words.has_any(phrases::OVERFLOW) {
+        return Some(ErrorKind::ContextOverflow);
+    }
+    if words.has_any(phrases::KEY) {
+        return Some(ErrorKind::Authentication);
+    }
+    if matches!(status, Some(400) | None) && words.has_any(phrases::REASONING) {
+        return Some(ErrorKind::ReasoningRefused);
+    }
+    if words.has(phrases::TEMPLATE) {
+        return Some(ErrorKind::BadRequest);
+    }
+    let may_refuse_an_image = match status {
+        // This may also be about a missing model that has "vision" in its name.
+        Some(404) => words.has_any(&["support", "supports", "supported"]),
+        Some(..400 | 403 | 413) => false,
+        _ => true,
+    };
+    if may_refuse_an_image && words.has_any(phrases::IMAGE) {
+        return Some(ErrorKind::ImageRefused);
+    }
+    None
+}
+
+fn is_out_of_quota(words: &Words) -> bool {
+    // Groq: one request above the limit for a whole minute never gets through, however long it waits.
+    let can_never_pass = words.has("request too large") && words.has("(tpm)");
+    can_never_pass || words.has_any(phrases::QUOTA)
 }
 
 /// The body of an error as JSON, or as a string if it is none.

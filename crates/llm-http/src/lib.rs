@@ -90,6 +90,7 @@ mod parts;
 mod reply;
 mod retry_after;
 mod tls;
+mod words;
 
 pub use body::{Body, Renderer, open_body, write_item};
 pub use bytes::BytesMut;

@@ -17,6 +17,38 @@ pub(crate) fn from_seconds_or_date(text: &str) -> Option<u64> {
     Some((seconds * 1000.0).ceil() as u64)
 }
 
+/// Reads a wait that is named in an error's words, such as "Please try again in 1m3.2s."
+pub(crate) fn from_message(message: &str) -> Option<u64> {
+    const LEADS: [&str; 4] = ["try again in ", "try again after ", "retry in ", "retry after "];
+    let message = message.to_lowercase();
+    let (_, mut rest) = LEADS.iter().find_map(|lead| message.split_once(lead))?;
+
+    let mut total = None;
+    while let Some((millis, after)) = leading_duration(rest) {
+        total = Some(total.unwrap_or(0.0) + millis);
+        rest = after;
+    }
+    total.map(|millis: f64| millis.round() as u64)
+}
+
+/// The milliseconds of the number and unit that `text` begins with, and what follows them.
+fn leading_duration(text: &str) -> Option<(f64, &str)> {
+    let (number, rest) = split_while(text.trim_start(), |c| c.is_ascii_digit() || c == '.');
+    let (unit, rest) = split_while(rest.trim_start(), char::is_alphabetic);
+    let unit_millis = match unit {
+        "ms" | "millisecond" | "milliseconds" => 1.0,
+        "s" | "sec" | "second" | "seconds" => 1000.0,
+        "m" | "min" | "minute" | "minutes" => 60_000.0,
+        "h" | "hour" | "hours" => 3_600_000.0,
+        _ => return None,
+    };
+    Some((number.parse::<f64>().ok()? * unit_millis, rest))
+}
+
+fn split_while(text: &str, holds: fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(|c| !holds(c)).unwrap_or(text.len()))
+}
+
 fn seconds_until(date: &str) -> Option<f64> {
     let date = httpdate::parse_http_date(date).ok()?;
     let wait = date.duration_since(SystemTime::now()).ok()?;
@@ -32,6 +64,21 @@ mod tests {
         assert_eq!(from_millis(" 20.1 "), Some(21));
         assert_eq!(from_seconds_or_date("1.5"), Some(1500));
         assert_eq!(from_seconds_or_date("soon"), None);
+    }
+
+    #[test]
+    fn a_wait_is_found_in_a_message() {
+        let cases = [
+            ("Too many tokens. Please try again in 3.2s.", Some(3200)),
+            ("Please try again in 1m30s. Visit the docs.", Some(90_000)),
+            ("Please try again in 20ms", Some(20)),
+            ("Please retry after 12 seconds.", Some(12_000)),
+            ("Please try again in a moment.", None),
+            ("It failed after 3 seconds.", None),
+        ];
+        for (message, millis) in cases {
+            assert_eq!(from_message(message), millis, "{message}");
+        }
     }
 
     #[test]

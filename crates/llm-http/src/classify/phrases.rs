@@ -1,4 +1,4 @@
-//! How providers word their errors. Each phrase is in lower case, and has no backticks.
+//! How providers word their errors. Each phrase is whole words in lower case, with no backticks.
 
 /// No credit is left, or a limit for the day is reached.
 pub(super) const QUOTA: &[&str] = &[
@@ -14,12 +14,23 @@ pub(super) const QUOTA: &[&str] = &[
     "credits are depleted",
     "key limit exceeded",
     "have any credits",
-    "perday", // Gemini, in the id of a quota
+    "spend limit",
+    "spend cap",
+    "spending cap",
+    "monthly usage limit",
+    "budget has been exceeded",
 ];
 
 /// Too many requests or tokens for now.
-pub(super) const RATE: &[&str] =
-    &["rate_limit", "rate limit", "resource_exhausted", "too many requests", "per minute"];
+pub(super) const RATE: &[&str] = &[
+    "rate_limit",
+    "rate limit",
+    "rate limits",
+    "rate limited",
+    "resource_exhausted",
+    "too many requests",
+    "per minute",
+];
 
 /// The request does not fit the window.
 pub(super) const OVERFLOW: &[&str] = &[
@@ -43,6 +54,12 @@ pub(super) const OVERFLOW: &[&str] = &[
     "exceeded max context length",            // Ollama
     "exceeds the context length",             // Ollama
     "longer than the maximum model length",   // vLLM
+    "prompt token count of",                  // Copilot
+    "exceeded model token limit",             // Kimi
+    "context window exceeds limit",           // MiniMax
+    "context window exceeded",                // LiteLLM
+    "range of input length should be",        // Alibaba
+    "prompt exceeds max length",              // Z.ai
     "context length is only",                 // vLLM
 ];
 
@@ -57,7 +74,24 @@ pub(super) const KEY: &[&str] = &[
 
 /// An image is refused.
 pub(super) const IMAGE: &[&str] =
-    &["image", "vision", "multimodal", "multi-modal", "content must be a string"];
+    &["image", "images", "vision", "multimodal", "multi-modal", "content must be a string"];
+
+/// The same from a server that says it with a 500, where a mere mention of images tells nothing.
+pub(super) const NO_IMAGES: &[&str] = &[
+    "image input is not supported", // llama.cpp
+    "failed to load image",         // llama.cpp
+    "required for image input",     // Ollama
+    "image: unknown format",        // Ollama
+];
+
+/// A chat template has refused the conversation. Whatever the status, it would do so again.
+pub(super) const TEMPLATE: &str = "jinja exception";
+
+/// Codes that put the fault with the request.
+pub(super) const INVALID: &[&str] = &["invalid_request", "invalid_prompt"];
+
+/// Codes that put it with the server.
+pub(super) const SERVER: &[&str] = &["server_error", "api_error", "overloaded_error"];
 
 /// Signed or encrypted reasoning is refused.
 pub(super) const REASONING: &[&str] = &[

@@ -125,3 +125,44 @@ fn geminis_wait_is_read_from_the_details() {
     let body = json!({"error": {"message": "no", "details": [{}, {"retryDelay": "2.5s"}]}});
     assert_eq!(provider_error(Some(429), &body).retry_after_ms, Some(2500));
 }
+
+#[test]
+fn the_code_and_the_status_decide_before_the_words() {
+    use ErrorKind::*;
+    let cases = [
+        (Some(500), "server_error", "provisioning of this revision failed", Overloaded),
+        (Some(400), "", "this revision is not provisioned", BadRequest),
+        (Some(500), "", "the image of the worker could not be pulled", Overloaded),
+        (None, "server_error", "the image service is down", Overloaded),
+        (Some(401), "", "too many requests with a wrong key", Authentication),
+        (Some(429), "project_spend_limit_exceeded", "Limit reached", Quota),
+        (Some(429), "", "Your project has exceeded its monthly spending cap", Quota),
+        (None, "invalid_base64_image", "That is no good", ImageRefused),
+        (Some(400), "", "prompt token count of 9 exceeds the limit of 8", ContextOverflow),
+        (Some(400), "", "Your request exceeded model token limit: 262144", ContextOverflow),
+        (Some(400), "", "invalid params, context window exceeds limit (2013)", ContextOverflow),
+    ];
+    for (status, code, message, kind) in cases {
+        let error = provider_error(status, &json!({"error": {"code": code, "message": message}}));
+        assert_eq!(error.kind, kind, "{message}");
+    }
+}
+
+#[test]
+fn a_spend_limit_in_the_form_of_a_rate_limit_is_no_rate_limit() {
+    let details = json!({"error_code": "enforced_spend_limit_reached"});
+    let body = json!({"error": {"type": "rate_limit_error", "message": "No.", "details": details}});
+    assert_eq!(provider_error(Some(429), &body).kind, ErrorKind::Quota);
+}
+
+#[test]
+fn a_refusal_by_policy_is_final_and_keeps_its_explanation() {
+    let body = json!({"error": {
+        "code": "misalignment_policy_violation",
+        "message": "Blocked",
+        "misalignment": {"detailed_explanation": "it would delete the backups"},
+    }});
+    let error = provider_error(None, &body);
+    assert!(error.by_policy && !error.kind.is_transient(), "{error:?}");
+    assert_eq!(error.message, "Blocked: it would delete the backups");
+}
