@@ -5,7 +5,7 @@ use crate::markdown::fenced;
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource as Resource};
 use agent_client_protocol::{Error, Result};
 use minidsh_agent_api::Input;
-use minidsh_message::Block;
+use minidsh_message::{Block, media};
 
 pub(crate) fn to_input(prompt: Vec<ContentBlock>) -> Result<Input> {
     let blocks: Vec<Block> = prompt.into_iter().map(to_block).collect::<Result<_>>()?;
@@ -34,6 +34,10 @@ fn embedded_file(resource: Resource) -> Result<Block> {
             Some(media_type) if media_type.starts_with("image/") => {
                 Ok(Block::image(media_type, file.blob))
             }
+            Some(media_type) if media_type == media::PDF => {
+                let name = file.uri.rsplit('/').next().unwrap_or_default();
+                Ok(Block::pdf(name, file.blob))
+            }
             _ => Err(unsupported(&file.uri)),
         },
         _ => Err(unsupported("this kind of resource")),
@@ -41,5 +45,5 @@ fn embedded_file(resource: Resource) -> Result<Block> {
 }
 
 fn unsupported(what: &str) -> Error {
-    invalid(format!("{what} cannot be sent to the model; attach text or an image"))
+    invalid(format!("{what} cannot be sent to the model; attach text, an image or a PDF"))
 }

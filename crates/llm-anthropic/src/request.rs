@@ -127,7 +127,7 @@ impl MessagesRenderer {
     }
 
     fn result_block(&mut self, message: &Message) -> Value {
-        let content: Value = if message.has_images() {
+        let content: Value = if message.has_media() {
             content(message).into()
         } else {
             not_blank(&message.content).into()
@@ -177,7 +177,7 @@ fn thinking_block(thinking: &str, data: Value) -> Option<Value> {
 
 /// The blocks of a user message or a result. There is always at least one.
 fn content(message: &Message) -> Vec<Value> {
-    if !message.has_images() {
+    if !message.has_media() {
         return vec![json!({"type": "text", "text": not_blank(&message.content)})];
     }
     let mut blocks = Vec::new();
@@ -187,6 +187,10 @@ fn content(message: &Message) -> Vec<Value> {
             Block::Image { media_type, data, .. } => {
                 let source = json!({"type": "base64", "media_type": media_type, "data": data});
                 blocks.push(json!({"type": "image", "source": source}));
+            }
+            Block::Document { name, media_type, data, .. } => {
+                let source = json!({"type": "base64", "media_type": media_type, "data": data});
+                blocks.push(json!({"type": "document", "title": name, "source": source}));
             }
             _ => {}
         }

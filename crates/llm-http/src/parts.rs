@@ -38,7 +38,7 @@ pub fn parts(message: &Message, own: bool) -> Vec<(Cow<'_, Block>, Option<&ToolC
 fn can_be_sent(block: &Block, own: bool) -> bool {
     match block {
         Block::Text { text, .. } => !is_blank(text),
-        Block::Image { .. } => true,
+        Block::Image { .. } | Block::Document { .. } => true,
         Block::Reasoning { .. } | Block::Provider { .. } => own,
         _ => false,
     }

@@ -17,7 +17,7 @@ pub(crate) fn post(
     endpoint.post(route, &[("authorization", &bearer)], body, decoder)
 }
 
-/// An image as it is sent.
+/// An image or a document as it is sent.
 pub(crate) fn data_url(media_type: &str, base64: &str) -> String {
     format!("data:{media_type};base64,{base64}")
 }

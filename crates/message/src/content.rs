@@ -1,5 +1,6 @@
 //! Text, and the parts of a message that are more than text.
 
+use crate::media;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -48,6 +49,16 @@ pub enum Block {
         /// The block as it came.
         data: Value,
     },
+    /// A document, such as a PDF.
+    #[non_exhaustive]
+    Document {
+        /// What the model is told that it is called.
+        name: String,
+        /// Such as `application/pdf`.
+        media_type: String,
+        /// The file's bytes in base64.
+        data: String,
+    },
     /// A block written by a later release. It is kept whole, and sent to no model.
     #[non_exhaustive]
     #[serde(untagged, deserialize_with = "deserialize_unknown")]
@@ -92,6 +103,16 @@ impl Block {
     /// An image block, from the file's bytes in base64.
     pub fn image(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
         Block::Image { media_type: media_type.into(), data: base64.into() }
+    }
+
+    /// A PDF of this `name`, from the file's bytes in base64.
+    pub fn pdf(name: impl Into<String>, base64: impl Into<String>) -> Self {
+        Block::Document { name: name.into(), media_type: media::PDF.into(), data: base64.into() }
+    }
+
+    /// Whether it is an image or a document.
+    pub fn is_media(&self) -> bool {
+        matches!(self, Block::Image { .. } | Block::Document { .. })
     }
 
     /// A reasoning block. `data` is null if the provider did not sign it.

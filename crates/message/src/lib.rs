@@ -32,6 +32,7 @@ mod content;
 pub mod escape;
 mod history;
 pub mod json_size;
+pub mod media;
 mod message;
 mod release;
 

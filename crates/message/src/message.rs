@@ -105,6 +105,11 @@ impl Message {
     pub fn has_images(&self) -> bool {
         self.blocks.iter().any(|block| matches!(block, Block::Image { .. }))
     }
+
+    /// Whether any block is an image or a document.
+    pub fn has_media(&self) -> bool {
+        self.blocks.iter().any(Block::is_media)
+    }
 }
 
 #[cfg(test)]

@@ -21,6 +21,11 @@ pub(crate) fn parts<'a>(text: &'a str, blocks: &'a [Block]) -> Vec<Part<'a>> {
         match block {
             Block::Text { text, .. } => parts.push(Part::Text(text)),
             Block::Image { media_type, data, .. } => parts.push(Part::Image { media_type, data }),
+            // Its bytes would say nothing to a reader.
+            Block::Document { name, media_type, data, .. } => {
+                let bytes = data.len() / 4 * 3;
+                parts.push(Part::Opaque(format!("{name} ({media_type}, about {bytes} bytes)")));
+            }
             Block::Reasoning { text, data, .. } => {
                 if !text.is_empty() {
                     parts.push(Part::Reasoning(text));

@@ -251,8 +251,14 @@ fn show_message(message: &Message) -> String {
         text += &format!("{speaker}: {indented}\n");
     }
     for block in &message.blocks {
-        if let Block::Image { media_type, .. } = block {
-            text += &format!("{speaker} shows an {media_type}\n");
+        match block {
+            Block::Image { media_type, .. } => {
+                text += &format!("{speaker} shows an {media_type}\n")
+            }
+            Block::Document { name, .. } => {
+                text += &format!("{speaker} shows the document {name}\n")
+            }
+            _ => {}
         }
     }
     for call in &message.tool_calls {

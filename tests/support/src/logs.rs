@@ -85,7 +85,7 @@ fn random_batch(rng: &mut Rng, state: &State) -> Vec<Event> {
         }
         24 if rng.bool() => SessionRewind::new(rng.u64(1..seq)).into(),
         25 if one_in(rng, 8) => SessionRepair::new(text).into(),
-        _ => ToolResult::new(call_id, outcome, text).blocks(sometimes_an_image(rng, text)).into(),
+        _ => ToolResult::new(call_id, outcome, text).blocks(sometimes_media(rng, text)).into(),
     };
     vec![event]
 }
@@ -118,12 +118,12 @@ fn turn_start(rng: &mut Rng, state: &State) -> TurnStart {
 /// A message that claims the oldest queued input, if there is one.
 fn user_message(rng: &mut Rng, state: &State, text: &str) -> UserMessage {
     let input_id = state.queue().next().map(|input| input.id.clone());
-    UserMessage::new(text, USER).blocks(sometimes_an_image(rng, text)).input(input_id)
+    UserMessage::new(text, USER).blocks(sometimes_media(rng, text)).input(input_id)
 }
 
-fn sometimes_an_image(rng: &mut Rng, text: &str) -> Vec<Block> {
+fn sometimes_media(rng: &mut Rng, text: &str) -> Vec<Block> {
     if one_in(rng, 5) {
-        vec![Block::text(text), Block::image("image/png", "AAAA")]
+        vec![Block::text(text), Block::image("image/png", "AAAA"), Block::pdf("a.pdf", "JVBE")]
     } else {
         Vec::new()
     }

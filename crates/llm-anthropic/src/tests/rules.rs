@@ -40,7 +40,7 @@ fn check_turn(turn: &Value, ledger: &mut CallLedger) {
         match text(&block["type"]) {
             "tool_use" => ledger.call(&block["id"], &block["name"], &block["input"]),
             "thinking" => assert_ne!(text(&block["signature"]), "", "thinking is signed"),
-            "text" | "image" => {}
+            "text" | "image" | "document" => {}
             other => panic!("a block of type {other:?} is out of place"),
         }
     }

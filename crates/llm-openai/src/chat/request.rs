@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 pub(super) struct ChatRenderer {
     preset: Preset,
     ids: CallIds,
-    /// A tool message takes no images, so they wait for a user message after the last result.
-    waiting_images: Vec<Value>,
+    /// A tool message takes no images or documents, so they wait for a user message after the last result.
+    waiting_media: Vec<Value>,
     /// Whether a user message or a result has come since the last reply.
     unanswered: bool,
 }
@@ -27,7 +27,7 @@ impl ChatRenderer {
         ChatRenderer {
             preset,
             ids: CallIds::default(),
-            waiting_images: Vec::new(),
+            waiting_media: Vec::new(),
             unanswered: false,
         }
     }
@@ -98,16 +98,16 @@ impl ChatRenderer {
         write_item(out, &json!({"role": "tool", "tool_call_id": id, "content": content}));
         self.unanswered = true;
 
-        if message.has_images() {
+        if message.has_media() {
             let label = json!({"type": "text", "text": format!("From the tool call {id}:")});
-            let images = content_parts(message).into_iter().filter(|part| part["type"] != "text");
-            self.waiting_images.push(label);
-            self.waiting_images.extend(images);
+            let media = content_parts(message).into_iter().filter(|part| part["type"] != "text");
+            self.waiting_media.push(label);
+            self.waiting_media.extend(media);
         }
         // Nothing may come between the results of one reply.
-        if self.ids.all_answered() && !self.waiting_images.is_empty() {
-            let images = std::mem::take(&mut self.waiting_images);
-            self.write_user(out, Role::User, images.into());
+        if self.ids.all_answered() && !self.waiting_media.is_empty() {
+            let media = std::mem::take(&mut self.waiting_media);
+            self.write_user(out, Role::User, media.into());
         }
     }
 }
@@ -124,7 +124,7 @@ impl Renderer for ChatRenderer {
 
 /// A plain string where that will do, since not every server takes a list of parts.
 fn user_content(message: &Message) -> Value {
-    if message.has_images() {
+    if message.has_media() {
         return content_parts(message).into();
     }
     not_blank(&message.content).into()
@@ -138,6 +138,10 @@ fn content_parts(message: &Message) -> Vec<Value> {
             Block::Image { media_type, data, .. } => {
                 let url = data_url(media_type, data);
                 content.push(json!({"type": "image_url", "image_url": {"url": url}}));
+            }
+            Block::Document { name, media_type, data, .. } => {
+                let file = json!({"filename": name, "file_data": data_url(media_type, data)});
+                content.push(json!({"type": "file", "file": file}));
             }
             _ => {}
         }

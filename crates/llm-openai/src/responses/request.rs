@@ -112,9 +112,9 @@ fn message_item(text: &str, about: &Value) -> Value {
     })
 }
 
-/// What a user message or a result says: a string, or a list of parts if it has images.
+/// What a user message or a result says: a string, or a list of parts if it has images or documents.
 fn content(message: &Message) -> Value {
-    if !message.has_images() {
+    if !message.has_media() {
         return not_blank(&message.content).into();
     }
     let mut content = Vec::new();
@@ -124,6 +124,10 @@ fn content(message: &Message) -> Value {
             Block::Image { media_type, data, .. } => {
                 let url = data_url(media_type, data);
                 content.push(json!({"type": "input_image", "image_url": url, "detail": "auto"}));
+            }
+            Block::Document { name, media_type, data, .. } => {
+                let url = data_url(media_type, data);
+                content.push(json!({"type": "input_file", "filename": name, "file_data": url}));
             }
             _ => {}
         }
