@@ -1,10 +1,10 @@
 //! The adapter, which joins the writing of a request to the reading of its reply.
 
 use crate::request::MessagesRenderer;
-use crate::settings;
 use crate::stream::MessagesDecoder;
+use crate::{optional, settings};
 use minidsh_llm_api::{ChunkStream, LlmAdapter, Request};
-use minidsh_llm_http::{Body, Endpoint};
+use minidsh_llm_http::{Body, Endpoint, name_refused_field};
 
 const PROTOCOL_VERSION: &str = "2023-06-01";
 
@@ -37,12 +37,13 @@ impl LlmAdapter for Anthropic {
         let Anthropic(endpoint) = self;
         let body = Body::render(&request, "", |out| {
             settings::write(out, request.header());
-            MessagesRenderer::default()
+            MessagesRenderer::new(&request.header().model)
         });
         let mut headers = vec![("anthropic-version", PROTOCOL_VERSION)];
         if let Some(key) = endpoint.key() {
             headers.push(("x-api-key", key));
         }
-        endpoint.post("messages", &headers, body, MessagesDecoder::default())
+        let chunks = endpoint.post("messages", &headers, body, MessagesDecoder::default());
+        name_refused_field(chunks, &request, optional::ALL)
     }
 }

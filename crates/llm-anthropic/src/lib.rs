@@ -46,6 +46,7 @@
 
 mod adapter;
 mod field;
+mod optional;
 mod request;
 mod schema;
 mod server_calls;

@@ -5,16 +5,16 @@
 //! the request is sent.
 
 use crate::field::text;
+use crate::optional::CACHE_MARKS;
 use crate::server_calls::ServerCalls;
+use minidsh_llm_api::ModelConfig;
 use minidsh_llm_http::{
-    BytesMut, CallIds, IdForm, Renderer, not_blank, parts, valid_name, write_item,
+    BytesMut, CacheMarks, CallIds, IdForm, Renderer, not_blank, parts, valid_name, write_item,
 };
 use minidsh_message::{Block, Message, Role, ToolCall};
 use serde_json::{Value, json};
 use std::ops::Range;
 
-/// Goes before a block's closing brace, and has all up to that block cached.
-const BREAKPOINT: &str = r#","cache_control":{"type":"ephemeral"}"#;
 /// Closes the blocks, and the turn.
 const END_OF_TURN: &str = "]}";
 /// Closes the turns, and the body.
@@ -32,11 +32,8 @@ pub(crate) struct MessagesRenderer {
     server_calls: ServerCalls,
     /// Whose turn is open. It is `None` before the first.
     open_turn: Option<Side>,
-    /// Where the last block of the user's latest turn closes. A breakpoint here writes the cache.
-    latest_breakpoint: Option<usize>,
-    /// The same for the user's turn before that. A breakpoint here finds what the last request wrote,
-    /// since Anthropic looks back only 20 blocks from each.
-    previous_breakpoint: Option<usize>,
+    marks: CacheMarks,
+    sends_marks: bool,
 }
 
 impl Renderer for MessagesRenderer {
@@ -58,12 +55,8 @@ impl Renderer for MessagesRenderer {
         }
     }
 
-    /// Breakpoints move on with every request, so they are edits and never among the written bytes.
     fn close(&self, written: usize) -> Vec<(Range<usize>, Vec<u8>)> {
-        let mut edits = Vec::new();
-        for position in [self.previous_breakpoint, self.latest_breakpoint].into_iter().flatten() {
-            edits.push((position..position, BREAKPOINT.into()));
-        }
+        let mut edits = if self.sends_marks { self.marks.edits() } else { Vec::new() };
 
         let mut end = String::new();
         let mut open_turn = self.open_turn;
@@ -84,6 +77,10 @@ impl Renderer for MessagesRenderer {
 }
 
 impl MessagesRenderer {
+    pub(crate) fn new(model: &ModelConfig) -> Self {
+        MessagesRenderer { sends_marks: CACHE_MARKS.is_taken_by(model), ..Self::default() }
+    }
+
     fn write_blocks(&mut self, out: &mut BytesMut, side: Side, blocks: &[Value]) {
         // A turn may not be empty.
         if blocks.is_empty() {
@@ -92,15 +89,13 @@ impl MessagesRenderer {
         if self.open_turn != Some(side) {
             out.extend_from_slice(turn_start(self.open_turn, side).as_bytes());
             self.open_turn = Some(side);
-            if side == Side::User {
-                self.previous_breakpoint = self.latest_breakpoint;
-            }
         }
         for block in blocks {
             write_item(out, block);
         }
-        if side == Side::User {
-            self.latest_breakpoint = Some(out.len() - "}".len());
+        match side {
+            Side::User => self.marks.note_part_closing_at(out.len() - "}".len()),
+            Side::Assistant => self.marks.note_reply(),
         }
     }
 

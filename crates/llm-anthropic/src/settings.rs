@@ -1,5 +1,6 @@
 //! Writing all that comes before the conversation: the settings, the tools and the system prompt.
 
+use crate::optional::{CACHE_MARKS, DISPLAY, EAGER_ARGUMENTS, UNASKED_THINKING};
 use crate::schema;
 use minidsh_llm_api::{Header, ModelConfig, ToolChoice};
 use minidsh_llm_http::{BytesMut, open_body};
@@ -16,13 +17,15 @@ const MIN_THINKING_TOKENS: u64 = 1024;
 
 pub(crate) fn write(out: &mut BytesMut, header: &Header) {
     let model = &header.model;
-    let mut tools: Vec<Value> = header.tools.iter().map(|spec| tool(spec)).collect();
+    let mut tools: Vec<Value> = header.tools.iter().map(|spec| tool(spec, model)).collect();
     let mut system = Vec::new();
     if !header.system.trim().is_empty() {
         system.push(json!({"type": "text", "text": header.system}));
     }
     // Tools come first in the cached prefix, so a breakpoint after the system prompt covers both.
-    if let Some(last) = system.last_mut().or(tools.last_mut()) {
+    if let Some(last) = system.last_mut().or(tools.last_mut())
+        && CACHE_MARKS.is_taken_by(model)
+    {
         last["cache_control"] = json!({"type": "ephemeral"});
     }
 
@@ -49,24 +52,48 @@ fn thinks_within_a_budget(model: &ModelConfig) -> bool {
 }
 
 fn thinking(model: &ModelConfig) -> Option<Value> {
-    let effort = model.reasoning_effort.as_deref()?;
-    if !thinks_within_a_budget(model) {
-        return Some(json!({"type": "adaptive"}));
+    let mut thinking = match model.reasoning_effort.as_deref() {
+        Some("none") => return Some(json!({"type": "disabled"})),
+        Some(effort) if thinks_within_a_budget(model) => {
+            json!({"type": "enabled", "budget_tokens": budget(model, effort)})
+        }
+        Some(_) => json!({"type": "adaptive"}),
+        None if shows_thinking_unasked(model) => json!({"type": "adaptive"}),
+        None => return None,
+    };
+    // The newer models leave the text out unless they are asked for it.
+    if model.show_reasoning && DISPLAY.is_taken_by(model) {
+        thinking["display"] = "summarized".into();
     }
-    // The budget is a share of the limit on the reply, which must leave room for the answer.
+    Some(thinking)
+}
+
+fn shows_thinking_unasked(model: &ModelConfig) -> bool {
+    // Thinking is refused together with a temperature or a forced call.
+    let forces_a_call =
+        matches!(model.tool_choice, Some(ToolChoice::Required | ToolChoice::Tool(_)));
+    model.show_reasoning
+        && !thinks_within_a_budget(model)
+        && !forces_a_call
+        && model.temperature.is_none()
+        && UNASKED_THINKING.is_taken_by(model)
+}
+
+/// A share of the limit on the reply, which must leave room for the answer.
+fn budget(model: &ModelConfig, effort: &str) -> u64 {
     let eighths = match effort {
-        "low" => 1,
+        "minimal" | "low" => 1,
         "medium" => 3,
         _ => 6,
     };
-    let budget = (max_tokens(model) / 8 * eighths).max(MIN_THINKING_TOKENS);
-    Some(json!({"type": "enabled", "budget_tokens": budget}))
+    (max_tokens(model) / 8 * eighths).max(MIN_THINKING_TOKENS)
 }
 
 /// The effort for adaptive thinking, and the answer's schema. It is null if there is neither.
 fn output_config(model: &ModelConfig) -> Value {
     let mut config = Value::Null;
     if let Some(effort) = &model.reasoning_effort
+        && effort != "none"
         && !thinks_within_a_budget(model)
     {
         config["effort"] = effort.as_str().into();
@@ -77,8 +104,12 @@ fn output_config(model: &ModelConfig) -> Value {
     config
 }
 
-fn tool(spec: &ToolSpec) -> Value {
-    json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters})
+fn tool(spec: &ToolSpec, model: &ModelConfig) -> Value {
+    let mut tool = json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters});
+    if model.stream_arguments && EAGER_ARGUMENTS.is_taken_by(model) {
+        tool["eager_input_streaming"] = true.into();
+    }
+    tool
 }
 
 fn tool_choice(header: &Header) -> Option<Value> {

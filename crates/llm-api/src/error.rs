@@ -76,6 +76,10 @@ pub struct ModelError {
     /// Whether the provider's usage policy forbids the request. Nothing should then try it again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub by_policy: bool,
+    /// The field that the server has refused, if it is one that the adapter can
+    /// [leave out](crate::ModelConfig::left_out).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused_field: Option<Box<str>>,
 }
 
 impl ModelError {
@@ -89,6 +93,7 @@ impl ModelError {
             advice: None,
             retry_after_ms: None,
             by_policy: false,
+            refused_field: None,
         }
     }
 

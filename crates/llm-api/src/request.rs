@@ -37,7 +37,7 @@ pub struct ModelConfig {
     /// The sampling temperature.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<f64>,
-    /// How hard to reason, in the provider's words, such as `low` or `high`.
+    /// How hard to reason, in the provider's words, such as `low` or `high`. `none` turns it off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning_effort: Option<String>,
     /// Whether to call tools.
@@ -49,12 +49,32 @@ pub struct ModelConfig {
     /// Fields to set in the request's body as they are. They are logged, so put no secret here.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub extra: Map<String, Value>,
+    /// Whether to ask for the model's reasoning in a form that can be shown.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub show_reasoning: bool,
+    /// Whether to ask for a call's arguments as they are written. Some providers hold a long one
+    /// back, and the connection then seems dead.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stream_arguments: bool,
+    /// Tells the provider which requests begin alike, so that they meet the same cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_key: Option<String>,
+    /// Optional fields that the adapter leaves out, since the server has
+    /// [refused them](crate::ModelError::refused_field).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
 }
 
 impl ModelConfig {
     /// A model with the provider's own settings.
     pub fn new(provider: impl Into<String>, name: impl Into<String>) -> Self {
         ModelConfig { provider: provider.into(), name: name.into(), ..Self::default() }
+    }
+
+    /// Whether the adapter may send the optional `field`, which is so unless it is
+    /// [left out](Self::left_out).
+    pub fn takes(&self, field: &str) -> bool {
+        !self.left_out.iter().any(|left_out| left_out == field)
     }
 
     /// How this model's replies are marked.

@@ -81,11 +81,13 @@
 mod advice;
 mod answer;
 mod body;
+mod cache_marks;
 mod classify;
 mod connection;
 mod endpoint;
 mod events;
 mod names;
+mod optional;
 mod parts;
 mod reply;
 mod retry_after;
@@ -94,10 +96,12 @@ mod words;
 
 pub use body::{Body, Renderer, open_body, write_item};
 pub use bytes::BytesMut;
+pub use cache_marks::CacheMarks;
 pub use classify::provider_error;
 pub use endpoint::Endpoint;
 pub use events::{Decoder, decode};
 pub use names::{CallIds, IdForm, valid_name};
+pub use optional::{OptionalField, name_refused_field};
 pub use parts::{not_blank, parts};
 pub use reply::assemble;
 

@@ -7,9 +7,10 @@ mod settings;
 mod stream;
 
 use crate::conventions::post;
+use crate::optional;
 use crate::presets::{OPENAI, Preset};
 use minidsh_llm_api::{ChunkStream, LlmAdapter, Request};
-use minidsh_llm_http::{Body, Endpoint};
+use minidsh_llm_http::{Body, Endpoint, name_refused_field};
 use request::ChatRenderer;
 use stream::ChatDecoder;
 
@@ -47,6 +48,7 @@ impl LlmAdapter for ChatCompletions {
         let body = Body::render(&request, self.preset.name(), |out| {
             ChatRenderer::begin(out, request.header(), self.preset)
         });
-        post(&self.endpoint, "chat/completions", body, ChatDecoder::default())
+        let chunks = post(&self.endpoint, "chat/completions", body, ChatDecoder::default());
+        name_refused_field(chunks, &request, optional::IN_CHAT)
     }
 }

@@ -50,6 +50,7 @@
 mod chat;
 mod conventions;
 mod field;
+mod optional;
 mod presets;
 mod responses;
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Services that speak Chat Completions, and where each differs.
 
+use crate::optional::{CACHE_MARKS, LIMIT_NAME, OWN_REASONING, STREAM_OPTIONS};
+use minidsh_llm_api::ModelConfig;
 use minidsh_llm_http::{Endpoint, IdForm};
 
 /// Whether a model gets its reasoning back.
@@ -47,6 +49,10 @@ pub struct Preset {
     pub(crate) alternates: bool,
     /// What stands in for the signature that it wants on another model's calls.
     pub(crate) foreign_signature: Option<&'static str>,
+    /// Whether it takes `prompt_cache_key`.
+    pub(crate) cache_key: bool,
+    /// Whether it passes on marks that say how much of a request Claude is to cache.
+    pub(crate) cache_marks: bool,
 }
 
 /// A service that does everything as most do. Each preset below lists only where it differs.
@@ -63,11 +69,14 @@ const fn usual(name: &'static str, base_url: &'static str, key_variable: &'stati
         format_with_tools: true,
         alternates: false,
         foreign_signature: None,
+        cache_key: false,
+        cache_marks: false,
     }
 }
 
 pub(crate) const OPENAI: Preset = Preset {
     max_tokens_field: "max_completion_tokens",
+    cache_key: true,
     ..usual("openai", "https://api.openai.com/v1", "OPENAI_API_KEY")
 };
 
@@ -79,6 +88,8 @@ const DEEPSEEK: Preset = Preset {
 
 const OPENROUTER: Preset = Preset {
     ids: IdForm::Word,
+    cache_key: true,
+    cache_marks: true,
     ..usual("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY")
 };
 
@@ -100,6 +111,7 @@ const MISTRAL: Preset = Preset {
     ids: IdForm::Nine,
     stream_options: false,
     alternates: true,
+    cache_key: true,
     ..usual("mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY")
 };
 
@@ -129,6 +141,26 @@ const ALL: &[Preset] =
     &[OPENAI, DEEPSEEK, OPENROUTER, GEMINI, GROQ, MISTRAL, XAI, OLLAMA, LLAMA_CPP, VLLM];
 
 impl Preset {
+    /// The preset as it holds for `model`, and without what its server has refused.
+    pub(crate) fn for_model(mut self, model: &ModelConfig) -> Preset {
+        // A router such as OpenRouter names a model by its maker, and passes on the maker's needs.
+        let maker = model.name.trim_start_matches('~').split('/').next().unwrap_or_default();
+        self.alternates |= maker == "mistralai";
+        self.cache_marks &= maker == "anthropic" && CACHE_MARKS.is_taken_by(model);
+
+        self.stream_options &= STREAM_OPTIONS.is_taken_by(model);
+        if !OWN_REASONING.is_taken_by(model) {
+            self.reasoning = Reasoning::Never;
+        }
+        if !LIMIT_NAME.is_taken_by(model) {
+            self.max_tokens_field = match self.max_tokens_field {
+                "max_tokens" => "max_completion_tokens",
+                _ => "max_tokens",
+            };
+        }
+        self
+    }
+
     /// Every preset, `openai` first.
     pub fn all() -> &'static [Preset] {
         ALL

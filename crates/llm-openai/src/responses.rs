@@ -8,8 +8,9 @@ mod settings;
 mod stream;
 
 use crate::conventions::post;
+use crate::optional;
 use minidsh_llm_api::{ChunkStream, LlmAdapter, Request};
-use minidsh_llm_http::{Body, Endpoint};
+use minidsh_llm_http::{Body, Endpoint, name_refused_field};
 use request::ResponsesRenderer;
 use stream::ResponsesDecoder;
 
@@ -34,6 +35,7 @@ impl LlmAdapter for Responses {
             settings::write(out, request.header());
             ResponsesRenderer::default()
         });
-        post(&self.0, "responses", body, ResponsesDecoder::default())
+        let chunks = post(&self.0, "responses", body, ResponsesDecoder::default());
+        name_refused_field(chunks, &request, optional::IN_RESPONSES)
     }
 }

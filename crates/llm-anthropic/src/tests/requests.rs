@@ -178,3 +178,27 @@ async fn a_server_call_beside_one_of_ours_is_answered_in_the_next_reply() {
     )
     .await;
 }
+
+#[tokio::test]
+async fn thinking_is_shown_or_turned_off_as_the_settings_say() {
+    let shown = json!({"type": "adaptive", "display": "summarized"});
+    let cases = [
+        ("claude-sonnet-5-6", None, &[][..], shown),
+        ("claude-sonnet-5-6", None, &["display"], json!({"type": "adaptive"})),
+        ("claude-sonnet-5-6", None, &["thinking"], json!(null)),
+        ("claude-haiku-5-5", Some("none"), &[], json!({"type": "disabled"})),
+        ("claude-haiku-4-5", None, &[], json!(null)),
+    ];
+    for (name, effort, left_out, expected) in cases {
+        let mut header = ANTHROPIC.header();
+        header.model.name = name.into();
+        header.model.show_reasoning = true;
+        header.model.reasoning_effort = effort.map(String::from);
+        header.model.left_out = left_out.iter().map(|field| field.to_string()).collect();
+
+        let body = ANTHROPIC.body(header, [Message::user("Hi")]).await;
+
+        assert_eq!(body["thinking"], expected, "{name} {effort:?} without {left_out:?}");
+        assert_eq!(body["output_config"], json!(null), "{name} {effort:?}");
+    }
+}

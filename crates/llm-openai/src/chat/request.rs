@@ -4,9 +4,12 @@ use super::{reasoning, settings};
 use crate::conventions::data_url;
 use crate::presets::{Preset, Reasoning};
 use minidsh_llm_api::Header;
-use minidsh_llm_http::{BytesMut, CallIds, Renderer, not_blank, parts, valid_name, write_item};
+use minidsh_llm_http::{
+    BytesMut, CacheMarks, CallIds, Renderer, not_blank, parts, valid_name, write_item,
+};
 use minidsh_message::{Block, Message, Role, ToolCall};
 use serde_json::{Value, json};
+use std::ops::Range;
 
 pub(super) struct ChatRenderer {
     preset: Preset,
@@ -15,28 +18,48 @@ pub(super) struct ChatRenderer {
     waiting_media: Vec<Value>,
     /// Whether a user message or a result has come since the last reply.
     unanswered: bool,
+    marks: CacheMarks,
 }
 
 impl ChatRenderer {
-    pub(super) fn begin(out: &mut BytesMut, header: &Header, mut preset: Preset) -> Self {
-        // A router such as OpenRouter passes on the refusals of Mistral, whose models it names so.
-        if header.model.name.starts_with("mistralai/") {
-            preset.alternates = true;
-        }
+    pub(super) fn begin(out: &mut BytesMut, header: &Header, preset: Preset) -> Self {
+        let preset = preset.for_model(&header.model);
         settings::write(out, header, preset);
-        ChatRenderer {
+        let mut renderer = ChatRenderer {
             preset,
             ids: CallIds::default(),
             waiting_media: Vec::new(),
             unanswered: false,
+            marks: CacheMarks::default(),
+        };
+        let system = settings::system_prompt(header, preset);
+        if !system.trim().is_empty() {
+            renderer.write_with_content(out, json!({"role": "system"}), system.into());
+            renderer.marks.keep_latest_for_good();
         }
+        renderer
+    }
+
+    /// Writes a message that is not the model's, with `content` as its last field.
+    fn write_with_content(&mut self, out: &mut BytesMut, mut item: Value, content: Value) {
+        if !self.preset.cache_marks {
+            item["content"] = content;
+            return write_item(out, &item);
+        }
+        // A mark goes inside a part, so even plain text must be one.
+        item["content"] = match content {
+            Value::String(text) => json!([{"type": "text", "text": text}]),
+            parts => parts,
+        };
+        write_item(out, &item);
+        self.marks.note_part_closing_at(out.len() - "}]}".len());
     }
 
     fn write_user(&mut self, out: &mut BytesMut, role: Role, content: Value) {
         if self.unanswered && self.preset.alternates {
             write_item(out, &json!({"role": "assistant", "content": "Noted."}));
         }
-        write_item(out, &json!({"role": role, "content": content}));
+        self.write_with_content(out, json!({"role": role}), content);
         self.unanswered = true;
     }
 
@@ -74,6 +97,7 @@ impl ChatRenderer {
         }
         write_item(out, &item);
         self.unanswered = false;
+        self.marks.note_reply();
     }
 
     /// `attached` is what the provider attached to the call, and is null for another model's.
@@ -95,7 +119,7 @@ impl ChatRenderer {
     fn write_result(&mut self, out: &mut BytesMut, message: &Message) {
         let id = self.ids.answer(message.tool_call_id.as_deref());
         let content = not_blank(&message.content);
-        write_item(out, &json!({"role": "tool", "tool_call_id": id, "content": content}));
+        self.write_with_content(out, json!({"role": "tool", "tool_call_id": id}), content.into());
         self.unanswered = true;
 
         if message.has_media() {
@@ -119,6 +143,12 @@ impl Renderer for ChatRenderer {
             Role::Tool => self.write_result(out, message),
             Role::User | Role::System => self.write_user(out, message.role, user_content(message)),
         }
+    }
+
+    fn close(&self, written: usize) -> Vec<(Range<usize>, Vec<u8>)> {
+        let mut edits = self.marks.edits();
+        edits.push((written..written, "]}".into()));
+        edits
     }
 }
 

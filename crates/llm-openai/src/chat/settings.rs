@@ -1,8 +1,9 @@
 //! Writing all that comes before the conversation: the settings, the tools and the system prompt.
 
+use crate::conventions::cache_key;
 use crate::presets::Preset;
 use minidsh_llm_api::{Header, ToolChoice};
-use minidsh_llm_http::{BytesMut, open_body, write_item};
+use minidsh_llm_http::{BytesMut, open_body};
 use serde_json::{Value, json};
 
 /// How the answer is held to the model's output schema.
@@ -26,16 +27,16 @@ pub(super) fn write(out: &mut BytesMut, header: &Header, preset: Preset) {
         preset.max_tokens_field: model.max_output_tokens,
         "temperature": model.temperature,
         "reasoning_effort": model.reasoning_effort,
+        "prompt_cache_key": cache_key(model).filter(|_| preset.cache_key),
         "response_format": format.response_format,
         "tool_choice": tool_choice(header),
         "tools": tools(header),
     });
     open_body(out, fields, &model.extra, "messages");
+}
 
-    let system = format!("{}{}", header.system, format.instruction);
-    if !system.trim().is_empty() {
-        write_item(out, &json!({"role": "system", "content": system}));
-    }
+pub(super) fn system_prompt(header: &Header, preset: Preset) -> String {
+    format!("{}{}", header.system, answer_format(header, preset).instruction)
 }
 
 fn tools(header: &Header) -> Option<Vec<Value>> {

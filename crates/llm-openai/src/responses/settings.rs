@@ -1,6 +1,8 @@
 //! Writing all that comes before the conversation: the settings, the tools and the system prompt.
 
-use minidsh_llm_api::{Header, ToolChoice};
+use crate::conventions::cache_key;
+use crate::optional::{ENCRYPTED_REASONING, SUMMARY};
+use minidsh_llm_api::{Header, ModelConfig, ToolChoice};
 use minidsh_llm_http::{BytesMut, open_body};
 use minidsh_message::ToolSpec;
 use serde_json::{Value, json};
@@ -15,11 +17,12 @@ pub(super) fn write(out: &mut BytesMut, header: &Header) {
         "model": model.name,
         "stream": true,
         "store": false,
-        "include": include(&model.name),
+        "include": include(model),
         "instructions": instructions,
         "max_output_tokens": model.max_output_tokens,
         "temperature": model.temperature,
-        "reasoning": model.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
+        "reasoning": reasoning(model),
+        "prompt_cache_key": cache_key(model),
         "text": model.output_schema.as_ref().map(answer_format),
         "tool_choice": tool_choice(header),
         "tools": tools(header),
@@ -28,13 +31,27 @@ pub(super) fn write(out: &mut BytesMut, header: &Header) {
 }
 
 /// Asks for the encrypted reasoning, except of the models that have none, which refuse that.
-fn include(model: &str) -> Option<Value> {
+fn include(model: &ModelConfig) -> Option<Value> {
     // A fine-tuned model's name is that of its base, after this prefix.
-    let base = model.trim_start_matches("ft:");
-    if NON_REASONING_MODELS.iter().any(|prefix| base.starts_with(prefix)) {
+    let base = model.name.trim_start_matches("ft:");
+    let never_reasons = NON_REASONING_MODELS.iter().any(|prefix| base.starts_with(prefix));
+    if never_reasons || !ENCRYPTED_REASONING.is_taken_by(model) {
         return None;
     }
     Some(json!(["reasoning.encrypted_content"]))
+}
+
+/// It is null if there is nothing to ask for.
+fn reasoning(model: &ModelConfig) -> Value {
+    let mut reasoning = Value::Null;
+    let effort = model.reasoning_effort.as_deref();
+    if let Some(effort) = effort {
+        reasoning["effort"] = effort.into();
+    }
+    if model.show_reasoning && effort != Some("none") && SUMMARY.is_taken_by(model) {
+        reasoning["summary"] = "auto".into();
+    }
+    reasoning
 }
 
 fn answer_format(schema: &Value) -> Value {
