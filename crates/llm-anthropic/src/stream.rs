@@ -1,7 +1,7 @@
 //! Reading the reply, which comes as numbered blocks: the start of each, and then its deltas.
 
 use crate::field::text;
-use minidsh_llm_api::{Delta, ModelError, ModelResponse, StopReason, Usage};
+use minidsh_llm_api::{Delta, ErrorKind, ModelError, ModelResponse, StopReason, Usage};
 use minidsh_llm_http::{Decoder, assemble};
 use minidsh_message::Block;
 use minidsh_message::json_size;
@@ -13,6 +13,8 @@ pub(crate) struct MessagesDecoder {
     /// By their `index`.
     blocks: BTreeMap<u64, StreamedBlock>,
     stop: Option<StopReason>,
+    /// Why the model refused, which ends the reply's text.
+    explanation: String,
     /// The token counts, by Anthropic's names.
     counts: Map<String, Value>,
 }
@@ -35,7 +37,7 @@ impl Decoder for MessagesDecoder {
         match text(&event["type"]) {
             "content_block_start" => self.start_block(index, event["content_block"].take(), deltas),
             "content_block_delta" => self.extend_block(index, &event["delta"], deltas),
-            "message_delta" => self.read_stop_reason(text(&event["delta"]["stop_reason"])),
+            "message_delta" => self.read_stop(&event["delta"], deltas)?,
             "message_stop" => return Ok(true),
             _ => {}
         }
@@ -57,7 +59,22 @@ impl Decoder for MessagesDecoder {
                 blocks.push(block.into_block());
             }
         }
+        blocks.push(Block::text(std::mem::take(&mut self.explanation)));
         Some(assemble(blocks, calls, stop, self.usage()))
+    }
+
+    fn events_of(&self, message: Value) -> Vec<Value> {
+        let Some(content) = message["content"].as_array() else {
+            return Vec::new();
+        };
+        let mut events = Vec::new();
+        for (index, block) in content.iter().enumerate() {
+            events.push(
+                json!({"type": "content_block_start", "index": index, "content_block": block}),
+            );
+        }
+        events.push(json!({"type": "message_delta", "usage": message["usage"], "delta": message}));
+        events
     }
 }
 
@@ -68,6 +85,7 @@ impl MessagesDecoder {
         match text(&start["type"]) {
             "tool_use" => deltas.push(Delta::call(index, text(&start["name"]))),
             "text" if !streamed.is_empty() => deltas.push(Delta::Text(streamed.clone())),
+            "thinking" if !streamed.is_empty() => deltas.push(Delta::Reasoning(streamed.clone())),
             _ => {}
         }
         self.blocks.insert(index, StreamedBlock { start, streamed, signature });
@@ -94,16 +112,35 @@ impl MessagesDecoder {
         });
     }
 
-    fn read_stop_reason(&mut self, reason: &str) {
-        let stop = match reason {
-            "" => return,
+    fn read_stop(&mut self, delta: &Value, deltas: &mut Vec<Delta>) -> Result<(), ModelError> {
+        let stop = match text(&delta["stop_reason"]) {
+            "" => return Ok(()),
             "max_tokens" | "model_context_window_exceeded" => StopReason::MaxTokens,
-            "refusal" => StopReason::Refusal,
+            "refusal" => {
+                self.explain_refusal(&delta["stop_details"], deltas);
+                StopReason::Refusal
+            }
             "pause_turn" => StopReason::Paused,
+            // The reply must be discarded, and its calls must not run. Another attempt may do better.
+            "schema_enforcement_failed" => {
+                let why = "the reply did not follow its schema";
+                return Err(ModelError::new(ErrorKind::Overloaded, why));
+            }
             // Also for `tool_use`, since `assemble` goes by whether there are calls.
             _ => StopReason::EndTurn,
         };
         self.stop = Some(stop);
+        Ok(())
+    }
+
+    fn explain_refusal(&mut self, details: &Value, deltas: &mut Vec<Delta>) {
+        let Some(why) = details["explanation"].as_str().or(details["category"].as_str()) else {
+            return;
+        };
+        let has_text = self.blocks.values().any(|block| block.start["type"] == "text");
+        let gap = if has_text { "\n\n" } else { "" };
+        self.explanation = format!("{gap}[Refused: {why}]");
+        deltas.push(Delta::Text(self.explanation.clone()));
     }
 
     /// Later events give running totals, and leave out what has not changed.

@@ -2,7 +2,7 @@
 
 use crate::classify::{json_or_text, provider_error};
 use crate::retry_after;
-use minidsh_llm_api::{ErrorKind, ModelError};
+use minidsh_llm_api::ModelError;
 use reqwest::Response;
 
 /// How much of an error's body is read.
@@ -20,26 +20,16 @@ pub(crate) fn request_id(response: &Response) -> Option<String> {
 /// Any success counts as a stream, unless it says that it is a document or a page.
 pub(crate) fn is_event_stream(response: &Response) -> bool {
     let content_type = header(response, "content-type").unwrap_or_default();
-    let is_document =
-        content_type.starts_with("application/json") || content_type.starts_with("text/html");
-    response.status().is_success() && !is_document
+    !content_type.starts_with("application/json") && !content_type.starts_with("text/html")
 }
 
-/// The error for an answer that is not an event stream.
+/// The error for an answer whose status is no success.
 pub(crate) async fn into_error(response: Response) -> ModelError {
     let status = response.status().as_u16();
     let wait = wait_ms(&response);
-    let text = read_start(response).await;
+    let body = json_or_text(&read_start(response).await);
 
-    let body = json_or_text(&text);
-    let mut error = if status >= 300 {
-        provider_error(Some(status), &body)
-    } else if body.get("error").is_some() {
-        // The status says that all is well, and so tells nothing about the error.
-        provider_error(None, &body)
-    } else {
-        ModelError::new(ErrorKind::BadRequest, format!("the answer is not an event stream: {text}"))
-    };
+    let mut error = provider_error(Some(status), &body);
     error.retry_after_ms = wait.or(error.retry_after_ms);
     error
 }

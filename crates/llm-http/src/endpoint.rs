@@ -3,9 +3,9 @@
 use crate::body::Body;
 use crate::classify::transport_error;
 use crate::events::{Decoder, decode};
-use crate::{advice, answer, connection};
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use minidsh_llm_api::{Chunk, ChunkStream, ErrorKind, ModelError};
+use crate::{advice, answer, connection, whole};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use minidsh_llm_api::{ChunkStream, ErrorKind, ModelError};
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Url};
 use std::fmt;
@@ -167,20 +167,25 @@ impl Endpoint {
         request: RequestBuilder,
         body: Body,
         decoder: impl Decoder,
-    ) -> Result<impl Stream<Item = Result<Chunk, ModelError>> + Send, ModelError> {
+    ) -> Result<ChunkStream, ModelError> {
         let sent = connection::send(request, body, &self.last_answered).await;
         let response = sent.map_err(|error| self.connection_error(error))?;
 
         let request_id = answer::request_id(&response);
-        if !answer::is_event_stream(&response) {
+        if !response.status().is_success() {
             let error = answer::into_error(response).await;
             return Err(self.for_the_user(error, request_id));
+        }
+        if !answer::is_event_stream(&response) {
+            let chunks = whole::read(response).await.and_then(|body| whole::decode(&body, decoder));
+            let chunks = chunks.map_err(|error| self.for_the_user(error, request_id))?;
+            return Ok(stream::iter(chunks).map(Ok).boxed());
         }
 
         let endpoint = self.clone();
         let bytes = response.bytes_stream().map_err(move |error| endpoint.connection_error(error));
         let chunks = decode(bytes, decoder);
-        Ok(chunks.map_err(move |error| self.for_the_user(error, request_id.clone())))
+        Ok(chunks.map_err(move |error| self.for_the_user(error, request_id.clone())).boxed())
     }
 
     fn connection_error(&self, error: reqwest::Error) -> ModelError {

@@ -15,7 +15,7 @@ use std::time::Duration;
 const MIB: usize = 1 << 20;
 const MAX_EVENT_BYTES: usize = 32 * MIB;
 /// Text, reasoning and arguments together.
-const MAX_REPLY_BYTES: usize = 64 * MIB;
+pub(crate) const MAX_REPLY_BYTES: usize = 64 * MIB;
 /// All the events, which are mostly framing.
 const MAX_STREAM_BYTES: usize = 512 * MIB;
 
@@ -72,6 +72,13 @@ pub trait Decoder: Send + 'static {
     ///
     /// `closed` says that the stream ended with `[DONE]` or a last event, and did not just stop.
     fn finish(&mut self, closed: bool) -> Option<ModelResponse>;
+
+    /// The events that would have streamed `body`, for a server that answers with the whole reply as
+    /// one JSON document. By default there are none, and such an answer is an error.
+    fn events_of(&self, body: Value) -> Vec<Value> {
+        _ = body;
+        Vec::new()
+    }
 }
 
 /// Reads a stream of server-sent events with `decoder`.
@@ -207,7 +214,7 @@ impl<D: Decoder> Reader<D> {
     }
 }
 
-fn is_error(event: &Value) -> bool {
+pub(crate) fn is_error(event: &Value) -> bool {
     !event["error"].is_null() || event["type"] == "error" || event["object"] == "error"
 }
 
@@ -230,7 +237,7 @@ fn ended_early() -> ModelError {
     ModelError::new(ErrorKind::Transport, "the stream ended before the reply did")
 }
 
-fn too_large(what: &str, limit: usize) -> ModelError {
+pub(crate) fn too_large(what: &str, limit: usize) -> ModelError {
     let why = format!("{what} is larger than the limit of {} MiB", limit / MIB);
     ModelError::new(ErrorKind::Other, why)
 }

@@ -75,7 +75,7 @@
 //!
 //! # What it cannot do
 //!
-//! It speaks only JSON over `POST`, answered by server-sent events, and needs a Tokio runtime with I/O
+//! It speaks only JSON over `POST`, answered by server-sent events or one document, and needs a Tokio runtime with I/O
 //! and time enabled. It follows no redirect. It does not retry a failure; `minidsh-llm` does.
 
 mod advice;
@@ -92,6 +92,7 @@ mod parts;
 mod reply;
 mod retry_after;
 mod tls;
+mod whole;
 mod words;
 
 pub use body::{Body, Renderer, open_body, write_item};

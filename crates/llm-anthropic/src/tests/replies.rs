@@ -94,3 +94,37 @@ async fn the_input_includes_what_was_cached_and_later_counts_replace_earlier_one
     assert_eq!(usage.cache_write_tokens, 300);
     assert_eq!(usage.output_tokens, 7);
 }
+
+#[tokio::test]
+async fn a_refusal_says_why() {
+    let details =
+        json!({"type": "refusal", "category": "cyber", "explanation": "It looks like malware."});
+    let end = json!({"type": "message_delta", "delta": {"stop_reason": "refusal", "stop_details": details}});
+    let reply = ANTHROPIC.read(sse([end])).await.unwrap();
+    assert_eq!(reply.message.content, "[Refused: It looks like malware.]");
+    assert_eq!(reply.stop_reason, StopReason::Refusal);
+}
+
+#[tokio::test]
+async fn a_reply_that_broke_its_schema_is_no_reply() {
+    let call = start(0, json!({"type": "tool_use", "id": "c", "name": "pay", "input": {}}));
+    let error = ANTHROPIC.read(sse([call, stop("schema_enforcement_failed")])).await.unwrap_err();
+    assert!(error.kind.is_transient(), "{error}");
+}
+
+#[tokio::test]
+async fn a_reply_may_come_as_one_document() {
+    let message = json!({
+        "type": "message",
+        "content": [
+            {"type": "text", "text": "Looking."},
+            {"type": "tool_use", "id": "c", "name": "look", "input": {"at": 1}},
+        ],
+        "stop_reason": "tool_use",
+        "usage": {"input_tokens": 7, "output_tokens": 2},
+    });
+    let reply = ANTHROPIC.read(Answer::error(200, message)).await.unwrap();
+    assert_eq!(reply.message.content, "Looking.");
+    assert_eq!(reply.message.tool_calls[0].arguments, json!({"at": 1}));
+    assert_eq!(reply.usage.total(), 9);
+}

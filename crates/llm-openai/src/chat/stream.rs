@@ -64,6 +64,21 @@ impl Decoder for ChatDecoder {
         }
         Some(assemble(blocks, calls, stop, self.usage))
     }
+
+    fn events_of(&self, mut body: Value) -> Vec<Value> {
+        let Some(Value::Object(choice)) = body.pointer_mut("/choices/0") else {
+            return Vec::new();
+        };
+        let mut delta = choice.remove("message").unwrap_or_default();
+        // Without an index, two calls of one tool might be read as the pieces of one.
+        if let Some(Value::Array(calls)) = delta.get_mut("tool_calls") {
+            for (index, call) in calls.iter_mut().filter_map(Value::as_object_mut).enumerate() {
+                call.insert("index".into(), index.into());
+            }
+        }
+        choice.insert("delta".into(), delta);
+        vec![body]
+    }
 }
 
 impl ChatDecoder {
@@ -102,11 +117,17 @@ impl ChatDecoder {
         let word = reason.split(':').next().unwrap_or_default();
         match word {
             "" => {}
-            "length" | "model_length" | "max_tokens" => self.stop = Some(StopReason::MaxTokens),
-            "content_filter" | "refusal" => self.stop = Some(StopReason::Refusal),
+            "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => {
+                self.stop = Some(StopReason::MaxTokens)
+            }
+            "content_filter" | "refusal" | "sensitive" => self.stop = Some(StopReason::Refusal),
             // The server gave up. DeepSeek says `insufficient_system_resource`, and Gemini says
             // `function_call_filter` of a malformed call. Another attempt may do better.
-            "error" | "insufficient_system_resource" | "abort" | "function_call_filter" => {
+            "error"
+            | "network_error"
+            | "insufficient_system_resource"
+            | "abort"
+            | "function_call_filter" => {
                 let why = format!("the reply ended with {reason:?}");
                 return Err(ModelError::new(ErrorKind::Overloaded, why));
             }

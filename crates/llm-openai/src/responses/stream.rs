@@ -94,6 +94,22 @@ impl Decoder for ResponsesDecoder {
         }
         Some(assemble(blocks, calls, stop, read_usage(&response["usage"])))
     }
+
+    fn events_of(&self, response: Value) -> Vec<Value> {
+        let Some(output) = response["output"].as_array() else {
+            return Vec::new();
+        };
+        let mut events = Vec::new();
+        // The reply is made of the last event's items. These are only to be shown.
+        for (index, item) in output.iter().enumerate().filter(|(_, item)| item["type"] == "message")
+        {
+            let said = join(&item["content"], "text", "") + &join(&item["content"], "refusal", "");
+            let kind = "response.output_text.delta";
+            events.push(json!({"type": kind, "output_index": index, "delta": said}));
+        }
+        events.push(json!({"type": "response.completed", "response": response}));
+        events
+    }
 }
 
 impl ResponsesDecoder {
