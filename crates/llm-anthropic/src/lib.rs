@@ -19,7 +19,7 @@
 //! let adapter = Anthropic::new(Endpoint::new(base_url)?.with_key_from("GATEWAY_KEY"));
 //!
 //! // An agent takes the adapter as it is. `AsModel` is for asking it directly.
-//! let model = AsModel::new(adapter, ModelConfig::new("anthropic", "claude-sonnet-4-5"));
+//! let model = AsModel::new(adapter, ModelConfig::new("anthropic", "claude-sonnet-5-6"));
 //! let question = Message::user("Name the capital of France in one word.");
 //! let reply = model.complete(&[question], &[]).await?;
 //! assert_eq!(reply.message.content, "Paris");
@@ -42,7 +42,7 @@
 //! # What it cannot do
 //!
 //! The protocol requires a limit on a reply, so there is one of 16,384 tokens unless the settings give
-//! another. The adapter always streams. It does not retry a failure; `minidsh-llm` does.
+//! another. The adapter always asks for a stream. It does not retry a failure; `minidsh-llm` does.
 
 mod adapter;
 mod field;
@@ -56,7 +56,7 @@ mod stream;
 mod tests;
 
 pub use adapter::Anthropic;
-pub use minidsh_llm_http::Endpoint;
+pub use minidsh_llm_http::{Endpoint, SdkVariables};
 
 pub use minidsh_llm_api as llm_api;
 pub use minidsh_message as message;

@@ -15,7 +15,8 @@ const BUDGETED_MODELS: [&str; 5] = ["claude-3", "-4-0", "-4-1", "-4-20", "-4-5"]
 /// The smallest budget that Anthropic accepts.
 const MIN_THINKING_TOKENS: u64 = 1024;
 
-pub(crate) fn write(out: &mut BytesMut, header: &Header) {
+/// `addressing` is an object with the fields that say which model is meant.
+pub(crate) fn write(out: &mut BytesMut, header: &Header, addressing: Value) {
     let model = &header.model;
     let mut tools: Vec<Value> = header.tools.iter().map(|spec| tool(spec, model)).collect();
     let mut system = Vec::new();
@@ -29,17 +30,15 @@ pub(crate) fn write(out: &mut BytesMut, header: &Header) {
         last["cache_control"] = json!({"type": "ephemeral"});
     }
 
-    let fields = json!({
-        "model": model.name,
-        "stream": true,
-        "max_tokens": max_tokens(model),
-        "temperature": model.temperature,
-        "thinking": thinking(model),
-        "output_config": output_config(model),
-        "tool_choice": tool_choice(header),
-        "tools": unless_empty(tools),
-        "system": unless_empty(system),
-    });
+    let mut fields = addressing;
+    fields["stream"] = true.into();
+    fields["max_tokens"] = max_tokens(model).into();
+    fields["temperature"] = model.temperature.into();
+    fields["thinking"] = thinking(model).into();
+    fields["output_config"] = output_config(model);
+    fields["tool_choice"] = tool_choice(header).into();
+    fields["tools"] = unless_empty(tools).into();
+    fields["system"] = unless_empty(system).into();
     open_body(out, fields, &model.extra, "messages");
 }
 

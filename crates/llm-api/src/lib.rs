@@ -50,7 +50,7 @@ mod runtime;
 
 pub use bridge::{AsAdapter, AsModel};
 pub use error::{ErrorKind, ModelError};
-pub use protocol::{Chunk, ChunkStream, LlmAdapter, Model};
+pub use protocol::{Chunk, ChunkStream, Inquiry, LlmAdapter, Model};
 pub use request::{Header, ModelConfig, Request, ToolChoice};
 pub use response::{Delta, ModelResponse, StopReason, Usage};
 pub use runtime::{CallModel, Llm, LlmContext, TraceContent};

@@ -38,6 +38,10 @@ pub enum Chunk {
 /// What [`LlmAdapter::stream`] returns.
 pub type ChunkStream = Pin<Box<dyn Stream<Item = Result<Chunk, ModelError>> + Send>>;
 
+/// The answer to a question that an [`LlmAdapter`] puts to its provider. It is `None` if the adapter
+/// has no way to ask.
+pub type Inquiry<T> = Pin<Box<dyn Future<Output = Result<Option<T>, ModelError>> + Send>>;
+
 /// The streaming protocol, for one provider.
 ///
 /// - A stream is any number of deltas and then one [`Chunk::Done`] or one error. One that ends with
@@ -74,6 +78,18 @@ pub type ChunkStream = Pin<Box<dyn Stream<Item = Result<Chunk, ModelError>> + Se
 pub trait LlmAdapter: Send + Sync + 'static {
     /// Sends `request`.
     fn stream(&self, request: Request) -> ChunkStream;
+
+    /// Asks the provider for the names of its models. By default there is no way to ask.
+    fn offered_models(&self) -> Inquiry<Vec<String>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    /// Asks the server how many tokens the window of `model` holds. That is for a server whose
+    /// owner chooses the window, so that no catalogue can know it. By default there is no way to ask.
+    fn served_window(&self, model: &str) -> Inquiry<u64> {
+        _ = model;
+        Box::pin(async { Ok(None) })
+    }
 }
 
 impl dyn LlmAdapter {

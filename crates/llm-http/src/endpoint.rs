@@ -7,7 +7,8 @@ use crate::{advice, answer, connection, whole};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use minidsh_llm_api::{ChunkStream, ErrorKind, ModelError};
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, RequestBuilder, Url};
+use reqwest::{Client, Method, RequestBuilder, Url};
+use serde_json::Value;
 use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -16,6 +17,11 @@ use std::time::Duration;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// A local model can take many minutes over a long prompt.
 const LOCAL_IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+const GET_TIMEOUT: Duration = Duration::from_secs(10);
+
+const AUTHORIZATION: &str = "authorization";
+const JSON: &str = "application/json";
 
 /// A shorter word is no secret, and hiding it would garble the message.
 const MIN_SECRET_BYTES: usize = 8;
@@ -46,6 +52,9 @@ pub struct Endpoint {
     key: Option<String>,
     /// The environment variable that the key was looked for in.
     key_variable: Option<String>,
+    is_key_a_bearer: bool,
+    /// Why no request may be sent, if that is so.
+    fault: Option<Box<ModelError>>,
     headers: HeaderMap,
     idle_timeout: Duration,
     /// Made on first use.
@@ -67,6 +76,8 @@ impl Endpoint {
             base_url,
             key: None,
             key_variable: None,
+            is_key_a_bearer: false,
+            fault: None,
             headers: HeaderMap::new(),
             idle_timeout: if is_local { LOCAL_IDLE_TIMEOUT } else { IDLE_TIMEOUT },
             client: Arc::default(),
@@ -88,6 +99,16 @@ impl Endpoint {
         let key = std::env::var(variable).unwrap_or_default();
         self.key_variable = Some(variable.to_owned());
         self.with_key(&key)
+    }
+
+    /// Sends the key as `Authorization: Bearer`, also in a protocol that has a header of its own for it.
+    #[must_use]
+    pub fn with_key_as_bearer(self) -> Self {
+        Endpoint { is_key_a_bearer: true, ..self }
+    }
+
+    pub(crate) fn failing(self, fault: ModelError) -> Self {
+        Endpoint { fault: Some(Box::new(fault)), ..self }
     }
 
     /// Sends this header with every request, in place of the adapter's own of that name.
@@ -115,6 +136,46 @@ impl Endpoint {
         self.key.as_deref()
     }
 
+    /// The variable that the key was looked for in.
+    pub fn key_variable(&self) -> Option<&str> {
+        self.key_variable.as_deref()
+    }
+
+    /// The header that carries the key, if there is one. `name` is the protocol's own, such as
+    /// `x-api-key` or `authorization`.
+    pub fn key_header(&self, name: &'static str) -> Option<(&'static str, String)> {
+        let key = self.key()?;
+        if self.is_key_a_bearer || name == AUTHORIZATION {
+            return Some((AUTHORIZATION, format!("Bearer {key}")));
+        }
+        Some((name, key.to_owned()))
+    }
+
+    /// Asks `route` below the base URL for a JSON document: with a `GET`, or with a `POST` of `body`.
+    ///
+    /// # Errors
+    ///
+    /// If the connection fails, or the answer is an error. A `GET` must be answered within ten seconds.
+    pub async fn fetch(
+        &self,
+        route: &str,
+        headers: &[(&str, &str)],
+        body: Option<Value>,
+    ) -> Result<Value, ModelError> {
+        let request = match body {
+            None => self.request(Method::GET, route, headers, JSON)?.timeout(GET_TIMEOUT),
+            Some(body) => self.request(Method::POST, route, headers, JSON)?.body(body.to_string()),
+        };
+        let response = request.send().await.map_err(|error| self.unreachable(error))?;
+        let request_id = answer::request_id(&response);
+        let read = if response.status().is_success() {
+            whole::read(response).await
+        } else {
+            Err(answer::into_error(response).await)
+        };
+        read.map_err(|error| self.for_the_user(error, request_id))
+    }
+
     /// Posts `body` to `route` below the base URL, and reads the answer's events with `decoder`.
     ///
     /// `headers` are the adapter's own, such as the one for the key. Nothing is sent until the stream
@@ -127,9 +188,10 @@ impl Endpoint {
         decoder: impl Decoder,
     ) -> ChunkStream {
         let endpoint = self.clone();
-        let request = self.request(route, headers, &body);
+        let request = self.request(Method::POST, route, headers, "text/event-stream");
         let chunks = async move {
-            let request = request?;
+            // The body is sent as a stream, which would be chunked unless its length is given.
+            let request = request?.header(CONTENT_LENGTH, body.len());
             endpoint.exchange(request, body, decoder).await
         };
         stream::once(chunks).try_flatten().boxed()
@@ -137,28 +199,38 @@ impl Endpoint {
 
     fn request(
         &self,
+        method: Method,
         route: &str,
         adapter_headers: &[(&str, &str)],
-        body: &Body,
+        accepted_type: &'static str,
     ) -> Result<RequestBuilder, ModelError> {
+        if let Some(fault) = &self.fault {
+            return Err(ModelError::clone(fault));
+        }
         let connect = || connection::client(&self.base_url, self.idle_timeout);
         let client = self.client.get_or_init(connect).clone()?;
-
-        // Only the path changes, so a query in the base URL is kept.
-        let mut url = self.base_url.clone();
-        url.set_path(&format!("{}/{route}", self.base_url.path().trim_end_matches('/')));
 
         let mut headers = HeaderMap::new();
         for (name, value) in adapter_headers {
             let (name, value) = parse_header(name, value)?;
             headers.append(name, value);
         }
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        headers.insert(ACCEPT, HeaderValue::from_static("text/event-stream"));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        headers.insert(ACCEPT, HeaderValue::from_static(accepted_type));
         headers.extend(self.headers.clone());
-        // The body is sent as a stream, which would be chunked unless its length is given.
-        headers.insert(CONTENT_LENGTH, body.len().into());
-        Ok(client.post(url).headers(headers))
+        headers.remove(CONTENT_LENGTH);
+        Ok(client.request(method, self.url_of(route)).headers(headers))
+    }
+
+    /// A query in the base URL is kept, and one in `route` is added to it.
+    fn url_of(&self, route: &str) -> Url {
+        let (path, query) = route.rsplit_once('?').unwrap_or((route, ""));
+        let mut url = self.base_url.clone();
+        url.set_path(&format!("{}/{path}", self.base_url.path().trim_end_matches('/')));
+        if let Some((name, value)) = query.split_once('=') {
+            url.query_pairs_mut().append_pair(name, value);
+        }
+        url
     }
 
     /// Sends the request, and returns the answer's chunks as soon as its head has come.
@@ -196,6 +268,11 @@ impl Endpoint {
             return ModelError::new(ErrorKind::Transport, why)
                 .with_advice("raise the idle timeout if the model is slow");
         }
+        self.unreachable(error)
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> ModelError {
+        let host = self.base_url.authority();
         let advice = format!("check the base URL, and that {host} is up and can be reached");
         // The URL's query may hold a key.
         transport_error(&error.without_url()).with_advice(advice)

@@ -92,6 +92,7 @@ mod parts;
 mod reply;
 mod retry_after;
 mod tls;
+mod variables;
 mod whole;
 mod words;
 
@@ -105,6 +106,7 @@ pub use names::{CallIds, IdForm, valid_name};
 pub use optional::{OptionalField, name_refused_field};
 pub use parts::{not_blank, parts};
 pub use reply::assemble;
+pub use variables::SdkVariables;
 
 pub use bytes;
 pub use futures_util;

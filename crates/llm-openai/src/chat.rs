@@ -6,10 +6,10 @@ mod request;
 mod settings;
 mod stream;
 
-use crate::conventions::post;
+use crate::conventions::{offered_models, post};
 use crate::optional;
 use crate::presets::{OPENAI, Preset};
-use minidsh_llm_api::{ChunkStream, LlmAdapter, Request};
+use minidsh_llm_api::{ChunkStream, Inquiry, LlmAdapter, Request};
 use minidsh_llm_http::{Body, Endpoint, name_refused_field};
 use request::ChatRenderer;
 use stream::ChatDecoder;
@@ -50,5 +50,18 @@ impl LlmAdapter for ChatCompletions {
         });
         let chunks = post(&self.endpoint, "chat/completions", body, ChatDecoder::default());
         name_refused_field(chunks, &request, optional::IN_CHAT)
+    }
+
+    fn offered_models(&self) -> Inquiry<Vec<String>> {
+        offered_models(self.endpoint.clone())
+    }
+
+    fn served_window(&self, model: &str) -> Inquiry<u64> {
+        let ChatCompletions { endpoint, preset } = self.clone();
+        let model = model.to_owned();
+        Box::pin(async move {
+            let Some(server) = preset.local else { return Ok(None) };
+            Ok(Some(server.window(&endpoint, &model).await?))
+        })
     }
 }

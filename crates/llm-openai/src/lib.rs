@@ -38,18 +38,19 @@
 //! - A call keeps its provider's id where that is valid and unique, and otherwise gets a new one.
 //! - An empty reply is left out, and any other blank message reads `(empty)`.
 //! - Reasoning goes back only to the model that wrote it.
-//! - In Chat Completions, the images of results follow in a user message. Where a preset needs the
+//! - In Chat Completions, the images and documents of results follow in a user message. Where a preset needs the
 //!   roles to alternate, the reply `Noted.` goes before a user message that follows no reply. Where it
 //!   takes no schema for the answer, the schema is added to the system prompt.
 //!
 //! # What it cannot do
 //!
-//! It always streams, and reads only a reply's first choice. It does not retry a failure;
+//! It always asks for a stream, and reads only a reply's first choice. It does not retry a failure;
 //! `minidsh-llm` does.
 
 mod chat;
 mod conventions;
 mod field;
+mod local;
 mod optional;
 mod presets;
 mod responses;
@@ -57,7 +58,7 @@ mod responses;
 mod tests;
 
 pub use chat::ChatCompletions;
-pub use minidsh_llm_http::Endpoint;
+pub use minidsh_llm_http::{Endpoint, SdkVariables};
 pub use presets::Preset;
 pub use responses::Responses;
 

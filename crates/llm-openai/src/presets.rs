@@ -1,8 +1,9 @@
 //! Services that speak Chat Completions, and where each differs.
 
+use crate::local::LocalServer;
 use crate::optional::{CACHE_MARKS, LIMIT_NAME, OWN_REASONING, STREAM_OPTIONS};
 use minidsh_llm_api::ModelConfig;
-use minidsh_llm_http::{Endpoint, IdForm};
+use minidsh_llm_http::{Endpoint, IdForm, SdkVariables};
 
 /// Whether a model gets its reasoning back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,6 +54,9 @@ pub struct Preset {
     pub(crate) cache_key: bool,
     /// Whether it passes on marks that say how much of a request Claude is to cache.
     pub(crate) cache_marks: bool,
+    /// Which server it is, if it is one that can be asked for its window.
+    pub(crate) local: Option<LocalServer>,
+    variables: SdkVariables,
 }
 
 /// A service that does everything as most do. Each preset below lists only where it differs.
@@ -71,12 +75,15 @@ const fn usual(name: &'static str, base_url: &'static str, key_variable: &'stati
         foreign_signature: None,
         cache_key: false,
         cache_marks: false,
+        local: None,
+        variables: SdkVariables::NONE,
     }
 }
 
 pub(crate) const OPENAI: Preset = Preset {
     max_tokens_field: "max_completion_tokens",
     cache_key: true,
+    variables: SdkVariables::with_url("OPENAI_BASE_URL", ""),
     ..usual("openai", "https://api.openai.com/v1", "OPENAI_API_KEY")
 };
 
@@ -122,18 +129,23 @@ const XAI: Preset = Preset {
 
 // A local server may run any model's chat template, so for these three the roles always alternate.
 
-const OLLAMA: Preset =
-    Preset { alternates: true, ..usual("ollama", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY") };
+const OLLAMA: Preset = Preset {
+    alternates: true,
+    local: Some(LocalServer::Ollama),
+    ..usual("ollama", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY")
+};
 
 const LLAMA_CPP: Preset = Preset {
     alternates: true,
     format_with_tools: false,
+    local: Some(LocalServer::LlamaCpp),
     ..usual("llama.cpp", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY")
 };
 
 const VLLM: Preset = Preset {
     ids: IdForm::Any,
     alternates: true,
+    local: Some(LocalServer::Vllm),
     ..usual("vllm", "http://127.0.0.1:8000/v1", "VLLM_API_KEY")
 };
 
@@ -186,10 +198,15 @@ impl Preset {
         self.key_variable
     }
 
-    /// Its usual address, with the key from its variable.
+    /// The other variables that its official SDK reads.
+    pub fn sdk_variables(&self) -> SdkVariables {
+        self.variables
+    }
+
+    /// Its usual address, with the key from its variable. For `openai`, the address in
+    /// `OPENAI_BASE_URL` comes first.
     pub fn endpoint(&self) -> Endpoint {
-        let endpoint = Endpoint::new(self.base_url).expect("every preset has a valid URL");
-        endpoint.with_key_from(self.key_variable)
+        self.variables.endpoint(self.base_url, self.key_variable)
     }
 }
 

@@ -7,9 +7,9 @@ mod request;
 mod settings;
 mod stream;
 
-use crate::conventions::post;
+use crate::conventions::{offered_models, post};
 use crate::optional;
-use minidsh_llm_api::{ChunkStream, LlmAdapter, Request};
+use minidsh_llm_api::{ChunkStream, Inquiry, LlmAdapter, Request};
 use minidsh_llm_http::{Body, Endpoint, name_refused_field};
 use request::ResponsesRenderer;
 use stream::ResponsesDecoder;
@@ -37,5 +37,9 @@ impl LlmAdapter for Responses {
         });
         let chunks = post(&self.0, "responses", body, ResponsesDecoder::default());
         name_refused_field(chunks, &request, optional::IN_RESPONSES)
+    }
+
+    fn offered_models(&self) -> Inquiry<Vec<String>> {
+        offered_models(self.0.clone())
     }
 }

@@ -3,6 +3,8 @@
 mod chat_replies;
 mod chat_requests;
 mod conformance;
+mod gateways;
+mod local;
 mod responses_replies;
 mod responses_requests;
 mod rules;

@@ -3,6 +3,7 @@
 use super::{ANTHROPIC, delta, start, stop};
 use minidsh_llm_api::{Delta, ModelResponse, StopReason};
 use minidsh_message::Block;
+use minidsh_test_support::provider::Answer;
 use minidsh_test_support::streams::sse;
 use serde_json::{Value, json};
 
