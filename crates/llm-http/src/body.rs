@@ -78,7 +78,7 @@ impl Body {
         begin: impl FnOnce(&mut BytesMut) -> R,
     ) -> Body {
         request.messages().fold_kept(
-            |draft: &Draft<R>| draft.is_for(variant, request.header()),
+            |draft: &Draft<R>| !draft.began_empty && draft.is_for(variant, request.header()),
             || Draft::begin(request, variant, begin),
             |draft, seen| {
                 draft.catch_up(request, seen);
@@ -105,6 +105,8 @@ impl Body {
 struct Draft<R> {
     variant: &'static str,
     header: Arc<Header>,
+    /// It then has the stand-in opening, which the first real message makes wrong.
+    began_empty: bool,
     renderer: R,
     written: Bytes,
 }
@@ -122,7 +124,13 @@ impl<R: Renderer> Draft<R> {
         if first.is_none_or(|first| first.role == Role::Assistant) {
             renderer.message(&mut out, &Message::user(STAND_IN_OPENING), false);
         }
-        Draft { variant, header: request.header().clone(), renderer, written: out.freeze() }
+        Draft {
+            variant,
+            header: request.header().clone(),
+            began_empty: first.is_none(),
+            renderer,
+            written: out.freeze(),
+        }
     }
 
     fn is_for(&self, variant: &str, header: &Arc<Header>) -> bool {
