@@ -18,7 +18,7 @@ enum Layer {
 const SEAMS: &[&str] =
     &["llm-api", "prompt-api", "fs-api", "shell-api", "session-api", "tools-api", "agent-api"];
 
-const ADAPTERS: &[&str] = &["llm-openai", "llm-anthropic"];
+const ADAPTERS: &[&str] = &["llm-openai", "llm-anthropic", "llm-google"];
 
 /// Every crate, by the name of its folder.
 const LAYERS: &[(Layer, &[&str])] = &[
@@ -37,8 +37,17 @@ const LAYERS: &[(Layer, &[&str])] = &[
 ];
 
 /// The crates that speak HTTP, or are made of those that do. No other needs it, even for its tests.
-const ABOUT_HTTP: &[&str] =
-    &["llm-http", "llm-openai", "llm-anthropic", "tools-mcp", "acp", "minidsh", "coding", "cli"];
+const ABOUT_HTTP: &[&str] = &[
+    "llm-http",
+    "llm-openai",
+    "llm-anthropic",
+    "llm-google",
+    "tools-mcp",
+    "acp",
+    "minidsh",
+    "coding",
+    "cli",
+];
 
 const HTTP_STACK: &[&str] = &["hyper", "reqwest"];
 

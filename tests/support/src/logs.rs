@@ -140,8 +140,8 @@ fn reply_with_calls(rng: &mut Rng, seq: u64) -> Vec<Event> {
 
 /// A reply as one of the protocols leaves it.
 fn reply(rng: &mut Rng) -> AssistantMessage {
-    let provider = pick(rng, &["chat", "responses", "anthropic"]);
-    let model = pick(rng, &["m", "other"]);
+    let provider = pick(rng, &["chat", "responses", "anthropic", "google"]);
+    let model = pick(rng, &["m", "m", "other"]);
     let content = pick(rng, &TEXTS);
 
     let mut blocks =
@@ -164,6 +164,7 @@ fn reasoning(rng: &mut Rng, provider: &str, model: &str) -> Block {
     let secret = format!("secret-of-{provider}-{model};");
     let data = match provider {
         "chat" => json!({"field": "reasoning_content"}),
+        "google" => json!({"thoughtSignature": "c2lnbmVk"}),
         "responses" => {
             let encrypted = pick(rng, &[secret.as_str(), ""]);
             json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": encrypted})

@@ -90,6 +90,31 @@ pub fn anthropic(reply: &ModelResponse) -> String {
     sse(events)
 }
 
+/// As Gemini streams it.
+pub fn google(reply: &ModelResponse) -> String {
+    let with_parts = |parts: Value| json!({"candidates": [{"content": {"parts": parts}}]});
+    let mut events = Vec::new();
+    for piece in pieces(&reply.message.content) {
+        events.push(with_parts(json!([{"text": piece}])));
+    }
+    for call in &reply.message.tool_calls {
+        // Arguments that are no object can only come as some other value.
+        let args = call.raw_arguments.as_deref().map_or(call.arguments.clone(), Value::from);
+        events.push(with_parts(
+            json!([{"functionCall": {"id": call.id, "name": call.name, "args": args}}]),
+        ));
+    }
+    let reason = if reply.stop_reason == StopReason::MaxTokens { "MAX_TOKENS" } else { "STOP" };
+    events.push(json!({
+        "candidates": [{"finishReason": reason}],
+        "usageMetadata": {
+            "promptTokenCount": reply.usage.input_tokens,
+            "candidatesTokenCount": reply.usage.output_tokens,
+        },
+    }));
+    sse(events)
+}
+
 fn block_start(index: usize, block: Value) -> Value {
     json!({"type": "content_block_start", "index": index, "content_block": block})
 }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::events::tests::Words;
 use crate::{BytesMut, Renderer, open_body};
+use minidsh_llm_api::Chunk;
 use minidsh_llm_api::{Header, Request};
 use minidsh_message::{History, Message};
 use minidsh_test_support::provider::{Answer, Provider};
