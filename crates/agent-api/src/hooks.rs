@@ -5,13 +5,14 @@ use async_trait::async_trait;
 use minidsh_context::Context;
 use minidsh_eventbus::Hook;
 use minidsh_llm_api::{Header, ModelError};
+use minidsh_session_api::Turn;
 
 /// The service that does what a log says is owed. The usual one is in `minidsh-agent-loop`.
 ///
 /// - It takes its work from the log, and keeps nothing from one call to the next.
 /// - It appends what it does, and stops a turn when it finds a cancel in the log.
-/// - It runs [`BeforeRequest`] and [`RequestFailed`] as they describe, or plugins that rely on them
-///   do nothing.
+/// - It runs [`BeforeRequest`], [`RequestFailed`] and [`BeforeDone`] as they describe, or plugins
+///   that rely on them do nothing.
 /// - An [`Agent`](crate::Agent) never calls it twice at once for one session.
 ///
 /// This loop asks no model, and gives every input the same answer:
@@ -152,4 +153,63 @@ pub struct RequestFailed;
 impl Hook for RequestFailed {
     type Input = ModelError;
     type Output = Result<(), AgentError>;
+}
+
+/// The hook on a turn that is about to end as done, because the model's last reply has no calls.
+///
+/// **When it runs.** After that reply's step has ended, if no steering waits. It does not run for a
+/// turn that ends in any other way.
+///
+/// **Whether it may run twice.** Yes: after a crash, and again at the next such reply of a turn that a
+/// handler has made go on. A cancel drops the handler's future wherever it stands.
+///
+/// **What a handler may do.**
+///
+/// | It | Then |
+/// |---|---|
+/// | queues an input for the [next step](minidsh_session_api::Delivery::NextStep) | the turn goes on |
+/// | appends a cancel | the turn ends with that reason |
+/// | does neither | the turn ends as done |
+/// | fails | the loop returns that error, and the turn stays open |
+///
+/// ```
+/// use minidsh_agent_api::BeforeDone;
+/// use minidsh_agent_api::context::Scope;
+/// use minidsh_agent_api::eventbus::EventBus;
+/// use minidsh_agent_api::session_api::{Delivery, InputQueued, SessionContext};
+///
+/// let ctx = Scope::new();
+/// ctx.around(BeforeDone, |ending, next| async move {
+///     if ending.can_go_on {
+///         // An id counts once in a session, so each turn is sent back only once.
+///         let id = format!("review-{}", ending.turn.began);
+///         let review = InputQueued::new(id, "Check your work.", Delivery::NextStep);
+///         next.context().session()?.append(review.source("review".to_owned())).await?;
+///     }
+///     next.run(ending).await
+/// });
+/// ```
+#[derive(Debug, Clone, Copy)]
+pub struct BeforeDone;
+
+impl Hook for BeforeDone {
+    type Input = Ending;
+    type Output = Result<(), AgentError>;
+}
+
+/// What [`BeforeDone`] is given.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Ending {
+    /// The turn, with its last reply.
+    pub turn: Turn,
+    /// Whether the turn's limits leave it another step. If not, queued input would begin a new turn.
+    pub can_go_on: bool,
+}
+
+impl Ending {
+    /// For a loop that runs the hook.
+    pub fn new(turn: Turn, can_go_on: bool) -> Self {
+        Ending { turn, can_go_on }
+    }
 }

@@ -7,7 +7,8 @@
 //!
 //! A **turn** is the work on one input. It is made of **steps**, each of them one reply of the
 //! model and the tools that the reply calls. When the loop can go no further, the caller gets an
-//! [`Outcome`]. Plugins take part in each step through [`BeforeRequest`] and [`RequestFailed`].
+//! [`Outcome`]. Plugins take part in each step through [`BeforeRequest`] and [`RequestFailed`],
+//! and in the end of a turn through [`BeforeDone`].
 //!
 //! This crate has no loop, log or model of its own, so the example mounts the usual ones. The
 //! builder in the crate `minidsh` does the same for you.
@@ -42,13 +43,15 @@ mod agent;
 mod error;
 mod hooks;
 mod input;
+mod notice;
 mod outcome;
 mod resume;
 
 pub use agent::Agent;
 pub use error::AgentError;
-pub use hooks::{AgentLoop, BeforeRequest, RequestFailed};
+pub use hooks::{AgentLoop, BeforeDone, BeforeRequest, Ending, RequestFailed};
 pub use input::Input;
+pub use notice::Notice;
 pub use outcome::Outcome;
 pub use resume::resume_batch;
 

@@ -58,6 +58,19 @@ impl CancelWatch {
         }
     }
 
+    /// Likewise, but work that is done at once counts even if the time is up. A turn that has its
+    /// answer is not stopped for want of a moment.
+    pub(crate) async fn unless_cancelled_meanwhile<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<Option<T>, SessionError> {
+        tokio::select! {
+            biased;
+            output = work => Ok(Some(output)),
+            cancelled = self.cancelled() => cancelled.map(|()| None),
+        }
+    }
+
     /// Waits for a cancel in the log, and puts one there when the turn's time is up.
     async fn cancelled(&self) -> Result<(), SessionError> {
         while self.session.state().cancel().is_none() {

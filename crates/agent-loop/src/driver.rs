@@ -1,11 +1,11 @@
 //! Does what `next` says, and appends what happened.
 
 use crate::cancel::CancelWatch;
-use crate::next::{Action, next};
+use crate::next::{Action, limit_reached, next};
 use crate::request;
 use crate::spans::Spans;
 use async_trait::async_trait;
-use minidsh_agent_api::{AgentError, AgentLoop, Outcome, RequestFailed};
+use minidsh_agent_api::{AgentError, AgentLoop, BeforeDone, Ending, Outcome, RequestFailed};
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::ModelError;
@@ -43,6 +43,9 @@ impl AgentLoop for LogLoop {
             let span = spans.follow(session.id(), &state);
 
             match next(&state) {
+                Action::Record(batch) if ends_as_done(&batch) => {
+                    finish(ctx, &session, &cancel, &state).instrument(span).await?;
+                }
                 Action::Record(batch) => record(&session, &state, batch).await?,
                 Action::CallModel => {
                     request::call_model(ctx, &session, &cancel).instrument(span).await?;
@@ -73,6 +76,31 @@ async fn record(
     let unless_stale =
         |current: &State| if current.seq() == chosen_in.seq() { batch } else { Vec::new() };
     session.append_with(unless_stale).await?;
+    Ok(())
+}
+
+fn ends_as_done(batch: &[Event]) -> bool {
+    matches!(batch, [Event::TurnEnd(end)] if end.reason == EndReason::Done)
+}
+
+/// Offers the end of the turn to the handlers, and ends it unless the log then says otherwise.
+async fn finish(
+    ctx: &Context,
+    session: &Arc<dyn Session>,
+    cancel: &CancelWatch,
+    state: &State,
+) -> Result<(), AgentError> {
+    if let Some(turn) = state.turn() {
+        let can_go_on = limit_reached(&state.config().limits, &turn.spent).is_none();
+        let ending = Ending::new(turn.clone(), can_go_on);
+        let handlers = ctx.waterfall(BeforeDone, ending, async |_| Ok(()));
+        cancel.unless_cancelled_meanwhile(handlers).await?.transpose()?;
+    }
+    let if_still_done = |current: &State| match next(current) {
+        Action::Record(batch) if ends_as_done(&batch) => batch,
+        _ => Vec::new(),
+    };
+    session.append_with(if_still_done).await?;
     Ok(())
 }
 

@@ -172,7 +172,7 @@ fn claim(input: &InputQueued) -> UserMessage {
 }
 
 /// The time limit is not among these: it needs a clock, so the driver logs it as a cancel.
-fn limit_reached(limits: &Limits, spent: &Spent) -> Option<EndReason> {
+pub(crate) fn limit_reached(limits: &Limits, spent: &Spent) -> Option<EndReason> {
     if spent.steps >= limits.steps {
         return Some(EndReason::StepLimit);
     }
