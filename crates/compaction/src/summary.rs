@@ -91,7 +91,15 @@ async fn summarise_part(
     let request = request(header, summary_so_far, part);
     let reply = ctx.llm()?.call(ctx, request).await;
     // Logged whatever came of it, so that its cost is counted and a replay can give the same answer.
-    ctx.session()?.append(record(part, &reply)).await?;
+    let session = ctx.session()?;
+    let mut call = record(part, &reply);
+    if let Ok(reply) = &reply
+        && let Some(origin) = &reply.message.origin
+        && !session.state().config().rates.is_empty()
+    {
+        call.model.clone_from(&origin.model);
+    }
+    session.append(call).await?;
 
     let reply = reply?;
     let summary = reply.message.content.trim();

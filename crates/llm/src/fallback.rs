@@ -42,6 +42,11 @@ async fn call_or_fall_back(
     let first = &request.header().model;
     spare.output_schema.clone_from(&first.output_schema);
     spare.tool_choice.clone_from(&first.tool_choice);
+    // The session's settings also hold what the spare's server has refused.
+    spare.left_out.extend_from_slice(&first.left_out);
+    if spare.cache_key.is_none() {
+        spare.cache_key.clone_from(&first.cache_key);
+    }
 
     request.notify(Delta::retry(1, Duration::ZERO, error));
     next.run(request.routed_to(spare)).await

@@ -134,5 +134,7 @@ fn answer_side_call(tape: &mut Tape) -> Result<Answer, Stop> {
         return Ok(Err(error));
     }
     let stop_reason = call.stop_reason.unwrap_or(StopReason::EndTurn);
-    Ok(Ok(ModelResponse::new(Message::assistant(call.reply), stop_reason, call.usage)))
+    let mut message = Message::assistant(call.reply);
+    message.origin = Some(Origin::new("", call.model));
+    Ok(Ok(ModelResponse::new(message, stop_reason, call.usage)))
 }

@@ -1,6 +1,6 @@
 //! The log's vocabulary: one row for each type of record. `event_table.rs` says how to read a row.
 
-use crate::{BuiltIn, Delivery, Edit, Effect, EndReason, Limits, Prices, ToolOutcome, Wait};
+use crate::{BuiltIn, Delivery, Edit, Effect, EndReason, Limits, Prices, Rate, ToolOutcome, Wait};
 use minidsh_llm_api::{Header, ModelConfig, ModelError, StopReason, Usage};
 use minidsh_message::{Block, ToolSpec};
 use serde_json::{Map, Value};
@@ -40,6 +40,8 @@ crate::event_table::events! {
         limits: Limits,
         /// What tokens cost.
         prices: Option<Prices>,
+        /// Prices that hold in place of those, for another model or for a long request.
+        rates: Vec<Rate>,
         /// The application's own settings, such as its permissions and endpoint.
         policy: Map<String, Value>,
     }
@@ -173,6 +175,8 @@ crate::event_table::events! {
         stop_reason: Option<StopReason>,
         /// What it cost.
         usage: Usage,
+        /// The model that answered, where [`rates`](SessionConfig::rates) make that matter.
+        model: String,
         /// How it failed, if it did.
         error: Option<Box<ModelError>>,
     }
@@ -310,6 +314,19 @@ impl InputQueued {
 impl From<Header> for RequestHeader {
     fn from(header: Header) -> Self {
         RequestHeader::new(header.model, header.system, header.tools)
+    }
+}
+
+impl SessionConfig {
+    /// What one request to `model` has cost. The last [rate](Self::rates) that applies counts, or
+    /// else the usual prices. Without either it is 0.
+    pub fn cost_of(&self, model: &str, usage: Usage) -> f64 {
+        let applies = |rate: &&Rate| rate.model == model && usage.input_tokens >= rate.from_tokens;
+        let rate = self.rates.iter().rfind(applies);
+        match rate.map(|rate| rate.prices).or(self.prices) {
+            Some(prices) => prices.of(usage),
+            None => 0.0,
+        }
     }
 }
 

@@ -103,7 +103,7 @@ pub use clock::Clock;
 pub use edit::Edit;
 pub use error::SessionError;
 pub use event::*;
-pub use limits::{Limits, Prices};
+pub use limits::{Limits, Prices, Rate};
 pub use playback::{Playback, play_back};
 pub use projection::Projection;
 pub use record::{MAX_RECORD_BYTES, Record};

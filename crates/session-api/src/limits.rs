@@ -48,6 +48,25 @@ pub struct Prices {
     pub cache_write: f64,
 }
 
+/// The prices of one model, for requests of some size and above.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rate {
+    /// The name by which the model is asked for.
+    pub model: String,
+    /// The least input of a request that these prices are for.
+    pub from_tokens: u64,
+    /// They hold for the whole of such a request.
+    pub prices: Prices,
+}
+
+impl Rate {
+    /// Puts a rate together.
+    pub fn new(model: impl Into<String>, from_tokens: u64, prices: Prices) -> Self {
+        Rate { model: model.into(), from_tokens, prices }
+    }
+}
+
 impl Prices {
     /// Prices at which cached input costs the same as any other.
     pub fn new(input: f64, output: f64) -> Self {
@@ -72,6 +91,30 @@ impl Prices {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::SessionConfig;
+
+    #[test]
+    fn a_request_is_priced_by_its_model_and_its_size() {
+        let rate =
+            |model, from_tokens, price| Rate::new(model, from_tokens, Prices::new(price, 0.0));
+        let rates = vec![
+            rate("main", 2_000_000, 2.0),
+            rate("spare", 0, 30.0),
+            rate("spare", 2_000_000, 40.0),
+        ];
+        let config = SessionConfig::new().prices(Prices::new(1.0, 0.0)).rates(rates);
+        let cases = [
+            ("main", 1, 1.0),
+            ("main", 2, 4.0),
+            ("spare", 1, 30.0),
+            ("spare", 2, 80.0),
+            ("other", 2, 2.0),
+        ];
+        for (model, millions, cost) in cases {
+            let usage = Usage::new(millions * 1_000_000, 0);
+            assert_eq!(config.cost_of(model, usage), cost, "{millions} million to {model}");
+        }
+    }
 
     fn cached_usage(input: u64, read: u64, written: u64) -> Usage {
         let mut usage = Usage::new(input, 1_000_000);

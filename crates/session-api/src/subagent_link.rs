@@ -46,6 +46,10 @@ impl SubagentLink {
     /// The key, in the `meta` of the call's result, of the subagent's session id.
     pub const META_KEY: &'static str = "session";
 
+    /// The key, in the same `meta`, of what the subagent's requests cost. It is there only if the
+    /// session has [rates](crate::SessionConfig::rates).
+    pub const COST_KEY: &'static str = "subagent_cost";
+
     /// A link from the parent's `call` to the child's `session`.
     pub fn new(call: impl Into<String>, session: impl Into<String>) -> Self {
         SubagentLink { call: call.into(), session: session.into() }

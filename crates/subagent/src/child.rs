@@ -25,7 +25,11 @@ pub(crate) async fn run(
         Err(error) => ToolOutput::error(format!("The subagent failed: {error}")),
     };
     // A child that failed has spent tokens too.
-    output.usage = child.session().state().spent().usage;
+    let state = child.session().state();
+    output.usage = state.spent().usage;
+    if !state.config().rates.is_empty() {
+        output = output.with_meta(SubagentLink::COST_KEY, state.spent().cost);
+    }
     output.with_meta(SubagentLink::META_KEY, child.session().id().as_str())
 }
 

@@ -106,7 +106,7 @@ impl State {
         }
 
         call.result = Some(Arc::new(result.clone()));
-        self.spend(result.usage);
+        self.spend_in_tool(result);
         Ok(())
     }
 

@@ -64,7 +64,7 @@ impl State {
             Event::TurnStart(start) => self.start_turn(seq, start)?,
             Event::TurnCancel(cancel) => self.cancel_turn(cancel)?,
             Event::TurnEnd(end) => self.end_turn(end)?,
-            Event::ModelCall(call) => self.spend(call.usage),
+            Event::ModelCall(call) => self.spend(&call.model, call.usage),
 
             Event::StepStart(_) => self.start_step()?,
             Event::UserMessage(message) => self.add_user_message(seq, message)?,

@@ -83,7 +83,7 @@ impl State {
 
 fn has_only_valid_numbers(config: &SessionConfig) -> bool {
     let is_valid = |number: f64| number.is_finite() && number >= 0.0;
-    if let Some(prices) = config.prices {
+    for prices in config.prices.iter().chain(config.rates.iter().map(|rate| &rate.prices)) {
         let prices = [prices.input, prices.output, prices.cache_read, prices.cache_write];
         if !prices.into_iter().all(is_valid) {
             return false;

@@ -72,7 +72,7 @@ impl State {
         let reply = Arc::new(reply.clone());
         step.reply = Some(reply.clone());
         step.reply_seq = seq;
-        self.spend(reply.usage);
+        self.spend(&reply.model, reply.usage);
         self.open_turn()?.reply = Some(reply);
         Ok(())
     }

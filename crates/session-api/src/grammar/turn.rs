@@ -1,7 +1,10 @@
 //! The rules for queued input and for turns, and the count of what they spend.
 
 use super::{Checked, require};
-use crate::{EndReason, InputQueued, Spent, State, Turn, TurnCancel, TurnEnd, TurnStart};
+use crate::{
+    EndReason, InputQueued, Spent, State, SubagentLink, ToolResult, Turn, TurnCancel, TurnEnd,
+    TurnStart,
+};
 use minidsh_llm_api::{StopReason, Usage};
 use std::sync::Arc;
 
@@ -59,13 +62,22 @@ impl State {
         Ok(())
     }
 
-    /// Counts `usage` against the session, and against the open turn if there is one.
-    pub(super) fn spend(&mut self, usage: Usage) {
+    /// Counts one request to `model` against the session, and against the open turn if there is one.
+    pub(super) fn spend(&mut self, model: &str, usage: Usage) {
         // Priced at once, so that a change of prices does not change what was spent before it.
-        let cost = match self.config.prices {
-            Some(prices) => prices.of(usage),
-            None => 0.0,
-        };
+        self.add_spent(usage, self.config.cost_of(model, usage));
+    }
+
+    /// Counts what a tool has spent. A subagent says what its requests cost, which their sum cannot.
+    pub(super) fn spend_in_tool(&mut self, result: &ToolResult) {
+        let stated = result.meta.get(SubagentLink::COST_KEY).and_then(|cost| cost.as_f64());
+        match stated {
+            Some(cost) => self.add_spent(result.usage, cost.max(0.0)),
+            None => self.spend("", result.usage),
+        }
+    }
+
+    fn add_spent(&mut self, usage: Usage, cost: f64) {
         self.spent.add(usage, cost);
         if let Ok(turn) = self.open_turn() {
             turn.spent.add(usage, cost);
