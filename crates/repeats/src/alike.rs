@@ -3,24 +3,40 @@
 use minidsh_message::{Message, Role, ToolCall};
 use minidsh_session_api::{State, Surface};
 
-/// How many of the last steps are alike. A step is like itself, so this is at least 1.
+/// How many of the last steps repeat with this `period`: each is like the one `period` steps later.
+/// The last `period` steps count without more.
 ///
 /// It looks no further back than `limit` steps, so its cost does not grow with the history.
-pub(crate) fn count_alike_steps(state: &State, limit: usize) -> usize {
-    let mut messages = replies_and_results_backwards(state.surface());
-    let results = messages.clone().take_while(|message| message.role == Role::Tool).count();
-    if results == 0 {
-        return 1;
+pub(crate) fn count_alike_steps(state: &State, period: usize, limit: usize) -> usize {
+    let mut earlier = replies_and_results_backwards(state.surface());
+    let mut later = earlier.clone();
+    for _ in 0..period {
+        if next_step(&mut earlier).is_none() {
+            return 0;
+        }
     }
-    // The results, and the reply that asked for them.
-    let last_step: Vec<&Message> = messages.by_ref().take(results + 1).collect();
 
     let limit = limit.min(finished_steps(state));
-    let mut alike = 1;
-    while alike < limit && goes_on_with(&mut messages, &last_step) {
+    let mut alike = period;
+    while alike < limit
+        && let Some(step) = next_step(&mut later)
+        && goes_on_with(&mut earlier, &step)
+    {
         alike += 1;
     }
     alike
+}
+
+/// Takes a step's results, and the reply that asked for them. None if the next reply made no calls.
+fn next_step<'a>(messages: &mut impl Iterator<Item = &'a Message>) -> Option<Vec<&'a Message>> {
+    let mut step = Vec::new();
+    for message in messages {
+        step.push(message);
+        if message.role != Role::Tool {
+            break;
+        }
+    }
+    if step.len() > 1 { Some(step) } else { None }
 }
 
 /// The steps of the open turn before the one that is beginning. A resumed turn counts afresh.

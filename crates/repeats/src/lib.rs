@@ -49,8 +49,8 @@
 //!
 //! # What it cannot do
 //!
-//! It does not notice a circle of two or more different steps, or one whose results differ by as
-//! little as a timestamp. It also takes a model that rightly polls for a change to be stuck.
+//! It notices a circle of different steps only [if asked to](RepeatWatch::with_circles_of), and never
+//! steps whose results differ by as little as a timestamp. It also takes a model that rightly polls for a change to be stuck.
 
 mod alike;
 #[cfg(test)]

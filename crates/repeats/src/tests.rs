@@ -131,3 +131,18 @@ async fn a_hook_that_runs_twice_warns_once() {
     agent.run("go").await.unwrap();
     assert_eq!(outline(&agent), "...!");
 }
+
+#[tokio::test]
+async fn two_calls_in_turn_are_a_circle_if_circles_are_watched() {
+    let in_turn = || [look(), call("peek", json!({}))].into_iter().cycle().take(14).collect();
+    let cases = [(1, "..............", false), (3, "......!......", true)];
+    for (longest, expected, is_stuck) in cases {
+        let watch = RepeatWatch::default().with_circles_of(longest);
+        let agent = builder(in_turn()).plugin(watch).build().await.unwrap();
+
+        let outcome = agent.run("Go.").await.unwrap();
+
+        assert_eq!(outline(&agent), expected);
+        assert_eq!(matches!(outcome, Outcome::Stopped { reason: EndReason::Stuck, .. }), is_stuck);
+    }
+}

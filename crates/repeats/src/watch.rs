@@ -25,6 +25,7 @@ const DEFAULT_STOP_AT: usize = 6;
 pub struct RepeatWatch {
     warn_at: usize,
     stop_at: usize,
+    longest_circle: usize,
 }
 
 impl RepeatWatch {
@@ -32,18 +33,36 @@ impl RepeatWatch {
     ///
     /// A number below 2 counts as 2. There is no warning unless `warn_at` is the smaller.
     pub fn new(warn_at: usize, stop_at: usize) -> Self {
-        RepeatWatch { warn_at: warn_at.max(MIN_STEPS), stop_at: stop_at.max(MIN_STEPS) }
+        RepeatWatch {
+            warn_at: warn_at.max(MIN_STEPS),
+            stop_at: stop_at.max(MIN_STEPS),
+            longest_circle: 1,
+        }
+    }
+
+    /// Also notices a circle of up to this many `steps`, such as two calls in turn. Each round then
+    /// counts as one step does.
+    #[must_use]
+    pub fn with_circles_of(self, steps: usize) -> Self {
+        RepeatWatch { longest_circle: steps.max(1), ..self }
     }
 
     /// What to append before the next request, if anything.
     fn judge(&self, state: &State) -> Option<Event> {
-        let alike = count_alike_steps(state, self.stop_at);
-        if alike >= self.stop_at {
-            return Some(TurnCancel::new(SOURCE, EndReason::Stuck).into());
-        }
-        // The hook may run again after a crash, and must not warn twice.
-        if alike == self.warn_at && !has_just_warned(state) {
-            return Some(UserMessage::new(WARNING, SOURCE).into());
+        for period in 1..=self.longest_circle {
+            let stop_at = self.stop_at.saturating_mul(period);
+            let alike = count_alike_steps(state, period, stop_at);
+            if alike >= stop_at {
+                return Some(TurnCancel::new(SOURCE, EndReason::Stuck).into());
+            }
+            // The hook may run again after a crash, and must not warn twice.
+            if alike == self.warn_at.saturating_mul(period) && !has_just_warned(state) {
+                return Some(UserMessage::new(WARNING, SOURCE).into());
+            }
+            // What repeats with this period also does with its multiples.
+            if alike >= self.warn_at.saturating_mul(period) {
+                break;
+            }
         }
         None
     }
