@@ -1,10 +1,14 @@
 //! A message of the surface, with what a compaction plans to do to it.
 
 use crate::{clip, size};
-use minidsh_message::{Message, Role};
+use minidsh_message::{Block, Message, Role};
 use minidsh_session_api::{Edit, State};
 
 const IMAGE_NOTE: &str = "[An image was left out to save room.]";
+const DOCUMENT_NOTE: &str = "[A document was left out to save room.]";
+
+/// The fields in which adapters keep a signature that holds only after the very same conversation.
+const SIGNED_FIELDS: [&str; 3] = ["signature", "reasoning_details", "data"];
 
 pub(crate) struct Entry<'a> {
     /// The record by which an edit names this message.
@@ -39,7 +43,7 @@ impl<'a> Entry<'a> {
         self.message.role == Role::Tool
     }
 
-    /// Plans to cut a result to about `keep_bytes`, without its images. Other messages stay whole.
+    /// Plans to cut a result to about `keep_bytes`, without its media. Other messages stay whole.
     pub(crate) fn shorten(&mut self, keep_bytes: usize) {
         if !self.is_result() {
             return;
@@ -48,15 +52,28 @@ impl<'a> Entry<'a> {
         let shortened = match clip::ends(content, keep_bytes) {
             Some(ends) => ends,
             None if self.message.has_images() => format!("{content}\n{IMAGE_NOTE}"),
+            None if self.message.has_media() => format!("{content}\n{DOCUMENT_NOTE}"),
             None => return,
         };
         self.tokens = size::of_text(&shortened);
         self.shortened = Some(shortened);
     }
 
-    /// The edit that shortens this message, if that is planned.
-    pub(crate) fn rewrite(&self) -> Option<Edit> {
-        let shortened = self.shortened.as_ref()?;
-        Some(Edit::rewrite(self.seq, shortened))
+    /// The edit of this message, if it is kept in a compaction and must change.
+    ///
+    /// The provider would refuse signed reasoning once anything before it has changed.
+    pub(crate) fn edit(&self) -> Option<Edit> {
+        if let Some(shortened) = &self.shortened {
+            return Some(Edit::rewrite(self.seq, shortened));
+        }
+        if self.message.blocks.iter().any(is_signed_reasoning) {
+            return Some(Edit::strip(self.seq));
+        }
+        None
     }
+}
+
+fn is_signed_reasoning(block: &Block) -> bool {
+    let Block::Reasoning { data, .. } = block else { return false };
+    SIGNED_FIELDS.iter().any(|field| data.get(field).is_some())
 }

@@ -73,6 +73,7 @@
 //! [`BeforeRequest`]: agent_api::BeforeRequest
 //! [`RequestFailed`]: agent_api::RequestFailed
 
+mod check;
 mod clip;
 mod entry;
 mod in_vain;
@@ -84,6 +85,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
+pub use check::SummaryCheck;
 pub use plugin::Compaction;
 
 pub use minidsh_agent_api as agent_api;

@@ -64,9 +64,9 @@ pub(crate) async fn compact(
         after = after - summarisable + size::of_text(&summary);
         collapse(old, summary)
     } else {
-        old.iter().filter_map(Entry::rewrite).collect()
+        old.iter().filter_map(Entry::edit).collect()
     };
-    edits.extend(recent.iter().filter_map(Entry::rewrite));
+    edits.extend(recent.iter().filter_map(Entry::edit));
 
     if !is_worthwhile(before, after) {
         return Ok(false);

@@ -107,10 +107,10 @@ async fn mend(ctx: &Context, error: &ModelError) -> Result<bool, AgentError> {
     match error.kind {
         _ if error.by_policy => Ok(false),
         ErrorKind::ContextOverflow => shrink_after_overflow(ctx).await,
-        ErrorKind::ImageRefused => refused::drop_images(ctx).await,
+        ErrorKind::ImageRefused => refused::drop_images(ctx, error).await,
         ErrorKind::ReasoningRefused => refused::drop_reasoning(ctx).await,
-        ErrorKind::BadRequest if refused::may_be_about_an_image(error) => {
-            refused::drop_new_images(ctx).await
+        ErrorKind::BadRequest if error.refused_field.is_none() => {
+            refused::drop_hinted_media(ctx, error).await
         }
         _ => Ok(false),
     }

@@ -13,6 +13,7 @@ const BYTES_PER_TOKEN: u64 = 4;
 const FRAMING_TOKENS: u64 = 8;
 /// About what providers charge for a large image.
 const IMAGE_TOKENS: u64 = 1600;
+const DOCUMENT_BYTES_PER_TOKEN: u64 = 1000;
 
 /// The size of a request, and the limits that it is held against.
 pub(crate) struct Size {
@@ -101,6 +102,7 @@ pub(crate) fn of_message(message: &Message) -> u64 {
     for block in &message.blocks {
         tokens += match block {
             Block::Image { .. } => IMAGE_TOKENS,
+            Block::Document { data, .. } => of_document(data),
             Block::Reasoning { text, .. } => of_text(text),
             Block::Provider { data, .. } => of_text(&data.to_string()),
             // Text and calls are counted above, and an unknown block is sent to no model.
@@ -108,6 +110,12 @@ pub(crate) fn of_message(message: &Message) -> u64 {
         };
     }
     tokens
+}
+
+/// A provider charges by the page, and the bytes tell little about those. So this guesses low, lest a
+/// request that would fit is never sent. The provider's own count follows with its reply.
+fn of_document(base64: &str) -> u64 {
+    (base64.len() as u64 / DOCUMENT_BYTES_PER_TOKEN).max(IMAGE_TOKENS)
 }
 
 pub(crate) fn of_text(text: &str) -> u64 {

@@ -1,10 +1,12 @@
 //! Having the model summarise, in as many requests as it takes for each to fit.
 
+use crate::check::{SummaryCheck, is_no_summary};
 use crate::clip::clip;
 use crate::entry::Entry;
 use crate::size;
-use minidsh_agent_api::AgentError;
+use minidsh_agent_api::{AgentError, Notice};
 use minidsh_context::Context;
+use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{
     ErrorKind, Header, LlmContext, ModelError, ModelResponse, Request, StopReason,
 };
@@ -105,6 +107,11 @@ async fn summarise_part(
     let summary = reply.message.content.trim();
     if summary.is_empty() || reply.stop_reason != StopReason::EndTurn {
         let why = "the summary that would make room came back empty or cut off";
+        return Err(ModelError::new(ErrorKind::Other, why).into());
+    }
+    if ctx.get::<SummaryCheck>().is_ok() && is_no_summary(summary) {
+        let why = format!("the model gave no summary, but: {}", clip(summary, ARGUMENTS_BYTES));
+        ctx.emit(&Notice::new(&why));
         return Err(ModelError::new(ErrorKind::Other, why).into());
     }
     Ok(summary.to_owned())
