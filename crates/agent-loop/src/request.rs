@@ -114,6 +114,7 @@ fn reply_batch(state: &State, response: ModelResponse) -> Vec<Event> {
         let seq = state.seq() + batch.len() as u64 + 1;
         let mut called = ToolCalled::new(ToolCalled::id_at(seq), call.name, call.arguments);
         called.raw_args = call.raw_arguments;
+        called.mended_from = call.mended_from;
         if !call.id.is_empty() {
             called.provider_id = Some(call.id);
         }

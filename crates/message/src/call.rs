@@ -43,6 +43,9 @@ pub struct ToolCall {
     /// The arguments as they came, when they were broken. Such a call is never run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub raw_arguments: Option<String>,
+    /// In a fresh reply, the arguments as they came, if a plugin has mended them since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mended_from: Option<Box<str>>,
 }
 
 impl ToolCall {
@@ -57,6 +60,7 @@ impl ToolCall {
             arguments,
             provider_id: None,
             raw_arguments: None,
+            mended_from: None,
         }
     }
 

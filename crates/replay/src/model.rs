@@ -118,6 +118,7 @@ fn response(reply: &AssistantMessage, after: &[Record]) -> ModelResponse {
         let id = called.provider_id.clone().unwrap_or_default();
         let mut call = ToolCall::new(id, &called.name, called.args.clone());
         call.raw_arguments = called.raw_args.clone();
+        call.mended_from = called.mended_from.clone();
         message.tool_calls.push(call);
     }
     ModelResponse::new(message, reply.stop_reason, reply.usage)

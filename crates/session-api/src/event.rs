@@ -194,6 +194,8 @@ crate::event_table::events! {
         provider_id: Option<String>,
         /// The arguments as they came, if they were broken.
         raw_args: Option<String>,
+        /// The arguments as they came, if `args` are a mended form of them.
+        mended_from: Option<Box<str>>,
     }
 
     /// A call waits for a person.
