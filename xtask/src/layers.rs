@@ -32,6 +32,7 @@ const LAYERS: &[(Layer, &[&str])] = &[
         Layer::Plugin,
         &["metrics", "compaction", "repeats", "checkpoints", "instructions", "secrets"],
     ),
+    (Layer::Plugin, &["models", "mending", "images"]),
     (Layer::Assembly, &["minidsh", "coding", "cli", "replay", "testkit"]),
     (Layer::Assembly, &["report", "acp", "temporal"]),
 ];

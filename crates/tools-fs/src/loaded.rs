@@ -1,6 +1,7 @@
 //! A file's bytes in memory, and work on them that neither holds up the runtime nor fills the memory.
 
 use minidsh_fs_api::FileSystem;
+use minidsh_message::media;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -37,6 +38,11 @@ impl Loaded {
             }
         };
         Ok(Loaded { bytes: bytes.into(), _turn: Some(turn.into()) })
+    }
+
+    /// Whether it begins as an image or a PDF does.
+    pub(crate) fn is_media(&self) -> bool {
+        media::type_of(&self.bytes).is_some()
     }
 
     /// Does `work` on the bytes, and on `other_bytes` of its own. Unless those are few, it runs on

@@ -8,6 +8,7 @@ use crate::target::Target;
 use crate::text::Text;
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use minidsh_message::media::{self, ImageScaler, MAX_DOCUMENT_BYTES, MAX_IMAGE_BYTES};
 use minidsh_message::{Block, Release, ToolSpec};
 use minidsh_tools_api::{
     BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
@@ -23,11 +24,9 @@ const PAGE_BYTES: usize = 48 << 10;
 const MAX_LINE_BYTES: usize = 2000;
 /// Room for a short file's line numbers and the remarks after them.
 const PAGE_SLACK_BYTES: usize = 512;
-/// Just under 5 MiB in base64, the lowest limit among the providers.
-const MAX_IMAGE_BYTES: usize = 3_900_000;
 
 static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
-    let description = "Reads a text file, with line numbers, or an image.";
+    let description = "Reads a text file, with line numbers, or an image or a PDF.";
     let properties = json!({
         "path": {"type": "string"},
         "offset": {"type": "integer", "minimum": 0, "description": "The first line, counting from 1"},
@@ -42,7 +41,8 @@ struct Args {
     limit: Option<usize>,
 }
 
-/// `read_file {path, offset?, limit?}`: a page of numbered lines, or a PNG, JPEG, GIF or WebP image.
+/// `read_file {path, offset?, limit?}`: a page of numbered lines, a PDF, or a PNG, JPEG, GIF or WebP
+/// image. A large image is scaled down if the context has an [`ImageScaler`].
 #[derive(Debug, Clone, Copy)]
 pub struct ReadFileTool;
 
@@ -78,15 +78,28 @@ impl Tool for ReadFileTool {
         let target = Target::of(&call).await?;
         let read = Loaded::read(&*target.fs, &target.path).await;
         let file = read.map_err(|error| target.cannot("read", &error))?;
-        file.work(0, move |bytes| show(&target, bytes, &args)).await?
+        let scaler = call.context().get::<dyn ImageScaler>().ok();
+        // A small file may hold a large image, so scaling is never quick work.
+        let extra_work = if scaler.is_some() && file.is_media() { MAX_IMAGE_BYTES } else { 0 };
+        file.work(extra_work, move |bytes| show(&target, bytes, &args, scaler.as_deref())).await?
     }
 }
 
-fn show(target: &Target, bytes: &[u8], args: &Args) -> Result<ToolOutput, BoxError> {
-    // Text first, since a text may happen to begin as an image does.
-    let output = match Text::decode(bytes) {
+fn show(
+    target: &Target,
+    bytes: &[u8],
+    args: &Args,
+    scaler: Option<&dyn ImageScaler>,
+) -> Result<ToolOutput, BoxError> {
+    // A PDF may be all text, which is of use only to a model that asks for lines of it.
+    let wants_lines = args.offset.is_some() || args.limit.is_some();
+    let is_pdf = media::type_of(bytes) == Some(media::PDF);
+    // Text comes before images, since a text may happen to begin as an image does.
+    let text = if is_pdf && !wants_lines { None } else { Text::decode(bytes) };
+    let output = match text {
         Some(file) => ToolOutput::ok(page(&file, args)?),
-        None => image(&target.name(), bytes)?,
+        None if is_pdf => document(&target.name(), bytes)?,
+        None => image(&target.name(), bytes, scaler)?,
     };
     Ok(seen::mark(output, &target.path, seen::hash(bytes)))
 }
@@ -121,12 +134,29 @@ fn page(file: &Text, args: &Args) -> Result<String, BoxError> {
     Ok(page)
 }
 
-/// The output for a file that is not text.
-fn image(name: &str, bytes: &[u8]) -> Result<ToolOutput, String> {
+fn document(name: &str, bytes: &[u8]) -> Result<ToolOutput, String> {
     let size = bytes.len();
-    let Some(media_type) = image_type(bytes) else {
+    if size > MAX_DOCUMENT_BYTES {
+        return Err(format!(
+            "{name} is a PDF of {size} bytes; split it below {MAX_DOCUMENT_BYTES}."
+        ));
+    }
+    let file_name = name.rsplit('/').next().unwrap_or(name);
+    let pdf = Block::pdf(file_name, BASE64_STANDARD.encode(bytes));
+    Ok(ToolOutput::ok(format!("{name} is a PDF of {size} bytes.")).with_attachment(pdf))
+}
+
+/// The output for a file that is neither text nor a PDF.
+fn image(name: &str, bytes: &[u8], scaler: Option<&dyn ImageScaler>) -> Result<ToolOutput, String> {
+    let size = bytes.len();
+    let Some(media_type) = media::type_of(bytes) else {
         return Err(format!("{name} is a binary file of {size} bytes, not text."));
     };
+    if let Some((media_type, smaller)) = scaler.and_then(|scaler| scaler.shrink(bytes)) {
+        let image = Block::image(media_type, BASE64_STANDARD.encode(smaller));
+        let text = format!("{name} is an image of {size} bytes, shown scaled down.");
+        return Ok(ToolOutput::ok(text).with_attachment(image));
+    }
     if size > MAX_IMAGE_BYTES {
         return Err(format!(
             "{name} is an image of {size} bytes; shrink it below {MAX_IMAGE_BYTES}."
@@ -134,14 +164,4 @@ fn image(name: &str, bytes: &[u8]) -> Result<ToolOutput, String> {
     }
     let image = Block::image(media_type, BASE64_STANDARD.encode(bytes));
     Ok(ToolOutput::ok(format!("{name} is an image of {size} bytes.")).with_attachment(image))
-}
-
-fn image_type(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-        _ => None,
-    }
 }

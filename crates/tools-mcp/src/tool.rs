@@ -6,6 +6,7 @@ use crate::schema;
 use crate::server::{ListedTool, Server};
 use async_trait::async_trait;
 use minidsh_message::ToolSpec;
+use minidsh_message::media::ImageScaler;
 use minidsh_tools_api::{
     BoxError, Call, Effect, ExecutionMode, Intent, Tool, ToolOutcome, ToolOutput,
 };
@@ -64,7 +65,9 @@ impl McpTool {
         match peer.call_tool(request).await {
             Ok(result) => {
                 let result = serde_json::to_value(result)?;
-                Ok(tool_output(&result))
+                let scaler = call.context().get::<dyn ImageScaler>().ok();
+                Ok(tokio::task::spawn_blocking(move || tool_output(&result, scaler.as_deref()))
+                    .await?)
             }
             Err(ServiceError::McpError(error)) if is_from_the_server(&error) => {
                 Err(error.message.into())
