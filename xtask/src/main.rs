@@ -5,6 +5,7 @@ mod fleet;
 mod fuzz;
 mod layers;
 mod metadata;
+mod models;
 mod release;
 mod semver;
 
@@ -22,6 +23,7 @@ cargo xtask bench [NAME]            what a step costs, in process
 cargo xtask fleet                   workers, PostgreSQL and Temporal under faults
 cargo xtask fuzz PARSER [SECONDS]   look for an input that breaks a parser, for 600 s by default
 cargo xtask layers                  check that every crate depends only on what its layer may
+cargo xtask models                  refresh the catalogue of models, from two packages on PyPI
 cargo xtask semver [COMMIT]         check that the public API of the last release has not broken
 cargo xtask released [COMMIT]       build the last release's command, and print its path";
 
@@ -41,6 +43,7 @@ fn main() -> Result<()> {
         ["fuzz", parser] => fuzz::fuzz(parser, "600"),
         ["fuzz", parser, seconds] => fuzz::fuzz(parser, seconds),
         ["layers"] => layers::check(),
+        ["models"] => models::refresh(),
         ["semver"] => semver::check(release::LATEST),
         ["semver", commit] => semver::check(commit),
         ["released"] => release::build_command(release::LATEST),
