@@ -49,6 +49,8 @@ pub struct Builder {
     spec: SessionSpec,
     changes: Vec<Change>,
     open_steps: Vec<OpenStep>,
+    /// Whether the provider is to be told which requests are of this session.
+    wants_cache_key: bool,
     /// The first mistake that a method found.
     error: Option<AgentError>,
 }
@@ -60,6 +62,7 @@ impl Builder {
             spec: SessionSpec::default(),
             changes: Vec::new(),
             open_steps: Vec::new(),
+            wants_cache_key: false,
             error: None,
         }
     }
@@ -84,18 +87,18 @@ impl Builder {
     /// Uses the model named `model` of a service that is known by name.
     ///
     /// `provider` is the name of an adapter that the context has already, or else of a built-in
-    /// service, which is reached at its usual address and with the key from its usual variable:
+    /// service, which is reached as its official SDK would reach it, by the usual variables:
     ///
     /// - `anthropic` needs the feature `llm-anthropic`.
+    /// - `google` needs the feature `llm-google`.
     /// - `openai`, `openai-responses` and presets such as `ollama` need the feature `llm-openai`.
     ///
-    /// Any other name is an error when the agent is built.
+    /// With a built-in service, a model in the catalogue gets its window, prices and best settings, and
+    /// a local server is asked for its window. Any other name is an error when the agent is built.
     pub fn provider(self, provider: &str, model: &str) -> Self {
-        #[cfg(any(feature = "llm-anthropic", feature = "llm-openai"))]
-        if !self.has_adapter(provider)
-            && let Some(adapter) = crate::providers::usual_adapter(provider)
-        {
-            self.scope.add_named(provider, adapter);
+        #[cfg(any(feature = "llm-anthropic", feature = "llm-google", feature = "llm-openai"))]
+        if let Some(provider) = crate::providers::mount_built_in(&self.scope, provider, model) {
+            return self.choose_known_model(provider, model);
         }
         if !self.has_adapter(provider) {
             return self.fail(mistake(format!(
@@ -103,6 +106,24 @@ impl Builder {
             )));
         }
         self.choose_model(provider, model)
+    }
+
+    /// Uses the model `name`, such as `claude-sonnet-5-6`, through the [provider](Self::provider) and
+    /// the protocol that the catalogue has for it.
+    ///
+    /// That is the [`Catalogue`](crate::models::Catalogue) that the context provides, or else the
+    /// built-in one. If it has no provider for `name`, that is an error when the agent is built.
+    ///
+    /// Needs the feature `models`, which each adapter's feature brings.
+    #[cfg(feature = "models")]
+    pub fn model_named(self, name: &str) -> Self {
+        let catalogue = catalogue_of(&self.scope);
+        if let Some(provider) = catalogue.provider_for(name) {
+            return self.provider(&provider, name);
+        }
+        let advice =
+            catalogue.advice_on_name("", name).unwrap_or_else(|| "use `provider`".to_owned());
+        self.fail(mistake(format!("the catalogue has no model {name:?}; {advice}")))
     }
 
     /// Sets the main section of the system prompt. Plugins may add sections of their own.
@@ -243,13 +264,18 @@ impl Builder {
     /// process is writing to it.
     pub async fn build(mut self) -> Result<Agent, AgentError> {
         let spec = mem::take(&mut self.spec);
-        let changes = mem::take(&mut self.changes);
+        let mut changes = mem::take(&mut self.changes);
+        let wants_cache_key = self.wants_cache_key;
         let open_steps = mem::take(&mut self.open_steps);
         let scope = self.into_scope()?;
 
         let agent = Agent::from(agent_api::Agent::open(scope, spec).await?);
         for step in open_steps {
             step(agent.clone()).await?;
+        }
+        if wants_cache_key {
+            let uid = agent.session().state().start().map(|start| start.uid.clone());
+            changes.insert(0, Box::new(|config| config.model.cache_key = uid));
         }
         agent.configure(|config| apply(changes, config)).await?;
         Ok(agent)
@@ -323,6 +349,14 @@ impl Builder {
         })
     }
 
+    #[cfg(any(feature = "llm-anthropic", feature = "llm-google", feature = "llm-openai"))]
+    fn choose_known_model(mut self, provider: String, model: &str) -> Self {
+        let catalogue = catalogue_of(&self.scope);
+        let model = model.to_owned();
+        self.wants_cache_key = catalogue.find(&provider, &model).is_some();
+        self.configure(move |config| catalogue.choose(config, &provider, &model))
+    }
+
     /// Keeps `error` for the end, unless there was an earlier one.
     fn fail(mut self, error: AgentError) -> Self {
         self.error.get_or_insert(error);
@@ -334,6 +368,11 @@ impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder").field("session", &self.spec.id).finish_non_exhaustive()
     }
+}
+
+#[cfg(feature = "models")]
+pub(crate) fn catalogue_of(ctx: &Context) -> crate::models::Catalogue {
+    ctx.get::<crate::models::Catalogue>().map(Arc::unwrap_or_clone).unwrap_or_default()
 }
 
 fn apply(changes: Vec<Change>, config: &mut SessionConfig) {

@@ -70,6 +70,9 @@
 //! |---|---|---|
 //! | `llm-openai` | yes | adapters for OpenAI's protocols and the services that speak them |
 //! | `llm-anthropic` | yes | the adapter for Anthropic's protocol |
+//! | `llm-google` | yes | the adapter for Gemini's protocol |
+//! | `models` | with any adapter | the catalogue of models |
+//! | `mending` | no | plugins for what small models get wrong |
 //! | `session-jsonl` | yes | logs as files, and `Builder::jsonl` |
 //! | `compaction` | yes | shortening a conversation that outgrows the model's window |
 //! | `repeats` | yes | stopping a model that repeats itself |
@@ -86,14 +89,14 @@
 //! | `metrics` | no | counts and times of calls |
 //! | `report` | no | a session as Markdown or HTML |
 //!
-//! With `llm-openai` or `llm-anthropic` there is also the module `providers`, the table of services
+//! With the feature of an adapter there is also the module `providers`, the table of services
 //! that [`Builder::provider`] knows by name.
 
 mod agent;
 mod ask;
 mod builder;
 mod defaults;
-#[cfg(any(feature = "llm-anthropic", feature = "llm-openai"))]
+#[cfg(any(feature = "llm-anthropic", feature = "llm-google", feature = "llm-openai"))]
 pub mod providers;
 
 pub use agent::{Agent, AgentEvent};
@@ -145,10 +148,16 @@ pub use minidsh_compaction as compaction;
 pub use minidsh_fs as fs;
 #[cfg(feature = "llm-anthropic")]
 pub use minidsh_llm_anthropic as llm_anthropic;
+#[cfg(feature = "llm-google")]
+pub use minidsh_llm_google as llm_google;
 #[cfg(feature = "llm-openai")]
 pub use minidsh_llm_openai as llm_openai;
+#[cfg(feature = "mending")]
+pub use minidsh_mending as mending;
 #[cfg(feature = "metrics")]
 pub use minidsh_metrics as metrics;
+#[cfg(feature = "models")]
+pub use minidsh_models as models;
 #[cfg(feature = "permission")]
 pub use minidsh_permission as permission;
 #[cfg(feature = "repeats")]

@@ -244,3 +244,23 @@ async fn a_log_in_a_file_replays_until_the_prompt_changes() {
     let difference = Agent::builder().system("Be long.").replay(&log).await.unwrap_err();
     assert!(difference.to_string().contains("+Be long."), "{difference}");
 }
+
+#[tokio::test]
+#[cfg(all(feature = "llm-anthropic", feature = "llm-openai"))]
+async fn a_known_model_brings_its_provider_protocol_and_figures() {
+    // Building sends nothing.
+    let builders = [
+        (Agent::builder().model_named("claude-sonnet-5-6"), "anthropic"),
+        (Agent::builder().model_named("gpt-6.2-sol"), "openai-responses"),
+    ];
+    for (builder, provider) in builders {
+        let state = builder.build().await.unwrap().session().state();
+        let config = state.config();
+        assert_eq!(config.model.provider, provider);
+        assert_eq!(config.model.cache_key.as_ref(), Some(&state.start().unwrap().uid));
+        assert!(config.context_window.is_some() && config.prices.is_some(), "{config:?}");
+    }
+
+    let error = Agent::builder().model_named("cluade-sonnet-5-6").build().await.unwrap_err();
+    assert!(error.to_string().contains("the nearest names are claude-sonnet-5-6"), "{error}");
+}
