@@ -110,7 +110,7 @@ impl<A: LlmAdapter> Protocol<A> {
         header.system = "Be brief.".into();
         let header = Arc::new(header);
 
-        for seed in 0..12 {
+        for seed in 0..24 {
             let session = new_session().await;
             let mut last_length = 0;
             logs::fill(&session, seed, 500, async |state| {
