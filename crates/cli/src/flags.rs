@@ -2,7 +2,7 @@
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
-use minidsh_coding::{CodingError, Providers, Setting, Settings};
+use minidsh_coding::{CodingError, Setting, Settings};
 use std::path::PathBuf;
 
 /// The settings that the command line gives.
@@ -26,11 +26,10 @@ impl FromArgMatches for SettingFlags {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        let providers = Providers::default();
         for setting in Setting::all() {
             for value in matches.get_raw(setting.key()).unwrap_or_default() {
                 setting
-                    .apply(&value.to_string_lossy(), &mut self.0, &providers)
+                    .apply(&value.to_string_lossy(), &mut self.0)
                     .map_err(|error| clap::Error::raw(ErrorKind::ValueValidation, error))?;
             }
         }
@@ -56,5 +55,5 @@ fn flag(setting: &'static Setting) -> Arg {
 
 /// Tries a value while the command line is parsed, so that an error names its flag.
 fn check(setting: &Setting, text: &str) -> Result<(), CodingError> {
-    setting.apply(text, &mut Settings::default(), &Providers::default())
+    setting.apply(text, &mut Settings::default())
 }

@@ -8,7 +8,9 @@ use crate::opening::Opening;
 use crate::sessions::{Head, origins};
 use crate::settings::{Layers, SessionRole, Settings};
 use crate::warning::Warning;
+use minidsh::agent_api::Notice;
 use minidsh::context::Context;
+use minidsh::eventbus::EventBus;
 use minidsh::session_api::{SessionError, SessionId, SessionStart, Store};
 use minidsh::shell::Sandbox;
 use minidsh::tools_api::Tool;
@@ -104,7 +106,9 @@ impl Coding {
         let workspace = &self.workspace_for(agent, &opening)?;
         let layers = self.layers(workspace)?;
         let settings = settings_of(agent, layers.clone(), opening.role)?;
-        self.choose_model(&settings)?.apply(agent, workspace).await?;
+        let coding = self.clone();
+        ctx.on(move |notice: &Notice, _| coding.warn(Warning::Notice(notice.to_string())));
+        self.give_model(agent, &settings, workspace).await?;
         let origins = origins(&*self.store().await?, agent.session().state().start()).await;
         self.mount_configured_parts(ctx, &settings, workspace, origins)?;
 
@@ -123,6 +127,20 @@ impl Coding {
         self.connect_servers(ctx, &settings, opening.servers, workspace).await?;
         self.warn_of_rules(ctx, &settings, &layers);
         Ok(())
+    }
+
+    /// Gives `agent` the model that `settings` name, in place of any that it has.
+    pub(crate) async fn give_model(
+        &self,
+        agent: &Agent,
+        settings: &Settings,
+        workspace: &Path,
+    ) -> Result<(), CodingError> {
+        let choice = self.choose_model(settings)?;
+        for warning in choice.warnings() {
+            self.warn(warning);
+        }
+        choice.apply(agent, workspace).await
     }
 
     fn warn_of_rules(&self, ctx: &Context, settings: &Settings, layers: &Layers) {

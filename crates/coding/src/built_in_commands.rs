@@ -43,7 +43,7 @@ async fn model(Invocation { agent, arguments }: Invocation) -> Result<Action, Bo
         [] => {}
         [model] => given.model = Some(model.clone()),
         [provider, model] => {
-            given.provider = Some(coding.providers.find(provider)?.name().to_owned());
+            given.provider = Some(provider.clone());
             given.model = Some(model.clone());
             // Another provider gets nothing of the old one's endpoint.
             given.base_url = None;
@@ -61,7 +61,7 @@ async fn model(Invocation { agent, arguments }: Invocation) -> Result<Action, Bo
     let layers = coding.load_layers(files.workspace())?;
     let policy = agent.session().state().config().policy.clone();
     let settings = layers.with_session(policy, SessionRole::Whole).resolve()?;
-    coding.choose_model(&settings)?.apply(&agent, files.workspace()).await?;
+    coding.give_model(&agent, &settings, files.workspace()).await?;
     // Later commands, and a fork, start from this choice.
     agent.context().provide(Arc::new(coding));
 

@@ -33,7 +33,7 @@ pub struct Finding {
 pub enum Health {
     /// It works, or holds.
     Good,
-    /// The agent runs, but with less protection than it could have.
+    /// The agent runs, but with less protection than it could have, or perhaps not with this model.
     Weak,
     /// The agent, or its commands, cannot run.
     Broken,
@@ -68,7 +68,7 @@ impl Coding {
         );
         let mut findings = vec![Finding::new("settings", Health::Good, summary)];
         findings.extend(self.check_rules(&settings));
-        findings.push(Finding::of("model", self.check_key(&settings)));
+        findings.extend(self.check_model_and_key(&settings));
         findings.push(Finding::of("store", self.check_store().await));
 
         let coding = self.clone();
@@ -102,8 +102,16 @@ impl Coding {
         warnings.iter().map(|warning| Finding::new("rules", Health::Weak, warning)).collect()
     }
 
-    fn check_key(&self, settings: &Settings) -> Result<String, CodingError> {
-        Ok(self.choose_model(settings)?.describe())
+    fn check_model_and_key(&self, settings: &Settings) -> Vec<Finding> {
+        let choice = match self.choose_model(settings) {
+            Ok(choice) => choice,
+            Err(error) => return vec![Finding::new("model", Health::Broken, error)],
+        };
+        let mut findings = vec![Finding::new("model", Health::Good, choice.describe())];
+        for warning in choice.warnings() {
+            findings.push(Finding::new("model", Health::Weak, warning));
+        }
+        findings
     }
 
     async fn check_store(&self) -> Result<String, CodingError> {

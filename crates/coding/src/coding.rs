@@ -198,7 +198,8 @@ impl Coding {
     ///
     /// If there is no such file or it is wrong, or the home cannot be written.
     pub fn trust_project(&self) -> Result<TrustedProject, CodingError> {
-        let project = ProjectFile::find(&self.workspace()?, &self.providers)?;
+        let providers = Layers::users_providers(&self.home, &self.providers)?;
+        let project = ProjectFile::find(&self.workspace()?, &providers)?;
         let project = project.ok_or(CodingError::NoProjectFile)?;
         Ok(project.trust(&self.home)?)
     }

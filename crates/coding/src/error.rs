@@ -12,15 +12,16 @@ use std::{fmt, io};
 
 const HOW_TO_NAME_A_MODEL: &str = "no model is set. Name one, with its key in the environment:
 
-  ANTHROPIC_API_KEY=... minidsh --provider anthropic --model claude-sonnet-4-5
-  OPENAI_API_KEY=...    minidsh --provider openai-responses --model gpt-5
+  ANTHROPIC_API_KEY=... minidsh --model claude-sonnet-5-6
+  OPENAI_API_KEY=...    minidsh --model gpt-6.2-sol
+  GEMINI_API_KEY=...    minidsh --model gemini-3.8-flash
 
 or use a local server:
 
   minidsh --provider ollama --model qwen3
   minidsh --provider llama.cpp --model local
 
-To keep the choice, put `provider = \"...\"` and `model = \"...\"` in";
+`minidsh models` lists more. To keep the choice, put `provider = \"...\"` and `model = \"...\"` in";
 
 /// Why the coding agent could not be put together, or a session could not be dealt with.
 ///
@@ -45,6 +46,9 @@ pub enum CodingError {
     /// The settings that a session has logged are not ones that this release knows.
     #[error("the session's settings cannot be read: {0}")]
     SessionSettings(String),
+    /// The provider could not be asked for its models.
+    #[error("{0}")]
+    Provider(Box<minidsh::llm_api::ModelError>),
     /// There is no project file to trust.
     #[error("this project has no .minidsh.toml")]
     NoProjectFile,

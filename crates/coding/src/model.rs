@@ -1,33 +1,32 @@
-//! From the settings to an adapter, and to the configuration that a session logs.
+//! From the settings to a model, and to the configuration that a session logs.
 
+use crate::connection::{Connection, Key, has_other_url};
 use crate::error::CodingError;
 use crate::home::Home;
 use crate::providers::{DEFAULT_PROVIDER, Entry, Providers};
 use crate::settings::Settings;
+use crate::warning::Warning;
 use crate::window::usual_window;
 use minidsh::Agent;
 use minidsh::context::{Context, Mounted, Plugin};
 use minidsh::llm::{Fallback, Retry};
-use minidsh::llm_api::{LlmAdapter, ModelConfig, ModelError};
-use minidsh::providers::{Endpoint, Provider};
-use minidsh::session_api::SessionConfig;
+use minidsh::llm_api::ModelConfig;
+use minidsh::models::{self, Ability, Catalogue};
+use minidsh::session_api::{SessionConfig, State};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
-
-/// Over a century, and still small enough to add to the present time.
-const MAX_IDLE_SECONDS: u64 = u32::MAX as u64;
 
 /// The key in a logged policy for the workspace, where that is not the session's first.
 pub(crate) const WORKSPACE_KEY: &str = "workspace";
 
+const OPENAI_URL: &str = "https://api.openai.com/v1";
+
 /// A model that the settings name in full. Making one checks them, and connects to nothing.
 pub(crate) struct ModelChoice {
-    adapter: Arc<dyn LlmAdapter>,
-    fallback_model: Option<String>,
+    connection: Connection,
+    catalogue: Catalogue,
+    fallback: Option<ModelConfig>,
     config: SessionConfig,
-    /// The variable that the key is read from, if there is a key.
-    key_variable: Option<String>,
 }
 
 /// The adapter and its middleware, which a change of model replaces together.
@@ -43,33 +42,59 @@ impl ModelChoice {
         if name.is_empty() {
             return Err(CodingError::NoModel { config_file: home.config_file().to_owned() });
         }
-        let entry = providers.find(settings.provider.as_deref().unwrap_or(DEFAULT_PROVIDER))?;
-        let mut key_variable = None;
-        let adapter = match entry {
-            Entry::Service(provider) => {
-                let endpoint = endpoint(provider, settings)?;
-                key_variable = endpoint.key().map(|_| provider.key_variable().to_owned());
-                provider.adapter(endpoint)
-            }
-            Entry::Ready { adapter, .. } => adapter.clone(),
-        };
-        let config = session_config(settings, ModelConfig::new(entry.name(), name))?;
+        let catalogue = settings.catalogue();
+        let providers = providers.with_endpoints(settings);
+        let entry = entry_for(settings, &providers, &catalogue)?;
+        let provider = entry.name();
+
+        let connection = Connection::new(entry, settings)?;
+        if let Key::Missing(what_to_do) = &connection.key {
+            // A misspelt name may be why this provider was chosen at all.
+            return Err(CodingError::Settings(match catalogue.advice_on_name(provider, name) {
+                Some(advice) => format!("{what_to_do}\nAs for the model, {advice}"),
+                None => what_to_do.clone(),
+            }));
+        }
+
+        let mut config = config_for(settings, &catalogue, provider, name)?;
+        let mut fallback = None;
+        if let Some(name) = &settings.fallback_model {
+            fallback = Some(config_for(settings, &catalogue, provider, name)?.model);
+            let known = catalogue.find(provider, name);
+            config.rates.extend(known.map(|model| model.rates(name)).unwrap_or_default());
+        }
+        set_limits(&mut config, settings)?;
         Ok(ModelChoice {
-            adapter,
-            fallback_model: settings.fallback_model.clone(),
-            config,
-            key_variable,
+            connection,
+            catalogue,
+            fallback,
+            config: config.policy(settings.to_policy()),
         })
     }
 
     pub(crate) fn describe(&self) -> String {
         let ModelConfig { provider, name, .. } = &self.config.model;
-        match &self.key_variable {
-            Some(variable) => {
-                format!("{provider} {name}, with a key from {variable}; it was not tried")
+        match &self.connection.key {
+            Key::From(source) => {
+                format!("{provider} {name}, with a key from {source}; it was not tried")
             }
-            None => format!("{provider} {name}, with no key"),
+            Key::None | Key::Missing(_) => format!("{provider} {name}, with no key"),
         }
+    }
+
+    /// What the catalogue holds against this choice. The provider has the last word, so it is tried.
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
+        let ModelConfig { provider, name, reasoning_effort, .. } = &self.config.model;
+        let Some(known) = self.catalogue.find(provider, name) else { return Vec::new() };
+        let mut warnings = Vec::new();
+        if Catalogue::is_retired(&known) {
+            warnings
+                .extend(self.catalogue.advice_on_name(provider, name).map(Warning::RetiredModel));
+        }
+        if reasoning_effort.as_deref() == Some("none") && known.can(Ability::AlwaysReasons) {
+            warnings.push(Warning::AlwaysReasons(name.clone()));
+        }
+        warnings
     }
 
     /// Gives `agent` this model in place of any earlier choice, and logs the settings if they differ.
@@ -78,11 +103,7 @@ impl ModelChoice {
         agent: &Agent,
         workspace: &Path,
     ) -> Result<(), CodingError> {
-        let state = agent.session().state();
-        let workspace = workspace.to_string_lossy();
-        if state.start().and_then(|start| start.workspace.as_deref()) != Some(&workspace) {
-            self.config.policy.insert(WORKSPACE_KEY.to_owned(), workspace.into());
-        }
+        self.fit_to_session(&agent.session().state(), workspace);
 
         let ctx = agent.context();
         if let Ok(earlier) = ctx.get::<MountedModel>() {
@@ -91,85 +112,109 @@ impl ModelChoice {
         let group = ctx.group();
         self.mount(group.context());
         ctx.provide(Arc::new(MountedModel(group)));
+
+        if self.config.context_window.is_none() {
+            self.config.context_window = models::served_window(ctx, &self.config.model).await;
+        }
         Ok(agent.configure(|config| *config = self.config).await?)
     }
 
+    fn fit_to_session(&mut self, state: &State, workspace: &Path) {
+        let config = &mut self.config;
+        let workspace = workspace.to_string_lossy();
+        if state.start().and_then(|start| start.workspace.as_deref()) != Some(&workspace) {
+            config.policy.insert(WORKSPACE_KEY.to_owned(), workspace.into());
+        }
+        // Any other server may refuse the field, and would gain nothing by it.
+        if self.catalogue.find(&config.model.provider, &config.model.name).is_some() {
+            config.model.cache_key = state.start().map(|start| start.uid.clone());
+        }
+        let logged = state.config();
+        let is_same_server = logged.policy.get("base-url") == config.policy.get("base-url");
+        if is_same_server && logged.model.origin() == config.model.origin() {
+            config.model.left_out.clone_from(&logged.model.left_out);
+        }
+    }
+
     fn mount(&self, ctx: &Context) {
-        let provider = &self.config.model.provider;
-        ctx.add_named(provider, self.adapter.clone());
-        if let Some(model) = &self.fallback_model {
-            Fallback::new(ModelConfig::new(provider, model)).mount(ctx);
+        ctx.add_named(&self.config.model.provider, self.connection.adapter.clone());
+        self.catalogue.clone().mount(ctx);
+        if let Some(model) = &self.fallback {
+            Fallback::new(model.clone()).mount(ctx);
         }
         Retry::default().mount(ctx);
     }
 }
 
-fn endpoint(provider: &Provider, settings: &Settings) -> Result<Endpoint, CodingError> {
-    let invalid = |error: ModelError| CodingError::Settings(error.message);
-    let url = settings.base_url.as_deref().unwrap_or(provider.base_url());
-    let variable = provider.key_variable();
-    let mut endpoint = Endpoint::new(url).map_err(invalid)?.with_key_from(variable);
-
-    // A local server, or one that the user names, may well need no key.
-    let is_hosted = settings.base_url.is_none() && url.starts_with("https:");
-    if is_hosted && endpoint.key().is_none() {
-        return Err(CodingError::Settings(format!(
-            "{} needs a key: set {variable}, or name another server with --base-url",
-            provider.name()
-        )));
+/// The provider that the settings name. At OpenAI itself, a model that needs Responses gets them.
+fn entry_for<'a>(
+    settings: &Settings,
+    providers: &'a Providers,
+    catalogue: &Catalogue,
+) -> Result<&'a Entry, CodingError> {
+    let entry = providers.find(settings.provider.as_deref().unwrap_or(DEFAULT_PROVIDER))?;
+    let mut models = settings.model.iter().chain(&settings.fallback_model);
+    // An extra body is written for one protocol.
+    if let Entry::Service(provider) = entry
+        && provider.name() == DEFAULT_PROVIDER
+        && provider.base_url() == OPENAI_URL
+        && !has_other_url(provider, settings)
+        && settings.extra_body.is_none()
+        && models.any(|model| catalogue.needs_responses(model.trim()))
+    {
+        return providers.find("openai-responses");
     }
-
-    for header in &settings.header {
-        let Some((name, value)) = header.split_once(':') else {
-            return Err(CodingError::settings("write a header as `Name: value`"));
-        };
-        endpoint = endpoint.with_header(name, value).map_err(invalid)?;
-    }
-    if let Some(seconds) = settings.idle_timeout {
-        let seconds = seconds.get().min(MAX_IDLE_SECONDS);
-        endpoint = endpoint.with_idle_timeout(Duration::from_secs(seconds));
-    }
-    Ok(endpoint)
+    Ok(entry)
 }
 
-fn session_config(
+/// What the settings and the catalogue say of the model `name`. The settings win.
+fn config_for(
     settings: &Settings,
-    mut model: ModelConfig,
+    catalogue: &Catalogue,
+    provider: &str,
+    name: &str,
 ) -> Result<SessionConfig, CodingError> {
-    model.max_output_tokens = settings.max_output_tokens.map(u64::from);
-    model.reasoning_effort = settings.reasoning_effort.clone();
+    let mut config = SessionConfig::new();
+    config.context_window = settings.context_window.map(u64::from);
+    config.prices = settings.prices;
+    config.model.max_output_tokens = settings.max_output_tokens.map(u64::from);
+    config.model.reasoning_effort =
+        settings.reasoning_effort.as_ref().map(|effort| effort.trim().to_lowercase());
     if let Some(json) = &settings.extra_body {
-        model.extra = serde_json::from_str(json).map_err(|error| {
+        config.model.extra = serde_json::from_str(json).map_err(|error| {
             CodingError::Settings(format!("extra-body must be a JSON object: {error}"))
         })?;
     }
-    let window = match settings.context_window {
-        Some(window) => window.get(),
-        None => usual_window(&model.name),
-    };
-    if let Some(cost) = settings.max_cost
-        && (cost <= 0.0 || settings.prices.is_none())
-    {
-        return Err(CodingError::settings(
-            "--max-cost takes an amount above 0, and needs --prices",
-        ));
+    catalogue.choose(&mut config, provider, name);
+    if config.context_window.is_none() && !models::is_local(provider) {
+        config.context_window = Some(usual_window(name));
     }
+    Ok(config)
+}
 
-    let mut config =
-        SessionConfig::new().model(model).context_window(window).policy(settings.to_policy());
-    config.prices = settings.prices;
+fn set_limits(config: &mut SessionConfig, settings: &Settings) -> Result<(), CodingError> {
+    if settings.max_cost.is_some_and(|cost| cost <= 0.0) {
+        return Err(CodingError::settings("--max-cost takes an amount above 0"));
+    }
+    if settings.max_cost.is_some() && config.prices.is_none() {
+        let model = &config.model.name;
+        return Err(CodingError::Settings(format!(
+            "--max-cost needs --prices, since those of {model} are not known"
+        )));
+    }
     if let Some(steps) = settings.max_steps {
         config.limits.steps = steps.get();
     }
     config.limits.tokens = settings.max_tokens.map(u64::from);
     config.limits.cost = settings.max_cost;
     config.limits.time_ms = settings.max_time.map(|seconds| seconds.get().saturating_mul(1000));
-    Ok(config)
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use minidsh::providers::Provider;
 
     fn choose(toml: &str) -> Result<SessionConfig, CodingError> {
         let settings = toml::from_str(toml).unwrap();
@@ -216,6 +261,23 @@ mod tests {
         assert_eq!(config.limits.time_ms, Some(4000));
         assert_eq!(config.limits.cost, Some(0.5));
         assert_eq!(config.prices.unwrap().output, 7.0);
+    }
+
+    #[test]
+    fn a_fallback_has_its_own_prices_and_limit_and_the_same_effort_and_extra_body() {
+        let settings = "base-url = 'http://127.0.0.1:1'\nprovider = 'anthropic'\nreasoning-effort = 'Low'\n\
+            model = 'claude-opus-5-6'\nfallback-model = 'claude-haiku-4-5'\nextra-body = '{\"a\": 1}'";
+        let settings = toml::from_str(settings).unwrap();
+        let choice =
+            ModelChoice::new(&settings, &Providers::default(), &Home::at("/home").unwrap())
+                .unwrap();
+
+        let fallback = choice.fallback.unwrap();
+        assert_eq!(fallback.reasoning_effort.as_deref(), Some("low"));
+        assert_eq!(fallback.extra["a"], 1);
+        assert_eq!(fallback.max_output_tokens, Some(50_000), "a quarter of its window");
+        let cost_of = |model| choice.config.cost_of(model, minidsh::llm_api::Usage::new(1000, 0));
+        assert!(cost_of("claude-haiku-4-5") < cost_of("claude-opus-5-6"));
     }
 
     #[test]

@@ -12,12 +12,14 @@ use crate::outputs::OwnOutputs;
 use crate::protected::Protected;
 use crate::settings::Settings;
 use crate::warning::Warning;
-use minidsh::compaction::Compaction;
+use minidsh::compaction::{Compaction, SummaryCheck};
 use minidsh::context::{Context, Plugin};
 use minidsh::eventbus::EventBus;
 use minidsh::fs::LocalFs;
 use minidsh::fs_api::FileSystem;
+use minidsh::mending::{MendArguments, SendBack, ThinkTags};
 use minidsh::message::Release;
+use minidsh::models::FitServer;
 use minidsh::prompt_api::{PromptContext, Section};
 use minidsh::repeats::RepeatWatch;
 use minidsh::session_api::SessionId;
@@ -29,6 +31,7 @@ use minidsh::tools_fs::FileTools;
 use minidsh::tools_mcp::{McpConfig, McpProblem};
 use minidsh::tools_shell::ShellTool;
 use minidsh::{Agent, Builder};
+use minidsh_images::ScaleImages;
 use minidsh_instructions::{Instructions, text};
 use std::path::Path;
 use std::sync::Arc;
@@ -40,6 +43,9 @@ const ROLE: &str = "You are a careful software engineer. \
     Use the tools to look before you answer or change anything, check your work, \
     and say plainly what you did and what you could not do. Keep answers short. \
     Paths are relative to the workspace.";
+
+/// The most steps that a model may go round in and be noticed.
+const LONGEST_CIRCLE: usize = 3;
 
 /// The settings that may hold a secret, as variables. Commands do not get them.
 const SECRET_VARIABLES: [&str; 2] = ["MINIDSH_STORE", "MINIDSH_HEADER"];
@@ -90,7 +96,13 @@ impl Coding {
         ctx.add_guard(outputs);
         ctx.mount(guards::secrets(settings))?;
         ctx.mount(Compaction::default())?;
-        ctx.mount(RepeatWatch::default())?;
+        ctx.mount(SummaryCheck)?;
+        ctx.mount(RepeatWatch::default().with_circles_of(LONGEST_CIRCLE))?;
+        ctx.mount(FitServer)?;
+        ctx.mount(MendArguments)?;
+        ctx.mount(ThinkTags)?;
+        ctx.mount(SendBack)?;
+        ctx.mount(ScaleImages)?;
         Ok(())
     }
 

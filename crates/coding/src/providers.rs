@@ -1,6 +1,8 @@
 //! The registry of providers: the names that the setting `provider` may have.
 
+use crate::endpoints::NamedEndpoint;
 use crate::error::CodingError;
+use crate::settings::Settings;
 use minidsh::llm_api::LlmAdapter;
 use minidsh::providers::Provider;
 use std::fmt;
@@ -20,6 +22,8 @@ pub struct Providers {
 pub(crate) enum Entry {
     /// Its adapter is made from the settings' URL, key and headers.
     Service(Provider),
+    /// An endpoint of the user's `config.toml`.
+    Named { name: String, endpoint: NamedEndpoint },
     /// An adapter that is made already, such as a scripted model's.
     Ready { name: &'static str, adapter: Arc<dyn LlmAdapter> },
 }
@@ -28,7 +32,16 @@ impl Entry {
     pub(crate) fn name(&self) -> &str {
         match self {
             Entry::Service(provider) => provider.name(),
+            Entry::Named { name, .. } => name,
             Entry::Ready { name, .. } => name,
+        }
+    }
+
+    /// The variable of its official SDK that names another base URL, and that URL, if it is set.
+    pub(crate) fn url_from_variable(&self) -> Option<(&'static str, String)> {
+        match self {
+            Entry::Service(provider) => provider.sdk_variables().base_url(),
+            Entry::Named { .. } | Entry::Ready { .. } => None,
         }
     }
 }
@@ -46,13 +59,23 @@ impl Providers {
         entries.push(entry);
     }
 
+    /// These, and the endpoints that `settings` name.
+    pub(crate) fn with_endpoints(&self, settings: &Settings) -> Providers {
+        let mut providers = self.clone();
+        for (name, endpoint) in &settings.endpoints {
+            providers.add(Entry::Named { name: name.clone(), endpoint: endpoint.clone() });
+        }
+        providers
+    }
+
     /// The provider of this name, in any letter case.
     pub(crate) fn find(&self, name: &str) -> Result<&Entry, CodingError> {
         let name = name.trim();
         match self.entries.iter().find(|entry| entry.name().eq_ignore_ascii_case(name)) {
             Some(entry) => Ok(entry),
             None => {
-                Err(CodingError::Settings(format!("the providers are {}", self.names().join(", "))))
+                let names = self.names().join(", ");
+                Err(CodingError::Settings(format!("the providers are {names}, and not {name:?}")))
             }
         }
     }

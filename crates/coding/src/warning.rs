@@ -51,6 +51,12 @@ pub enum Warning {
     },
     /// The open turn was working in this folder, and goes on in the one that the caller chose.
     OtherWorkspace(PathBuf),
+    /// The catalogue has the model as retired. This says since when, and which are nearest to it.
+    RetiredModel(String),
+    /// Reasoning is to be off, and the catalogue says that this model's cannot be.
+    AlwaysReasons(String),
+    /// What a plugin has said in a [`Notice`](minidsh::agent_api::Notice).
+    Notice(String),
 }
 
 impl fmt::Display for Warning {
@@ -66,6 +72,11 @@ impl fmt::Display for Warning {
                 write!(f, "{} leads outside the repository, and is not read", file.display())
             }
             Warning::NoSandbox(why) => write!(f, "commands will not run: {why}"),
+            Warning::RetiredModel(text) | Warning::Notice(text) => f.write_str(text),
+            Warning::AlwaysReasons(model) => write!(
+                f,
+                "{model} always reasons, so its provider may refuse the effort none; low is the least"
+            ),
             Warning::Mcp(problem) => problem.fmt(f),
             Warning::RewindFinished(file) => file.fmt(f),
             Warning::NotCleanedUp(why) => write!(f, "cannot clean up after the last run: {why}"),

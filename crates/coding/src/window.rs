@@ -1,10 +1,11 @@
-//! A model's window, where no setting gives it.
+//! A model's window, where neither a setting nor the catalogue gives it.
 
 /// Windows in tokens, by the start of a model's name. Where a family differs, this is its smallest.
-const KNOWN_WINDOWS: [(&str, u64); 6] = [
+const KNOWN_WINDOWS: [(&str, u64); 7] = [
     ("claude-", 200_000),
     ("gpt-4.1", 1_000_000),
     ("gpt-5", 272_000),
+    ("gpt-6", 272_000),
     ("o3", 200_000),
     ("o4", 200_000),
     ("gemini-", 1_000_000),

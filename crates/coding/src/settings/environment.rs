@@ -18,7 +18,8 @@ pub(super) fn read(
         if value.is_empty() {
             continue;
         }
-        if let Err(why) = setting.apply(value, &mut settings, providers) {
+        let applied = setting.apply(value, &mut settings);
+        if let Err(why) = applied.and_then(|()| settings.normalise_provider(providers)) {
             return Err(invalid(setting, value, &why));
         }
     }

@@ -48,7 +48,7 @@ fn parse(source: &str, providers: &Providers) -> Result<Settings, Mistake> {
         offset: error.span().unwrap_or_default().start,
         why: explain(error.message().trim()),
     })?;
-    if let Err(unknown) = settings.normalise_provider(providers) {
+    if let Err(unknown) = settings.normalise_provider(&providers.with_endpoints(&settings)) {
         return Err(Mistake { offset: offset_of_provider(source), why: unknown.to_string() });
     }
     Ok(settings)
@@ -99,7 +99,7 @@ mod tests {
             ("zzz = 3", "line 2: there is no setting `zzz`; `minidsh config` lists the settings"),
             (
                 "provider = 'opnai'",
-                "line 2: the providers are anthropic, openai-responses, openai,",
+                "line 2: the providers are anthropic, google, openai-responses,",
             ),
             ("deny = ['shell', 'rm -rf']", "line 2: \"rm -rf\" is no rule"),
             ("sandbox = true", "line 2: invalid type: boolean `true`, expected a string"),

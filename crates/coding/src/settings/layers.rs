@@ -7,7 +7,7 @@ use super::values::{ProjectServers, Settings, Values};
 use super::{environment, file};
 use crate::error::CodingError;
 use crate::home::Home;
-use crate::providers::Providers;
+use crate::providers::{DEFAULT_PROVIDER, Providers};
 use crate::stores::SCHEME_END;
 use crate::warning::Warning;
 use serde_json::Value;
@@ -60,6 +60,8 @@ enum Source {
     Environment,
     Session,
     Caller,
+    /// It gives the provider of a model that is named alone.
+    Catalogue,
 }
 
 impl fmt::Display for Source {
@@ -69,6 +71,7 @@ impl fmt::Display for Source {
             Source::Environment => f.write_str("the environment"),
             Source::Session => f.write_str("the session"),
             Source::Caller => f.write_str("a flag"),
+            Source::Catalogue => f.write_str("the model's name"),
         }
     }
 }
@@ -84,7 +87,10 @@ struct Layer {
 pub(crate) struct Layers {
     /// The lowest first.
     layers: Vec<Layer>,
+    /// With the user's endpoints.
     providers: Providers,
+    /// The user's own file, for what only that may hold.
+    user: Settings,
     project_servers: Option<ProjectServers>,
 }
 
@@ -97,14 +103,16 @@ impl Layers {
         providers: &Providers,
         warn: &dyn Fn(Warning),
     ) -> Result<Layers, CodingError> {
-        let mut layers =
-            Layers { layers: Vec::new(), providers: providers.clone(), project_servers: None };
-        if let Some(user) = file::read(home.config_file(), providers)? {
-            layers.push(
-                Source::File(home.config_file().to_owned()),
-                user.with_meant_denials().to_values(),
-            );
-        }
+        let user = file::read(home.config_file(), providers)?.unwrap_or_default();
+        let providers = &providers.with_endpoints(&user);
+        let values = user.clone().with_meant_denials().to_values();
+        let mut layers = Layers {
+            layers: Vec::new(),
+            providers: providers.clone(),
+            user,
+            project_servers: None,
+        };
+        layers.push(Source::File(home.config_file().to_owned()), values);
         layers.push_project(home, workspace, warn)?;
 
         let current_folder = std::env::current_dir()?;
@@ -117,6 +125,15 @@ impl Layers {
         given.anchor(&current_folder);
         layers.push(Source::Caller, given.with_meant_denials().to_values());
         Ok(layers)
+    }
+
+    /// `providers`, and the endpoints of the user's own file.
+    pub(crate) fn users_providers(
+        home: &Home,
+        providers: &Providers,
+    ) -> Result<Providers, CodingError> {
+        let user = file::read(home.config_file(), providers)?.unwrap_or_default();
+        Ok(providers.with_endpoints(&user))
     }
 
     fn push_project(
@@ -177,6 +194,8 @@ impl Layers {
         let is_in_use = |servers: &ProjectServers| {
             servers.is_trusted && settings.mcp_config.as_ref() == Some(&servers.file)
         };
+        settings.endpoints = self.user.endpoints.clone();
+        settings.models = self.user.models.clone();
         settings.project_servers = self.project_servers.clone().filter(is_in_use);
         Ok(settings)
     }
@@ -190,7 +209,18 @@ impl Layers {
     /// Every setting, with where it came from.
     pub(crate) fn report(&self) -> Vec<SettingReport> {
         let merged = self.merge();
-        Setting::all().iter().map(|setting| merged.report(setting.key())).collect()
+        let mut reports: Vec<SettingReport> =
+            Setting::all().iter().map(|setting| merged.report(setting.key())).collect();
+        // It is no setting of minidsh's, so it is never logged, but it says where requests go.
+        if !merged.0.contains_key("base-url")
+            && let Some((variable, url)) =
+                self.url_from_variable(merged.text("provider").unwrap_or(DEFAULT_PROVIDER))
+            && let Some(report) = reports.iter_mut().find(|report| report.key == "base-url")
+        {
+            report.value = Value::from(url).to_string();
+            report.sources = vec![variable.to_owned()];
+        }
+        reports
     }
 
     fn push(&mut self, source: Source, values: Values) {
@@ -199,13 +229,54 @@ impl Layers {
 
     fn merge(&self) -> Merged<'_> {
         let mut merged = Merged(BTreeMap::new());
-        for layer in &self.layers {
+        for (index, layer) in self.layers.iter().enumerate() {
+            if let Some(provider) = self.better_provider(&merged, &self.layers[index..]) {
+                merged.0.retain(|key, _| !PROVIDER_KEYS.contains(&key.as_str()));
+                merged.set("provider", &provider.into(), &Source::Catalogue);
+            }
             merged.drop_what_is_replaced_by(layer);
             for (key, value) in &layer.values {
                 merged.set(key, value, &layer.source);
             }
         }
+        if let Some(provider) = self.missing_provider(&merged) {
+            merged.set("provider", &provider.into(), &Source::Catalogue);
+        }
         merged
+    }
+
+    /// The provider for a model that is named with neither a provider nor a base URL.
+    fn missing_provider(&self, merged: &Merged) -> Option<String> {
+        if merged.0.contains_key("provider") || merged.0.contains_key("base-url") {
+            return None;
+        }
+        let provider = self.user.catalogue().provider_for(merged.text("model")?.trim())?;
+        // A gateway that speaks OpenAI's protocol serves other makers' models too.
+        let goes_to_gateway = self.url_from_variable(DEFAULT_PROVIDER).is_some()
+            && self.url_from_variable(&provider).is_none();
+        if goes_to_gateway { None } else { Some(provider) }
+    }
+
+    /// The provider for the model that the first of the `remaining` layers names, if the provider so
+    /// far cannot have that model, and nothing says where to send it.
+    fn better_provider(&self, merged: &Merged, remaining: &[Layer]) -> Option<String> {
+        let layer = remaining.first()?;
+        let model = layer.values.get("model")?.as_str()?;
+        let provider = merged.text("provider")?;
+        // A project's file may choose a model without trust, but not who gets the project's code.
+        let is_users_own = matches!(layer.source, Source::Environment | Source::Caller);
+        let is_said = |key: &str| remaining.iter().any(|layer| layer.values.contains_key(key));
+        let has_url = is_said("base-url")
+            || merged.0.contains_key("base-url")
+            || self.url_from_variable(provider).is_some();
+        if !is_users_own || has_url || is_said("provider") {
+            return None;
+        }
+        self.user.catalogue().better_provider(provider, model.trim())
+    }
+
+    fn url_from_variable(&self, provider: &str) -> Option<(&'static str, String)> {
+        self.providers.find(provider).ok()?.url_from_variable()
     }
 }
 
@@ -218,6 +289,10 @@ struct MergedValue<'a> {
 }
 
 impl<'a> Merged<'a> {
+    fn text(&self, key: &str) -> Option<&str> {
+        self.0.get(key)?.value.as_str()
+    }
+
     fn drop_what_is_replaced_by(&mut self, layer: &Layer) {
         if self.is_changed_by(layer, "provider") {
             self.0.retain(|key, _| !PROVIDER_KEYS.contains(&key.as_str()));
@@ -289,8 +364,12 @@ mod tests {
     }
 
     fn layers(file: Value, environment: Value, given: Value) -> Layers {
-        let mut layers =
-            Layers { layers: Vec::new(), providers: Providers::default(), project_servers: None };
+        let mut layers = Layers {
+            layers: Vec::new(),
+            providers: Providers::default(),
+            user: Settings::default(),
+            project_servers: None,
+        };
         layers.push(Source::File("config.toml".into()), values(file));
         layers.push(Source::Environment, values(environment));
         layers.push(Source::Caller, values(given));
@@ -373,6 +452,29 @@ mod tests {
         for (key, expected) in cases {
             let row = report.iter().find(|row| row.key == key).unwrap();
             assert_eq!(format!("{} from {}", row.value, row.sources.join(", ")), expected, "{key}");
+        }
+    }
+
+    #[test]
+    fn a_model_named_alone_chooses_its_provider() {
+        let claude = json!({"model": "claude-sonnet-5-6"});
+        let cases = [
+            (json!({}), claude.clone(), Some("anthropic")),
+            (
+                json!({"provider": "deepseek", "header": ["a: b"]}),
+                claude.clone(),
+                Some("anthropic"),
+            ),
+            (json!({"provider": "openrouter"}), claude.clone(), Some("openrouter")),
+            (json!({"provider": "ollama"}), json!({"model": "deepseek-r1"}), Some("ollama")),
+            (json!({"base-url": "http://127.0.0.1:1"}), claude.clone(), None),
+            (claude, json!({"provider": "xai"}), Some("xai")),
+            (json!({}), json!({"model": "m"}), None),
+        ];
+        for (file, given, provider) in cases {
+            let settings = layers(file.clone(), json!({}), given.clone()).resolve().unwrap();
+            assert_eq!(settings.provider.as_deref(), provider, "{given} over {file}");
+            assert!(settings.model.is_some() && settings.header.is_empty(), "{settings:?}");
         }
     }
 }

@@ -3,7 +3,6 @@
 use super::as_text::AsText;
 use super::values::Settings;
 use crate::error::CodingError;
-use crate::providers::Providers;
 use minidsh::permission::Rule;
 use std::fmt::Display;
 use std::str::FromStr;
@@ -14,11 +13,11 @@ type Store = fn(&mut Settings, &str) -> Result<(), String>;
 /// The description of one field of [`Settings`], with which a front end can offer it as a flag.
 ///
 /// ```
-/// use minidsh_coding::{Providers, Setting, Settings};
+/// use minidsh_coding::{Setting, Settings};
 ///
 /// let mut settings = Settings::default();
 /// let sandbox = Setting::all().iter().find(|setting| setting.key() == "sandbox").unwrap();
-/// sandbox.apply("off", &mut settings, &Providers::default())?;
+/// sandbox.apply("off", &mut settings)?;
 /// assert_eq!(settings.sandbox, Some(false));
 /// # Ok::<(), minidsh_coding::CodingError>(())
 /// ```
@@ -67,15 +66,10 @@ impl Setting {
     ///
     /// # Errors
     ///
-    /// If `text` is no value of this setting, or `settings` then names none of `providers`.
-    pub fn apply(
-        &self,
-        text: &str,
-        settings: &mut Settings,
-        providers: &Providers,
-    ) -> Result<(), CodingError> {
-        (self.store)(settings, text).map_err(CodingError::Settings)?;
-        settings.normalise_provider(providers)
+    /// If `text` is no value of this setting. The name of a provider is checked only when the settings
+    /// are used, since the user's `config.toml` may add to those.
+    pub fn apply(&self, text: &str, settings: &mut Settings) -> Result<(), CodingError> {
+        (self.store)(settings, text).map_err(CodingError::Settings)
     }
 
     const fn new(key: &'static str, value_name: &'static str, store: Store) -> Setting {
@@ -97,7 +91,7 @@ impl Setting {
 
 const TABLE: &[Setting] = &[
     Setting::new("provider", "NAME", |s, text| set(&mut s.provider, text)).with_help(
-        "openai (Chat Completions, from any server), openai-responses, anthropic, or a preset such as ollama",
+        "anthropic, google, openai-responses, openai (Chat Completions, from any server), a preset such as ollama, or an endpoint of yours [default: by the model]",
     ),
     Setting::new("model", "NAME", |s, text| set(&mut s.model, text))
         .with_help("The provider's name for the model"),
@@ -111,9 +105,9 @@ const TABLE: &[Setting] = &[
     Setting::new("extra-body", "JSON", |s, text| set(&mut s.extra_body, text))
         .with_help("Set these fields in each request's body"),
     Setting::new("reasoning-effort", "LEVEL", |s, text| set(&mut s.reasoning_effort, text))
-        .with_help("How hard to reason, such as low or high"),
+        .with_help("How hard to reason, such as low or high, or none"),
     Setting::new("context-window", "TOKENS", |s, text| set(&mut s.context_window, text))
-        .with_help("[default: the model's if known, else 128000]"),
+        .with_help("[default: the model's or the local server's, else 128000]"),
     Setting::new("max-output-tokens", "TOKENS", |s, text| set(&mut s.max_output_tokens, text))
         .with_help("The most tokens in one reply"),
     Setting::new("idle-timeout", "SECONDS", |s, text| set(&mut s.idle_timeout, text))
@@ -123,11 +117,11 @@ const TABLE: &[Setting] = &[
     Setting::new("max-tokens", "TOKENS", |s, text| set(&mut s.max_tokens, text))
         .with_help("The most tokens in a turn"),
     Setting::new("max-cost", "AMOUNT", |s, text| set(&mut s.max_cost, text))
-        .with_help("The most that a turn may cost; needs --prices"),
+        .with_help("The most that a turn may cost"),
     Setting::new("max-time", "SECONDS", |s, text| set(&mut s.max_time, text))
         .with_help("The longest that a turn may run"),
     Setting::new("prices", PRICES_FORM, |s, text| set_from_text(&mut s.prices, text))
-        .with_help("Of a million tokens"),
+        .with_help("Of a million tokens [default: the model's, in US dollars]"),
     Setting::new("permissions", "MODE", |s, text| set_from_text(&mut s.permissions, text))
         .with_help("read-only, ask, edit or all [default: ask]"),
     Setting::new("allow", "RULE", |s, text| add_from_text(&mut s.allow, text))
@@ -205,7 +199,7 @@ mod tests {
                 _ => "7",
             };
             let mut settings = Settings::default();
-            setting.apply(text, &mut settings, &Providers::default()).unwrap();
+            setting.apply(text, &mut settings).unwrap();
 
             assert_eq!(settings.keys(), [setting.key()]);
             let is_list = settings.to_values()[setting.key()].is_array();

@@ -1,13 +1,16 @@
 //! The typed settings, and their form as JSON.
 
 use super::as_text;
+use crate::endpoints::NamedEndpoint;
 use crate::error::CodingError;
 use crate::providers::{DEFAULT_PROVIDER, Providers};
 use crate::stores::{HOME_STORE, SCHEME_END};
+use minidsh::models::{Catalogue, ModelInfo};
 use minidsh::permission::{Mode, Rule};
 use minidsh::session_api::Prices;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
@@ -41,7 +44,8 @@ const SECRET_KEYS: [&str; 2] = ["header", "store"];
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
-    /// One of the [`Providers`], in any letter case. The default is `openai`.
+    /// One of the [`Providers`], in any letter case. The default is the catalogue's for `model`, or else
+    /// `openai`.
     pub provider: Option<String>,
     /// The provider's name for the model. There is no default.
     pub model: Option<String>,
@@ -53,7 +57,7 @@ pub struct Settings {
     pub header: Vec<String>,
     /// A JSON object whose fields are set in each request's body.
     pub extra_body: Option<String>,
-    /// How hard to reason, such as `low` or `high`.
+    /// How hard to reason, such as `low` or `high`, or `none`.
     pub reasoning_effort: Option<String>,
     /// The model's window in tokens. The default is the model's own if known, or else 128,000.
     pub context_window: Option<NonZeroU64>,
@@ -65,7 +69,7 @@ pub struct Settings {
     pub max_steps: Option<NonZeroU64>,
     /// The most tokens in a turn.
     pub max_tokens: Option<NonZeroU64>,
-    /// The most that a turn may cost. It needs `prices`.
+    /// The most that a turn may cost. It needs `prices`, unless the catalogue has them.
     pub max_cost: Option<f64>,
     /// The most seconds that a turn may run.
     pub max_time: Option<NonZeroU64>,
@@ -95,6 +99,11 @@ pub struct Settings {
     pub mcp_config: Option<PathBuf>,
     /// Where sessions are kept: a URL, a folder, or `home`, which is the default. It is never logged.
     pub store: Option<String>,
+    /// Only the user's own file may have these two, and no session logs them.
+    #[serde(skip_serializing)]
+    pub(crate) endpoints: BTreeMap<String, NamedEndpoint>,
+    #[serde(skip_serializing)]
+    pub(crate) models: Vec<ModelInfo>,
     /// Set if `mcp_config` is the one of a trusted project.
     #[serde(skip)]
     pub(crate) project_servers: Option<ProjectServers>,
@@ -114,6 +123,11 @@ impl Settings {
     /// The keys of the settings that are set, such as `max-steps`.
     pub fn keys(&self) -> Vec<String> {
         self.to_values().keys().cloned().collect()
+    }
+
+    /// The built-in catalogue, with the user's own models.
+    pub(crate) fn catalogue(&self) -> Catalogue {
+        self.models.iter().cloned().fold(Catalogue::default(), Catalogue::with)
     }
 
     pub(crate) fn mode(&self) -> Mode {

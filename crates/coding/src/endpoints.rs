@@ -1,0 +1,46 @@
+//! The endpoints that a user names in `config.toml`, each of which is then a provider.
+
+use minidsh::llm_anthropic::Anthropic;
+use minidsh::llm_google::Google;
+use minidsh::llm_openai::{ChatCompletions, Responses};
+use minidsh::providers::Provider;
+use serde::Deserialize;
+
+/// A table `[endpoints.NAME]`.
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub(crate) struct NamedEndpoint {
+    protocol: Protocol,
+    url: String,
+    pub(crate) key_variable: Option<String>,
+    /// A line for `sh` that prints the key.
+    pub(crate) key_command: Option<String>,
+    /// Whether the key goes as a bearer token, and not in the protocol's own header.
+    #[serde(default)]
+    pub(crate) bearer: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Protocol {
+    Chat,
+    Responses,
+    Anthropic,
+    AnthropicVertex,
+    Google,
+}
+
+impl NamedEndpoint {
+    /// It knows no variable but its own, so that no other service's key is sent to it.
+    pub(crate) fn provider(&self, name: &str) -> Provider {
+        let url = &self.url;
+        let variable = self.key_variable.clone().unwrap_or_default();
+        match self.protocol {
+            Protocol::Chat => Provider::new(name, url, variable, ChatCompletions::new),
+            Protocol::Responses => Provider::new(name, url, variable, Responses::new),
+            Protocol::Anthropic => Provider::new(name, url, variable, Anthropic::new),
+            Protocol::AnthropicVertex => Provider::new(name, url, variable, Anthropic::on_vertex),
+            Protocol::Google => Provider::new(name, url, variable, Google::new),
+        }
+    }
+}
