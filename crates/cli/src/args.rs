@@ -51,6 +51,9 @@ pub(crate) enum Command {
         /// Show the model this PNG, JPEG, GIF or WebP file
         #[arg(long = "image", value_name = "FILE")]
         images: Vec<PathBuf>,
+        /// Show the model this PDF, image or text file
+        #[arg(long = "file", value_name = "FILE")]
+        files: Vec<PathBuf>,
     },
     /// Do what a session still owes, with no new prompt
     Resume { id: SessionId },
@@ -69,6 +72,8 @@ pub(crate) enum Command {
         #[arg(long)]
         live_tools: bool,
     },
+    /// List the models that the provider offers, or with no provider the known ones
+    Models,
     /// Show each setting, and where it came from
     Config,
     /// Let this version of the project's .minidsh.toml set anything

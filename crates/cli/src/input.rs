@@ -1,4 +1,4 @@
-//! What the user gives for a turn: a prompt, piped text and images.
+//! What the user gives for a turn: a prompt, piped text and files.
 
 use crate::exit::usage_error;
 use crate::text;
@@ -6,16 +6,24 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minidsh::agent_api::Input;
 use minidsh::message::Block;
+use minidsh::message::media::{self, ImageScaler};
+use minidsh_coding::images::ScaleImages;
 use minidsh_coding::{CodingError, instructions};
-use std::io::{self, IsTerminal};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 pub(crate) const NO_PROMPT: &str = "there is no prompt; give one as an argument, or pipe it in";
 const MAX_PIPED_BYTES: u64 = 16 << 20;
-const MAX_IMAGE_MIB: u64 = 20;
+const MAX_FILE_MIB: u64 = 20;
 
 /// The input of `minidsh run`. Piped text follows the prompt.
-pub(crate) fn gather(prompt: Option<String>, no_stdin: bool, images: &[PathBuf]) -> Result<Input> {
+pub(crate) fn gather(
+    prompt: Option<String>,
+    no_stdin: bool,
+    images: &[PathBuf],
+    files: &[PathBuf],
+) -> Result<Input> {
     let mut parts = vec![prompt.unwrap_or_default()];
     if !no_stdin && !io::stdin().is_terminal() {
         warn_if_the_pipe_is_silent();
@@ -30,6 +38,9 @@ pub(crate) fn gather(prompt: Option<String>, no_stdin: bool, images: &[PathBuf])
     let mut input = Input::new(parts.join("\n\n"));
     for file in images {
         input = input.with_block(read_image(file)?);
+    }
+    for file in files {
+        input = input.with_block(read_file(file)?);
     }
     Ok(input)
 }
@@ -53,20 +64,57 @@ fn warn_if_the_pipe_is_silent() {
 }
 
 fn read_image(file: &Path) -> Result<Block> {
-    let name = file.display();
-    let Some(media_type) = media_type(file) else {
-        return Err(usage_error(format!("{name} is not a PNG, JPEG, GIF or WebP file")));
-    };
-    let unreadable = || format!("cannot read {name}");
-    let size = file.metadata().with_context(unreadable)?.len();
-    if size > MAX_IMAGE_MIB << 20 {
-        return Err(usage_error(format!("{name} is larger than {MAX_IMAGE_MIB} MiB")));
+    let no_image =
+        || usage_error(format!("{} is not a PNG, JPEG, GIF or WebP file", file.display()));
+    let by_name = type_by_name(file);
+    if by_name.is_none() && !file.exists() {
+        return Err(no_image());
     }
-    let bytes = std::fs::read(file).with_context(unreadable)?;
-    Ok(Block::image(media_type, BASE64_STANDARD.encode(bytes)))
+    let bytes = read_bytes(file)?;
+    match media::type_of(&bytes).or(by_name) {
+        Some(media::PDF) | None => Err(no_image()),
+        Some(media_type) => Ok(image(media_type, &bytes)),
+    }
 }
 
-fn media_type(file: &Path) -> Option<&'static str> {
+fn read_file(file: &Path) -> Result<Block> {
+    let bytes = read_bytes(file)?;
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    match media::type_of(&bytes) {
+        Some(media::PDF) => Ok(Block::pdf(name, BASE64_STANDARD.encode(bytes))),
+        Some(media_type) => Ok(image(media_type, &bytes)),
+        None => match instructions::text::read(&bytes[..], &name, MAX_FILE_MIB << 20) {
+            // Blocks of text are joined with nothing between them.
+            Ok(text) if !text.contains('\0') => Ok(Block::text(format!("\n\n{name}:\n{text}"))),
+            _ => Err(usage_error(format!(
+                "{} is not a PDF, an image, or text in UTF-8 or UTF-16",
+                file.display()
+            ))),
+        },
+    }
+}
+
+fn read_bytes(file: &Path) -> Result<Vec<u8>> {
+    let name = file.display();
+    let limit = MAX_FILE_MIB << 20;
+    let mut bytes = Vec::new();
+    // Its size is not asked for, since a pipe has none.
+    let read = File::open(file).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    if read.with_context(|| format!("cannot read {name}"))? as u64 > limit {
+        return Err(usage_error(format!("{name} is larger than {MAX_FILE_MIB} MiB")));
+    }
+    Ok(bytes)
+}
+
+fn image(media_type: &str, bytes: &[u8]) -> Block {
+    match ScaleImages.shrink(bytes) {
+        Some((media_type, smaller)) => Block::image(media_type, BASE64_STANDARD.encode(smaller)),
+        None => Block::image(media_type, BASE64_STANDARD.encode(bytes)),
+    }
+}
+
+/// For an `--image` whose bytes show no known type. The provider may yet know it.
+fn type_by_name(file: &Path) -> Option<&'static str> {
     let extension = file.extension()?.to_string_lossy().to_lowercase();
     match extension.as_str() {
         "jpg" | "jpeg" => Some("image/jpeg"),

@@ -17,6 +17,7 @@ mod input;
 mod json;
 mod keys;
 mod markdown;
+mod models;
 mod output;
 mod prompt;
 mod prune;
@@ -69,8 +70,9 @@ async fn dispatch(cli: Cli) -> Result<Status> {
     };
     match command {
         // These run a turn, and exit by how it went.
-        Command::Run { prompt, no_stdin, images } => {
-            return run::run(&app, input::gather(prompt, no_stdin, &images)?).await;
+        Command::Run { prompt, no_stdin, images, files } => {
+            let input = input::gather(prompt, no_stdin, &images, &files)?;
+            return run::run(&app, input).await;
         }
         Command::Resume { id } => return run::resume(&app, id).await,
         Command::Approve(answer) => return run::decide(&app, answer, true).await,
@@ -87,6 +89,7 @@ async fn dispatch(cli: Cli) -> Result<Status> {
         Command::Replay { recording, live_tools } => {
             replay::replay(&app.coding, &recording, live_tools).await?;
         }
+        Command::Models => models::list(&app.coding, app.flags.json).await?,
         Command::Config => settings::show(&app.coding)?,
         Command::Trust => settings::trust(&app.coding)?,
         Command::Acp => acp::serve(app.coding).await?,

@@ -4,8 +4,9 @@ use crate::app::{App, open_watched, time_limit};
 use crate::approval::{Approvals, needs_approval};
 use crate::args::Answer;
 use crate::exit::{self, NextCommands, Status};
+use crate::screen::Style;
 use crate::view::View;
-use crate::{json, keys, output, signals};
+use crate::{json, keys, output, signals, summary};
 use anyhow::{Result, anyhow};
 use futures_util::future::join;
 use minidsh::Agent;
@@ -84,6 +85,10 @@ async fn work(
     }
     agent.close().await;
 
+    let state = agent.session().state();
+    if state.config().prices.is_some() && !as_json {
+        view.note(Style::Dim, &summary::usage(&state));
+    }
     let prints_answer = !as_json && !streams_answer;
     conclude(agent.session().id(), outcome, prints_answer)
 }

@@ -5,7 +5,7 @@ use crate::screen::{Screen, Style};
 use crate::{summary, text};
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
-use minidsh::llm_api::{Delta, StopReason};
+use minidsh::llm_api::{Delta, ErrorKind, StopReason};
 use minidsh::session_api::{
     Event, ModelCall, Record, SessionContext, SessionId, ToolOutcome, ToolResult,
 };
@@ -147,7 +147,7 @@ impl ViewState {
                     self.on_result(&call, result);
                 }
             }
-            Event::SurfaceReplace(_) => {
+            Event::SurfaceReplace(_) if !follows_a_refusal(from) => {
                 self.note(Style::Dim, "shortened the conversation to make room");
             }
             Event::ModelCall(call) => {
@@ -273,6 +273,14 @@ impl ShownCall {
     fn is(&self, other: &ShownCall) -> bool {
         self.session == other.session && self.id == other.id
     }
+}
+
+/// Whether the open step's request was refused for what it held, and not for its size.
+fn follows_a_refusal(ctx: &Context) -> bool {
+    let Ok(session) = ctx.session() else { return false };
+    let state = session.state();
+    let error = state.step().and_then(|step| step.error.as_ref());
+    error.is_some_and(|error| error.kind != ErrorKind::ContextOverflow)
 }
 
 /// Why a request that a plugin made, such as one for a summary, gave no usable reply.

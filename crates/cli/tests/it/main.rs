@@ -5,6 +5,7 @@ mod chat;
 mod config;
 mod desk;
 mod mcp;
+mod models;
 #[cfg(target_os = "linux")]
 mod released_home;
 mod run;
