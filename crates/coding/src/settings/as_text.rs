@@ -129,6 +129,21 @@ pub(crate) mod list {
     }
 }
 
+/// For `#[serde(deserialize_with)]` on deny rules, of which one text may hold several.
+pub(crate) fn denials<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D::Error> {
+    let denials = Vec::<Denials>::deserialize(deserializer)?;
+    Ok(denials.into_iter().flat_map(|denials| denials.0).collect())
+}
+
+struct Denials(Vec<Rule>);
+
+impl<'de> Deserialize<'de> for Denials {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Rule::parse_denials(text.trim()).map(Denials).map_err(D::Error::custom)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -160,20 +175,5 @@ mod tests {
         for (text, expected) in [("on", Some("on")), (" OFF ", Some("off")), ("true", None)] {
             assert_eq!(normalised::<bool>(text).as_deref(), expected, "{text:?}");
         }
-    }
-}
-
-/// For `#[serde(deserialize_with)]` on deny rules, of which one text may hold several.
-pub(crate) fn denials<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D::Error> {
-    let denials = Vec::<Denials>::deserialize(deserializer)?;
-    Ok(denials.into_iter().flat_map(|denials| denials.0).collect())
-}
-
-struct Denials(Vec<Rule>);
-
-impl<'de> Deserialize<'de> for Denials {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        Rule::parse_denials(text.trim()).map(Denials).map_err(D::Error::custom)
     }
 }
