@@ -231,3 +231,49 @@ fn line(name: &str) -> String {
 fn version(name: &str) -> Vec<u64> {
     name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use minidsh_models::Catalogue;
+    use std::path::PathBuf;
+
+    /// The manual, each crate's front page and examples, and the command's first words.
+    fn pages() -> Vec<PathBuf> {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+        let files_in = |folder: PathBuf| {
+            fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path())
+        };
+        let mut pages = vec![root.join("README.md"), root.join("crates/coding/src/error.rs")];
+        pages.extend(files_in(root.join("docs")));
+        for folder in files_in(root.join("crates")) {
+            pages.push(folder.join("src/lib.rs"));
+            pages.extend(files_in(folder.join("examples")));
+        }
+        pages
+    }
+
+    #[test]
+    fn every_model_that_the_docs_name_is_current() {
+        let catalogue = Catalogue::default();
+        let mut named = 0;
+        for page in pages() {
+            // Not every path is a text: there are images, folders, and a crate with no library.
+            let Ok(text) = fs::read_to_string(&page) else { continue };
+            let words = text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '.');
+            for word in words.map(|word| word.trim_end_matches('.')) {
+                if ["claude-", "gpt-", "gemini-", "grok-"]
+                    .iter()
+                    .any(|family| word.contains(family))
+                {
+                    let is_current = catalogue
+                        .find("", word)
+                        .is_some_and(|model| !Catalogue::is_retired(&model));
+                    assert!(is_current, "{} names {word}", page.display());
+                    named += 1;
+                }
+            }
+        }
+        assert!(named > 5, "only {named} names were found");
+    }
+}

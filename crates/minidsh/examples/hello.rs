@@ -5,7 +5,7 @@ use minidsh::prelude::*;
 
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
-    // For a real model, replace `.model(…)` with `.provider("anthropic", "claude-sonnet-4-5")`.
+    // For a real model, replace `.model(…)` with `.model_named("claude-sonnet-5-6")`.
     let agent = Agent::builder().model(EchoModel::new()).system("Be brief.").build().await?;
     let outcome = agent.run("Hello!").await?;
     println!("{outcome}");

@@ -22,7 +22,7 @@
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), BoxError> {
 //! let add = tool("add", "Adds two numbers", async |Add { a, b }| Ok(a + b));
 //!
-//! // For a real model, replace `.model(model)` with `.provider("anthropic", "claude-sonnet-4-5")`.
+//! // For a real model, replace `.model(model)` with `.model_named("claude-sonnet-5-6")`.
 //! let model = ScriptedModel::new([
 //!     Message::assistant("").with_call(ToolCall::new("", "add", json!({"a": 2, "b": 3}))),
 //!     Message::assistant("It is 5."),
