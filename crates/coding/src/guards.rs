@@ -45,7 +45,7 @@ pub(crate) fn secrets(settings: &Settings) -> Secrets {
     for variable in
         settings.endpoints.values().filter_map(|endpoint| endpoint.key_variable.as_ref())
     {
-        secrets = secrets.with(variable, &std::env::var(variable).unwrap_or_default());
+        secrets = secrets.with(variable, std::env::var(variable).unwrap_or_default());
     }
     for header in &settings.header {
         secrets = secrets.with("MINIDSH_HEADER", header);

@@ -160,3 +160,19 @@ fn a_model_that_only_writes_its_calls_as_text_is_no_success() {
     assert_eq!(desk.provider.seen().len(), 2);
     desk.ok(&["replay", "s"]);
 }
+
+#[test]
+fn read_file_gives_a_pdf_as_a_document_unless_lines_are_asked_for() {
+    let read = |arguments| chat_calls("read_file", arguments);
+    let desk = Desk::new([
+        read(json!({"path": "a"})),
+        read(json!({"path": "a", "limit": 1})),
+        chat_says("done"),
+    ]);
+    desk.write("project/a", "%PDF-1.4\n");
+
+    desk.ok(&["run", "go"]);
+
+    assert_eq!(desk.sent().matches("data:application/pdf;base64,").count(), 1);
+    assert_has(&desk.sent(), r"1\t%PDF-1.4");
+}

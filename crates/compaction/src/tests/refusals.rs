@@ -81,3 +81,42 @@ async fn an_old_image_and_a_signature_are_taken_out_once() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_compaction_strips_signed_reasoning_in_its_own_edit_and_keeps_other_reasoning() {
+    for (data, is_kept) in
+        [(json!({"signature": "abc"}), false), (json!({"field": "reasoning"}), true)]
+    {
+        let thoughtful =
+            Message::assistant(vec![Block::reasoning("Hmm.", data), Block::text("Yes.")]);
+        let overflow = fail(ErrorKind::ContextOverflow, "too long");
+        let agent = scripted([
+            say("word ".repeat(4000)),
+            thoughtful.into(),
+            overflow,
+            say("A summary."),
+            say("done"),
+        ])
+        .await;
+        for prompt in ["One", "Two", "Three"] {
+            agent.run(prompt).await.unwrap();
+        }
+
+        let messages = agent.session().derive_messages();
+        let kept = messages.iter().find(|message| message.content == "Yes.").unwrap();
+        assert_eq!(!kept.blocks.is_empty(), is_kept);
+    }
+}
+
+#[tokio::test]
+async fn with_the_check_an_apology_does_not_replace_the_conversation() {
+    let model = ScriptedModel::new([say("word ".repeat(400)), say("I'm sorry, I can't do that.")]);
+    let agent = builder(model, 100_000).plugin(crate::SummaryCheck).build().await.unwrap();
+    agent.run("One").await.unwrap();
+    let before = surface(&agent);
+
+    let error = crate::Compaction::compact_now(agent.context()).await.unwrap_err();
+
+    assert!(error.to_string().contains("gave no summary"), "{error}");
+    assert_eq!(surface(&agent), before);
+}

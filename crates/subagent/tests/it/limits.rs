@@ -4,7 +4,7 @@ use crate::{Payments, delegating, first_child, results, stop_reason, task};
 use minidsh::llm_api::{ModelResponse, StopReason, Usage};
 use minidsh::message::ToolCall;
 use minidsh::prelude::*;
-use minidsh::session_api::{Prices, ToolOutcome};
+use minidsh::session_api::{Prices, Rate, ToolOutcome};
 use minidsh_subagent::SubagentTool;
 use minidsh_testkit::{Scripted, ScriptedModel, call, json, say};
 
@@ -139,4 +139,22 @@ async fn no_child_starts_when_the_money_is_spent() {
     agent.run("go").await.unwrap();
 
     assert_eq!(results(&agent).await[0].result, NOTHING_LEFT);
+}
+
+#[tokio::test]
+async fn a_childs_requests_cost_what_their_own_rates_say() {
+    let answer = |text, tokens| {
+        ModelResponse::new(Message::assistant(text), StopReason::EndTurn, Usage::new(tokens, 0))
+            .into()
+    };
+    let model = ScriptedModel::new([task_that_uses(1), answer("child", 10), answer("parent", 1)]);
+    let builder = Agent::builder().model(model).tool(SubagentTool::default()).configure(|config| {
+        config.prices = Some(one_a_token());
+        config.rates = vec![Rate::new("model", 10, Prices::new(2e6, 0.0))];
+    });
+    let agent = builder.build().await.unwrap();
+
+    agent.run("go").await.unwrap();
+
+    assert_eq!(agent.session().state().spent().cost, 1.0 + 20.0 + 1.0);
 }
