@@ -30,6 +30,8 @@ enum Kind {
 
 pub(crate) struct ContentsRenderer {
     takes_media_in_results: bool,
+    /// For a model that takes none in a result, until the reply's last result is written.
+    waiting_media: Vec<Value>,
     /// It is `None` before the first content.
     open_content: Option<Kind>,
     /// For each call that has no result yet, by our id: the fields by which a result names it.
@@ -44,8 +46,13 @@ impl Renderer for ContentsRenderer {
                 self.write_parts(out, Kind::Model, &parts);
             }
             Role::Tool => {
-                let parts = self.result_parts(message);
-                self.write_parts(out, Kind::Results, &parts);
+                let part = self.result_part(message);
+                self.write_parts(out, Kind::Results, &[part]);
+                // Nothing may stand among the results of one reply.
+                if self.open_calls.is_empty() {
+                    let media = std::mem::take(&mut self.waiting_media);
+                    self.write_parts(out, Kind::User, &media);
+                }
             }
             Role::User | Role::System => self.write_parts(out, Kind::User, &user_parts(message)),
         }
@@ -60,6 +67,7 @@ impl ContentsRenderer {
     pub(crate) fn new(model: &ModelConfig) -> Self {
         ContentsRenderer {
             takes_media_in_results: !is_before_gemini_3(model),
+            waiting_media: Vec::new(),
             open_content: None,
             open_calls: HashMap::new(),
         }
@@ -121,19 +129,19 @@ impl ContentsRenderer {
         json!({"functionCall": naming})
     }
 
-    fn result_parts(&mut self, message: &Message) -> Vec<Value> {
+    fn result_part(&mut self, message: &Message) -> Value {
         let call = message.tool_call_id.as_deref().and_then(|id| self.open_calls.remove(id));
         let mut result = call.unwrap_or_else(|| json!({"name": valid_name("")}));
         let key = if message.is_error { "error" } else { "output" };
         result["response"] = json!({key: not_blank(&message.content)});
 
-        let mut media: Vec<Value> = message.blocks.iter().filter_map(media_part).collect();
-        if self.takes_media_in_results && !media.is_empty() {
-            result["parts"] = std::mem::take(&mut media).into();
+        let media = message.blocks.iter().filter_map(media_part);
+        if !self.takes_media_in_results {
+            self.waiting_media.extend(media);
+        } else if message.has_media() {
+            result["parts"] = media.collect();
         }
-        let mut parts = vec![json!({"functionResponse": result})];
-        parts.append(&mut media);
-        parts
+        json!({"functionResponse": result})
     }
 }
 

@@ -16,6 +16,8 @@ const REFUSALS: &[&str] = &[
     "not permitted",
     "not allowed",
     "must be verified",
+    "only enabled when",
+    "is not enabled",
 ];
 
 /// A field that an adapter sends of its own accord, and that not every server takes.

@@ -3,7 +3,7 @@
 use super::GOOGLE;
 use crate::{Endpoint, Google};
 use minidsh_llm_api::{AsModel, LlmAdapter, Model, ModelConfig, StopReason, ToolChoice};
-use minidsh_message::{Block, Content, Message, ToolSpec};
+use minidsh_message::{Block, Content, Message, ToolCall, ToolSpec};
 use minidsh_test_support::provider::{Answer, Provider};
 use minidsh_test_support::streams::{self, sse};
 use serde_json::{Value, json};
@@ -94,4 +94,22 @@ async fn only_models_that_converse_are_listed() {
     let provider = Provider::answering([Answer::error(200, models)]);
     let offered = (GOOGLE.adapter)(&provider.url).offered_models().await.unwrap();
     assert_eq!(offered.unwrap(), ["talks"]);
+}
+
+#[tokio::test]
+async fn before_gemini_3_the_media_of_results_follow_them_all() {
+    let reply = ["a", "b"]
+        .into_iter()
+        .fold(Message::assistant(""), |reply, id| reply.with_call(ToolCall::parse(id, "look", "")));
+    let seen =
+        |id| Message::tool(id, Content::from("A cat.").with(Block::image("image/png", "AAAA")));
+    let mut header = GOOGLE.header();
+    header.model.name = "gemini-2.5-flash-lite".into();
+
+    let body = GOOGLE.body(header, [Message::user("Look."), reply, seen("a"), seen("b")]).await;
+
+    for (content, kind) in [(2, "functionResponse"), (3, "inlineData")] {
+        let parts = body["contents"][content]["parts"].as_array().unwrap();
+        assert!(parts.len() == 2 && parts.iter().all(|part| part[kind].is_object()), "{body}");
+    }
 }
