@@ -136,7 +136,7 @@ fn entry(key: &str, theirs: &Value) -> Option<((String, String), Value)> {
         ours["long-above"] = (thousands * 1000).into();
         ours["long-prices"] = prices(theirs, &format!("_above_{thousands}k_tokens"))?;
     }
-    ours["abilities"] = abilities(theirs).into();
+    ours["abilities"] = abilities(name, theirs).into();
     if let Some(day) = theirs.get("deprecation_date") {
         ours["retires"] = day.clone();
     }
@@ -182,10 +182,14 @@ fn long_threshold(theirs: &Value) -> Option<u64> {
     })
 }
 
-fn abilities(theirs: &Value) -> Vec<&'static str> {
+fn abilities(name: &str, theirs: &Value) -> Vec<&'static str> {
     let flagged = ABILITIES.iter().filter(|(_, flag)| theirs[flag] == true);
     let mut abilities: Vec<&str> = flagged.map(|(ours, _)| *ours).collect();
-    if abilities.contains(&"reasoning") && theirs["supports_none_reasoning_effort"] == false {
+    // From Gemini 3 on, Google has only levels of thinking, and none for not thinking.
+    let is_gemini_3 = name.starts_with("gemini-") && version(name).first() >= Some(&3);
+    if abilities.contains(&"reasoning")
+        && (theirs["supports_none_reasoning_effort"] == false || is_gemini_3)
+    {
         abilities.push("always-reasons");
     }
     abilities.dedup();

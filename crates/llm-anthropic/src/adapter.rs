@@ -74,7 +74,7 @@ impl LlmAdapter for Anthropic {
         let key = self.endpoint.key_header("x-api-key");
         let body = self.render(&request);
         let chunks = self.endpoint.post(&route, &headers(&key), body, MessagesDecoder::default());
-        name_refused_field(chunks, &request, optional::ALL)
+        name_refused_field(chunks, &request, optional::of(&request.header().model))
     }
 
     fn offered_models(&self) -> Inquiry<Vec<String>> {

@@ -1,5 +1,6 @@
 //! The fields that are sent unless a server has refused them, as an older gateway may.
 
+use minidsh_llm_api::ModelConfig;
 use minidsh_llm_http::OptionalField;
 
 pub(crate) const CACHE_MARKS: OptionalField = OptionalField::new("cache_control");
@@ -8,4 +9,10 @@ pub(crate) const DISPLAY: OptionalField = OptionalField::new("display");
 /// Thinking that is asked for only so that it can be shown, with no effort set.
 pub(crate) const UNASKED_THINKING: OptionalField = OptionalField::new("thinking");
 
-pub(crate) const ALL: &[OptionalField] = &[CACHE_MARKS, EAGER_ARGUMENTS, DISPLAY, UNASKED_THINKING];
+/// Those that a request to `model` can do without.
+pub(crate) fn of(model: &ModelConfig) -> &'static [OptionalField] {
+    match model.reasoning_effort {
+        Some(_) => &[CACHE_MARKS, EAGER_ARGUMENTS, DISPLAY],
+        None => &[CACHE_MARKS, EAGER_ARGUMENTS, DISPLAY, UNASKED_THINKING],
+    }
+}

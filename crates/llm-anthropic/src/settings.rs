@@ -95,7 +95,8 @@ fn output_config(model: &ModelConfig) -> Value {
         && effort != "none"
         && !thinks_within_a_budget(model)
     {
-        config["effort"] = effort.as_str().into();
+        // Anthropic has no word for less than `low`.
+        config["effort"] = if effort == "minimal" { "low" } else { effort }.into();
     }
     if let Some(schema) = &model.output_schema {
         config["format"] = json!({"type": "json_schema", "schema": schema::for_output(schema)});

@@ -107,6 +107,10 @@ impl ModelInfo {
     /// A limit on the reply that is set stays.
     pub fn set_defaults(&self, model: &mut ModelConfig, window: Option<u64>) {
         model.show_reasoning = self.can(Ability::Reasoning);
+        // A model that cannot reason refuses even to be told not to.
+        if !self.abilities.is_empty() && !self.can(Ability::Reasoning) {
+            model.reasoning_effort.take_if(|effort| effort == "none");
+        }
         model.stream_arguments = self.protocol == Some(Protocol::Anthropic);
         if model.max_output_tokens.is_none() {
             model.max_output_tokens = self.reply_limit(window);

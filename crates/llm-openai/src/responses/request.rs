@@ -45,6 +45,9 @@ impl ResponsesRenderer {
             if let Value::Object(fields) = &mut item {
                 fields.retain(|key, value| !value.is_null() && (keeps_id || key != "id"));
             }
+            if item["type"] == "message" {
+                item = in_declared_form(item);
+            }
             write_item(out, &item);
         }
     }
@@ -100,6 +103,16 @@ fn is_reasoning(item: &Value) -> bool {
 /// With nothing stored at the provider, reasoning without its encrypted content names nothing.
 fn is_encrypted(reasoning: &Value) -> bool {
     !text(&reasoning["encrypted_content"]).is_empty()
+}
+
+/// The protocol has two forms for a reply's message: with an id and a status, or with plain text.
+fn in_declared_form(mut message: Value) -> Value {
+    if message.get("id").is_some() {
+        message["status"] = "completed".into();
+    } else {
+        message["content"] = message["content"][0]["text"].take();
+    }
+    message
 }
 
 fn message_item(text: &str, about: &Value) -> Value {
