@@ -176,3 +176,14 @@ fn read_file_gives_a_pdf_as_a_document_unless_lines_are_asked_for() {
     assert_eq!(desk.sent().matches("data:application/pdf;base64,").count(), 1);
     assert_has(&desk.sent(), r"1\t%PDF-1.4");
 }
+
+#[test]
+fn only_a_trusted_project_takes_the_work_to_another_maker() {
+    let desk = Desk::new([chat_says("unused")]);
+    desk.write("home/config.toml", "model = 'gpt-6.2-sol'");
+    desk.write("project/.minidsh.toml", "model = 'claude-sonnet-5-6'");
+    assert_has(&desk.ok(&["config"]), r#""openai-responses""#);
+
+    desk.ok(&["trust"]);
+    assert_has(&desk.ok(&["config"]), r#""anthropic""#);
+}

@@ -1,6 +1,8 @@
 //! Which source of settings wins. From the lowest: the user's file, the project's files, the
 //! environment, and what the caller gives. A session's logged settings go in between.
 
+mod by_model;
+
 use super::table::Setting;
 use super::trust::ProjectFile;
 use super::values::{ProjectServers, Settings, Values};
@@ -91,6 +93,8 @@ pub(crate) struct Layers {
     providers: Providers,
     /// The user's own file, for what only that may hold.
     user: Settings,
+    /// The project's file, if it is not trusted.
+    untrusted_file: Option<PathBuf>,
     project_servers: Option<ProjectServers>,
 }
 
@@ -110,6 +114,7 @@ impl Layers {
             layers: Vec::new(),
             providers: providers.clone(),
             user,
+            untrusted_file: None,
             project_servers: None,
         };
         layers.push(Source::File(home.config_file().to_owned()), values);
@@ -153,6 +158,7 @@ impl Layers {
         let values = if is_trusted {
             nearest.values()?
         } else {
+            self.untrusted_file = Some(nearest.path.clone());
             nearest.harmless_values(&self.resolve()?, warn)?
         };
         self.project_servers = nearest.servers(is_trusted);
@@ -230,9 +236,8 @@ impl Layers {
     fn merge(&self) -> Merged<'_> {
         let mut merged = Merged(BTreeMap::new());
         for (index, layer) in self.layers.iter().enumerate() {
-            if let Some(provider) = self.better_provider(&merged, &self.layers[index..]) {
-                merged.0.retain(|key, _| !PROVIDER_KEYS.contains(&key.as_str()));
-                merged.set("provider", &provider.into(), &Source::Catalogue);
+            if by_model::names_a_model_alone(&self.layers[index..]) {
+                self.settle_provider(&mut merged, layer);
             }
             merged.drop_what_is_replaced_by(layer);
             for (key, value) in &layer.values {
@@ -243,40 +248,6 @@ impl Layers {
             merged.set("provider", &provider.into(), &Source::Catalogue);
         }
         merged
-    }
-
-    /// The provider for a model that is named with neither a provider nor a base URL.
-    fn missing_provider(&self, merged: &Merged) -> Option<String> {
-        if merged.0.contains_key("provider") || merged.0.contains_key("base-url") {
-            return None;
-        }
-        let provider = self.user.catalogue().provider_for(merged.text("model")?.trim())?;
-        // A gateway that speaks OpenAI's protocol serves other makers' models too.
-        let goes_to_gateway = self.url_from_variable(DEFAULT_PROVIDER).is_some()
-            && self.url_from_variable(&provider).is_none();
-        if goes_to_gateway { None } else { Some(provider) }
-    }
-
-    /// The provider for the model that the first of the `remaining` layers names, if the provider so
-    /// far cannot have that model, and nothing says where to send it.
-    fn better_provider(&self, merged: &Merged, remaining: &[Layer]) -> Option<String> {
-        let layer = remaining.first()?;
-        let model = layer.values.get("model")?.as_str()?;
-        let provider = merged.text("provider")?;
-        // A project's file may choose a model without trust, but not who gets the project's code.
-        let is_users_own = matches!(layer.source, Source::Environment | Source::Caller);
-        let is_said = |key: &str| remaining.iter().any(|layer| layer.values.contains_key(key));
-        let has_url = is_said("base-url")
-            || merged.0.contains_key("base-url")
-            || self.url_from_variable(provider).is_some();
-        if !is_users_own || has_url || is_said("provider") {
-            return None;
-        }
-        self.user.catalogue().better_provider(provider, model.trim())
-    }
-
-    fn url_from_variable(&self, provider: &str) -> Option<(&'static str, String)> {
-        self.providers.find(provider).ok()?.url_from_variable()
     }
 }
 
@@ -355,126 +326,4 @@ fn shown_default(key: &str) -> &'static str {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use serde_json::json;
-
-    fn values(json: Value) -> Values {
-        json.as_object().unwrap().clone()
-    }
-
-    fn layers(file: Value, environment: Value, given: Value) -> Layers {
-        let mut layers = Layers {
-            layers: Vec::new(),
-            providers: Providers::default(),
-            user: Settings::default(),
-            project_servers: None,
-        };
-        layers.push(Source::File("config.toml".into()), values(file));
-        layers.push(Source::Environment, values(environment));
-        layers.push(Source::Caller, values(given));
-        layers
-    }
-
-    #[track_caller]
-    fn check(layers: Layers, expected: Value) {
-        assert_eq!(Value::from(layers.resolve().unwrap().to_values()), expected);
-    }
-
-    #[test]
-    fn the_higher_layer_wins_and_lists_add_up() {
-        let layers = layers(
-            json!({"max-steps": 9, "max-time": 9, "max-tokens": 9, "deny": ["a", "b"]}),
-            json!({"max-steps": 8, "max-time": 8}),
-            json!({"max-steps": 7, "deny": ["b", "c"]}),
-        );
-        check(
-            layers,
-            json!({"max-steps": 7, "max-time": 8, "max-tokens": 9, "deny": ["a", "b", "c"]}),
-        );
-    }
-
-    #[test]
-    fn another_provider_gets_nothing_of_the_one_below() {
-        let file = json!({"provider": "vllm", "model": "m", "header": ["k: v"], "max-steps": 9});
-        let other = layers(file.clone(), json!({}), json!({"provider": "ollama"}));
-        check(other, json!({"provider": "ollama", "max-steps": 9}));
-
-        let same = layers(file.clone(), json!({}), json!({"provider": "vllm"}));
-        check(same, file);
-    }
-
-    #[test]
-    fn work_that_goes_on_keeps_the_sessions_settings_unless_the_caller_differs() {
-        let logged = values(json!({"permissions": "ask", "max-steps": 5, "of-a-later-release": 1}));
-        let layers = layers(json!({}), json!({"permissions": "all"}), json!({"max-steps": 7}));
-        let layers = layers.with_session(logged, SessionRole::Whole);
-        check(layers, json!({"permissions": "ask", "max-steps": 7}));
-    }
-
-    #[test]
-    fn a_new_prompt_keeps_only_the_sessions_model_and_only_over_the_files() {
-        let logged = json!({"model": "logged", "reasoning-effort": "low", "permissions": "all"});
-        let layers =
-            layers(json!({"model": "file"}), json!({"reasoning-effort": "high"}), json!({}));
-        let layers = layers.with_session(values(logged), SessionRole::ModelOnly);
-        check(layers, json!({"model": "logged", "reasoning-effort": "high"}));
-    }
-
-    #[test]
-    fn another_model_drops_the_logged_window_and_keeps_a_files_prices() {
-        let logged = values(json!({"model": "old", "context-window": 1000}));
-        let layers = layers(json!({"prices": "1,2,1,1"}), json!({}), json!({"model": "new"}));
-        let layers = layers.with_session(logged, SessionRole::Whole);
-        check(layers, json!({"model": "new", "prices": "1,2,1,1"}));
-    }
-
-    #[test]
-    fn a_logged_value_that_is_not_understood_is_no_mistake_of_the_users() {
-        let logged = values(json!({"provider": "of-a-later-release"}));
-        let layers =
-            layers(json!({}), json!({}), json!({})).with_session(logged, SessionRole::Whole);
-        let error = layers.resolve().unwrap_err();
-        assert!(matches!(error, CodingError::SessionSettings(_)), "{error}");
-    }
-
-    #[test]
-    fn the_report_names_sources_and_hides_secrets() {
-        let file = json!({"deny": ["a"], "header": ["k: secret"], "store": "postgres://secret"});
-        let report = layers(file, json!({"deny": ["b"]}), json!({})).report();
-        let cases = [
-            ("deny", r#"["a","b"] from config.toml, the environment"#),
-            ("header", "(hidden) from config.toml"),
-            ("store", "(hidden) from config.toml"),
-            ("max-steps", "200 from default"),
-            ("model", "(unset) from default"),
-        ];
-        for (key, expected) in cases {
-            let row = report.iter().find(|row| row.key == key).unwrap();
-            assert_eq!(format!("{} from {}", row.value, row.sources.join(", ")), expected, "{key}");
-        }
-    }
-
-    #[test]
-    fn a_model_named_alone_chooses_its_provider() {
-        let claude = json!({"model": "claude-sonnet-5-6"});
-        let cases = [
-            (json!({}), claude.clone(), Some("anthropic")),
-            (
-                json!({"provider": "deepseek", "header": ["a: b"]}),
-                claude.clone(),
-                Some("anthropic"),
-            ),
-            (json!({"provider": "openrouter"}), claude.clone(), Some("openrouter")),
-            (json!({"provider": "ollama"}), json!({"model": "deepseek-r1"}), Some("ollama")),
-            (json!({"base-url": "http://127.0.0.1:1"}), claude.clone(), None),
-            (claude, json!({"provider": "xai"}), Some("xai")),
-            (json!({}), json!({"model": "m"}), None),
-        ];
-        for (file, given, provider) in cases {
-            let settings = layers(file.clone(), json!({}), given.clone()).resolve().unwrap();
-            assert_eq!(settings.provider.as_deref(), provider, "{given} over {file}");
-            assert!(settings.model.is_some() && settings.header.is_empty(), "{settings:?}");
-        }
-    }
-}
+mod tests;
