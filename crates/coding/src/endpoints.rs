@@ -21,13 +21,28 @@ pub(crate) struct NamedEndpoint {
 }
 
 #[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(try_from = "String")]
 enum Protocol {
     Chat,
     Responses,
     Anthropic,
     AnthropicVertex,
     Google,
+}
+
+impl TryFrom<String> for Protocol {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        match name.trim().to_lowercase().as_str() {
+            "chat" => Ok(Protocol::Chat),
+            "responses" => Ok(Protocol::Responses),
+            "anthropic" => Ok(Protocol::Anthropic),
+            "anthropic-vertex" => Ok(Protocol::AnthropicVertex),
+            "google" => Ok(Protocol::Google),
+            _ => Err("the protocols are chat, responses, anthropic, anthropic-vertex and google"),
+        }
+    }
 }
 
 impl NamedEndpoint {

@@ -70,7 +70,9 @@ fn offset_of_provider(source: &str) -> usize {
 
 /// For an unknown key the parser lists every known one. The likeliest is of more use.
 fn explain(message: &str) -> String {
-    if !message.starts_with("unknown field") {
+    // The tables of an endpoint and of a model have few keys, and their own.
+    let lists_the_settings = message.contains("`max-steps`, ");
+    if !message.starts_with("unknown field") || !lists_the_settings {
         return message.to_owned();
     }
     let key = message.split('`').nth(1).unwrap_or_default();
@@ -102,6 +104,12 @@ mod tests {
                 "line 2: the providers are anthropic, google, openai-responses,",
             ),
             ("deny = ['shell', 'rm -rf']", "line 2: \"rm -rf\" is no rule"),
+            (
+                "endpoints.a.api-key = 'k'",
+                "line 2: unknown field `api-key`, expected one of `protocol`",
+            ),
+            ("endpoints.a.protocol = 'Chat'", "line 2: missing field `url`"),
+            ("endpoints.a.protocol = 'smoke'", "line 2: the protocols are chat, responses,"),
             ("sandbox = true", "line 2: invalid type: boolean `true`, expected a string"),
         ];
         let folder = tempfile::tempdir().unwrap();

@@ -202,3 +202,21 @@ async fn thinking_is_shown_or_turned_off_as_the_settings_say() {
         assert_eq!(body["output_config"], json!(null), "{name} {effort:?}");
     }
 }
+
+#[tokio::test]
+async fn on_vertex_the_model_is_in_the_route_and_the_key_is_a_bearer_token() {
+    use minidsh_llm_api::{AsModel, Model, ModelConfig};
+    use minidsh_test_support::provider::Provider;
+
+    let provider = Provider::answering([(ANTHROPIC.stream)(&Message::assistant("Hi").into())]);
+    let endpoint = crate::Endpoint::new(&provider.url).unwrap().with_key("token");
+    let model =
+        AsModel::new(crate::Anthropic::on_vertex(endpoint), ModelConfig::new("vertex", "m"));
+    model.complete(&[Message::user("Hi")], &[]).await.unwrap();
+
+    let seen = &provider.seen()[0];
+    assert_eq!(seen.path, "/v1/models/m:streamRawPredict");
+    assert_eq!(seen.headers["authorization"], "Bearer token");
+    assert_eq!(seen.body["anthropic_version"], "vertex-2023-10-16");
+    assert_eq!(seen.body.get("model"), None);
+}
