@@ -45,7 +45,7 @@ impl Catalogue {
     /// Every model, the added ones first.
     pub fn all(&self) -> Vec<ModelInfo> {
         let mut all: Vec<ModelInfo> = Vec::new();
-        for model in self.mentioning("") {
+        for model in self.beginning_with("") {
             if !all.iter().any(|known| known.name == model.name && known.provider == model.provider)
             {
                 all.push(model);
@@ -153,20 +153,21 @@ impl Catalogue {
     }
 
     fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = ModelInfo> + 'a {
-        self.mentioning(name).filter(move |model| model.name == name)
+        self.beginning_with(&format!("{name}\"")).filter(move |model| model.name == name)
     }
 
     fn newest_of_family(&self, family: &str) -> Option<ModelInfo> {
-        let kin = self.mentioning(family).filter(|model| names::family(&model.name) == family);
+        let kin = self.beginning_with(family).filter(|model| names::family(&model.name) == family);
         let current =
             kin.filter(|model| names::is_maker(&model.provider) && model.retires.is_none());
         current.max_by(|a, b| a.name.cmp(&b.name))
     }
 
-    /// The added models, and the built-in ones whose line has `text`. Every start of the command looks a
-    /// model up, so the other lines are not parsed.
-    fn mentioning<'a>(&'a self, text: &'a str) -> impl Iterator<Item = ModelInfo> + 'a {
-        let lines = BUILT_IN.lines().skip(1).filter(move |line| line.contains(text));
+    /// The added models, and the built-in ones whose name, with its closing quote, begins with `start`.
+    /// Every start of the command looks a model up, so the other lines are not parsed.
+    fn beginning_with(&self, start: &str) -> impl Iterator<Item = ModelInfo> + use<'_> {
+        let field = format!(r#""name":"{start}"#);
+        let lines = BUILT_IN.lines().skip(1).filter(move |line| line.contains(&field));
         let built_in =
             lines.map(|line| serde_json::from_str(line).expect("a test reads every line"));
         self.added.iter().cloned().chain(built_in)
