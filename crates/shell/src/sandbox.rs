@@ -22,7 +22,11 @@ use tokio::process::Command;
 ///
 /// let sandbox = Sandbox::default().with_root("/srv/reports").hiding(".env").without_network();
 /// match sandbox.gaps(".".as_ref()) {
-///     Ok(gaps) => gaps.iter().for_each(|gap| eprintln!("{gap}")),
+///     Ok(gaps) => {
+///         for gap in gaps {
+///             eprintln!("{gap}");
+///         }
+///     }
 ///     Err(why) => eprintln!("commands will fail: {why}"),
 /// }
 /// let shell = LocalShell::new(".").with_sandbox(sandbox);

@@ -49,7 +49,8 @@ impl<'a> Run<'a> {
 
     /// One life of the process. It sends every prompt again, as a client with no answer would.
     async fn process(&self) -> Result<(), AgentError> {
-        let (parts, config) = (self.scenario.agent)().into_parts()?;
+        let builder = (self.scenario.agent)();
+        let (parts, config) = builder.into_parts()?;
         let scope = parts.child();
         self.world.surround(&scope);
         let llm = SweepLlm {
