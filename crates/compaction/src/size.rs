@@ -2,9 +2,8 @@
 
 use minidsh_llm_api::Header;
 use minidsh_message::{Block, History, Message};
-use minidsh_session_api::State;
+use minidsh_session_api::{SessionConfig, State};
 
-const DEFAULT_WINDOW: u64 = 128_000;
 /// The most that is set aside for a reply when the settings give no limit for one.
 const DEFAULT_REPLY_TOKENS: u64 = 16_384;
 
@@ -31,7 +30,7 @@ impl Size {
     pub(crate) fn of(state: &State, header: &Header) -> Size {
         let surface = state.surface();
         let messages = surface.messages();
-        let window = state.config().context_window.unwrap_or(DEFAULT_WINDOW);
+        let window = state.config().context_window.unwrap_or(SessionConfig::ASSUMED_WINDOW);
         let budget = budget(window, header.model.max_output_tokens);
 
         // This runs before every step, so the totals are kept and only new messages are estimated.

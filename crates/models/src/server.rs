@@ -4,10 +4,7 @@ use minidsh_agent_api::{AgentError, BeforeRequest, Notice, RequestFailed};
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{LlmAdapter, ModelConfig, ModelError};
-use minidsh_session_api::{Playback, SessionContext};
-
-/// What compaction assumes too.
-const ASSUMED_WINDOW: u64 = 128_000;
+use minidsh_session_api::{Playback, SessionConfig, SessionContext};
 
 /// The plugin that changes a session's settings to suit its server.
 ///
@@ -46,11 +43,12 @@ pub async fn served_window(ctx: &Context, model: &ModelConfig) -> Option<u64> {
         Err(error) if error.kind.is_transient() => None,
         Err(error) => {
             let why = error.message;
+            let window = SessionConfig::ASSUMED_WINDOW;
             let text = format!(
-                "the server does not tell its window ({why}), so {ASSUMED_WINDOW} tokens are assumed"
+                "the server does not tell its window ({why}), so {window} tokens are assumed"
             );
             ctx.emit(&Notice::new(text));
-            Some(ASSUMED_WINDOW)
+            Some(window)
         }
     }
 }

@@ -320,6 +320,9 @@ impl From<Header> for RequestHeader {
 }
 
 impl SessionConfig {
+    /// The window, in tokens, that is assumed where nothing tells the model's own.
+    pub const ASSUMED_WINDOW: u64 = 128_000;
+
     /// What one request to `model` has cost. The last [rate](Self::rates) that applies counts, or
     /// else the usual prices. Without either it is 0.
     pub fn cost_of(&self, model: &str, usage: Usage) -> f64 {
