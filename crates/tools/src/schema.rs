@@ -1,8 +1,9 @@
-//! Checking arguments against a tool's schema.
+//! Checking arguments, and other values, against a schema.
 
 use minidsh_message::ToolSpec;
 use minidsh_message::json_size::{self, MAX_VALUES};
 use serde_json::Value;
+use std::fmt::Display;
 use std::sync::Arc;
 
 /// Checks the arguments of every tool of a pipeline.
@@ -38,6 +39,74 @@ fn check_required(schema: &Value, args: &Value) -> Result<(), String> {
     Ok(())
 }
 
+/// Checks any JSON value against `schema`. The error says what is wrong, and where.
+///
+/// Without the feature `jsonschema`, or if the schema does not compile, it checks only `type`,
+/// `enum` and `required`, of the value and of what `properties` and `items` describe in it.
+#[allow(dead_code)]
+pub(crate) fn check_value(schema: &Value, value: &Value) -> Result<(), String> {
+    #[cfg(feature = "jsonschema")]
+    match jsonschema::validator_for(schema) {
+        Ok(validator) => return crate::validators::check_with(&validator, value),
+        Err(error) => {
+            tracing::warn!(%error, "a schema does not compile, so a value is checked only in part");
+        }
+    }
+    check_shape(schema, value, "")
+}
+
+/// `place` is the JSON pointer to `value`.
+fn check_shape(schema: &Value, value: &Value, place: &str) -> Result<(), String> {
+    let types = &schema["type"];
+    if !has_type(value, types) {
+        return Err(fault_at(place, format_args!("value is not of type {types}")));
+    }
+    if let Some(choices) = schema["enum"].as_array()
+        && !choices.contains(value)
+    {
+        return Err(fault_at(place, format_args!("value is not one of {}", schema["enum"])));
+    }
+
+    if let Some(fields) = value.as_object() {
+        check_required(schema, value).map_err(|fault| fault_at(place, fault))?;
+        for (name, field) in fields {
+            if let Some(schema) = schema["properties"].get(name) {
+                check_shape(schema, field, &format!("{place}/{name}"))?;
+            }
+        }
+    }
+    if let Some(items) = value.as_array() {
+        // `items` describes only those that come after the ones in `prefixItems`.
+        let prefix = schema["prefixItems"].as_array().map_or(0, Vec::len);
+        for (index, item) in items.iter().enumerate().skip(prefix) {
+            check_shape(&schema["items"], item, &format!("{place}/{index}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether `value` fits a schema's `type`, which is a name or a list of names.
+fn has_type(value: &Value, types: &Value) -> bool {
+    if let Some(any_of) = types.as_array() {
+        return any_of.iter().any(|name| has_type(value, name));
+    }
+    match types.as_str() {
+        Some("null") => value.is_null(),
+        Some("boolean") => value.is_boolean(),
+        Some("string") => value.is_string(),
+        Some("number") => value.is_number(),
+        // JSON Schema counts 1.0 as an integer.
+        Some("integer") => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+        Some("array") => value.is_array(),
+        Some("object") => value.is_object(),
+        _ => true,
+    }
+}
+
+fn fault_at(place: &str, fault: impl Display) -> String {
+    format!("at `{place}`: {fault}")
+}
+
 /// What the model is told about arguments that could not be read as a JSON object.
 pub(crate) fn explain_broken_args(raw: &str) -> String {
     if !json_size::fits(raw) {
@@ -67,5 +136,40 @@ mod tests {
             let checked = Schemas::default().check(&spec, &args);
             assert_eq!(checked.err().as_deref(), fault, "{args} against {schema}");
         }
+    }
+
+    #[test]
+    fn any_value_is_checked_for_its_type_its_choices_and_its_required_fields() {
+        let seat = json!({"properties": {"seat": {"enum": ["A", "B"]}}, "required": ["seat"]});
+        let pair = json!({"prefixItems": [{"type": "string"}], "items": {"type": "integer"}});
+        for (schema, value, place) in [
+            (json!(true), json!(1), None),
+            (json!({"type": "string"}), json!("yes"), None),
+            (json!({"type": "string"}), json!(1), Some("")),
+            (json!({"type": ["boolean", "null"]}), json!(null), None),
+            (json!({"type": ["boolean", "null"]}), json!("true"), Some("")),
+            (json!({"type": "integer"}), json!(2.0), None),
+            (json!({"type": "integer"}), json!(2.5), Some("")),
+            (seat.clone(), json!({"seat": "A"}), None),
+            (seat.clone(), json!({"seat": "C"}), Some("/seat")),
+            (seat.clone(), json!({}), Some("")),
+            (seat, json!("`required` says nothing of a string"), None),
+            (pair.clone(), json!(["a", 1]), None),
+            (pair, json!(["a", 1, "b"]), Some("/2")),
+            // This one does not compile.
+            (json!({"type": "string", "minLength": "x"}), json!(1), Some("")),
+        ] {
+            for checked in [check_value(&schema, &value), check_shape(&schema, &value, "")] {
+                let fault = checked.err();
+                let found = fault.as_deref().and_then(|fault| fault.split('`').nth(1));
+                assert_eq!(found, place, "{value} against {schema}: {fault:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn other_keywords_are_checked_only_with_the_feature() {
+        let checked = check_value(&json!({"maximum": 9}), &json!(10));
+        assert_eq!(checked.is_err(), cfg!(feature = "jsonschema"));
     }
 }

@@ -25,16 +25,7 @@ impl Validators {
         let Some(validator) = self.validator(spec) else {
             return Ok(());
         };
-        if validator.is_valid(args) {
-            return Ok(());
-        }
-        // Masked, because a faulty value may be long and the model has it already.
-        let faults: Vec<String> = validator
-            .iter_errors(args)
-            .take(MAX_FAULTS)
-            .map(|error| format!("at `{}`: {}", error.instance_path(), error.masked()))
-            .collect();
-        Err(faults.join("; "))
+        check_with(&validator, args)
     }
 
     fn validator(&self, spec: &Arc<ToolSpec>) -> Option<Arc<Validator>> {
@@ -47,6 +38,20 @@ impl Validators {
         cache.push(Compiled { spec: Arc::downgrade(spec), validator: validator.clone() });
         validator
     }
+}
+
+/// The error names the first faults.
+pub(crate) fn check_with(validator: &Validator, value: &Value) -> Result<(), String> {
+    if validator.is_valid(value) {
+        return Ok(());
+    }
+    // Masked, because a faulty value may be long and its sender has it already.
+    let faults: Vec<String> = validator
+        .iter_errors(value)
+        .take(MAX_FAULTS)
+        .map(|error| format!("at `{}`: {}", error.instance_path(), error.masked()))
+        .collect();
+    Err(faults.join("; "))
 }
 
 #[cfg(test)]
