@@ -12,6 +12,8 @@ pub struct Input {
     id: Option<String>,
     source: Option<String>,
     output_schema: Option<Value>,
+    sender: Option<Value>,
+    owner: Option<String>,
 }
 
 impl Input {
@@ -44,6 +46,27 @@ impl Input {
         Input { output_schema: Some(schema), ..self }
     }
 
+    /// Says who sends it: a name, or up to 4 KiB of JSON. It is logged, and the model never sees it.
+    ///
+    /// Tools and guards get it from `Call::sender`, in the turn that takes this input and in that
+    /// turn's subagents. A turn never takes the inputs of two senders.
+    #[must_use]
+    pub fn with_sender(self, sender: impl Into<Value>) -> Self {
+        Input { sender: Some(sender.into()), ..self }
+    }
+
+    /// Says whose session this must be, such as a tenant. A session belongs to the owner of its
+    /// first input, and refuses an input that names another.
+    #[must_use]
+    pub fn with_owner(self, owner: impl Into<String>) -> Self {
+        Input { owner: Some(owner.into()), ..self }
+    }
+
+    /// The id that it was [given](Self::with_id).
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
     pub(crate) fn check_not_blank(&self) -> Result<(), AgentError> {
         if self.content.text.trim().is_empty() && self.content.blocks.is_empty() {
             return Err(AgentError::EmptyInput);
@@ -74,6 +97,8 @@ impl Input {
             .blocks(self.content.blocks)
             .source(self.source)
             .output_schema(self.output_schema)
+            .sender(self.sender)
+            .owner(self.owner)
     }
 }
 

@@ -151,15 +151,28 @@ fn in_step(step: &Step) -> Action {
 
 /// The queued inputs that the next step shows to the model: all steering, and for a turn that has
 /// no input yet, the oldest one that wants a turn.
+///
+/// Tools act for the turn's sender, so what anyone else sends waits for a turn of its own.
 fn due_inputs<'a>(state: &'a State, turn: &Turn) -> Vec<&'a InputQueued> {
+    let turn_sender = if turn.has_input {
+        turn.sender.as_deref()
+    } else {
+        state.queue().next().and_then(|oldest| oldest.sender.as_ref())
+    };
     let mut due = Vec::new();
-    let mut turn_has_input = turn.has_input;
+    let mut wants_prompt = !turn.has_input;
     for input in state.queue() {
+        let has_same_sender = input.sender.as_ref() == turn_sender;
         if input.delivery == Delivery::NextStep {
-            due.push(input);
-        } else if !turn_has_input {
-            due.push(input);
-            turn_has_input = true;
+            // Steering without a sender is the application's own, or a plugin's.
+            if has_same_sender || input.sender.is_none() {
+                due.push(input);
+            }
+        } else if wants_prompt {
+            wants_prompt = false;
+            if has_same_sender {
+                due.push(input);
+            }
         }
     }
     due

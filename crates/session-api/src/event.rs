@@ -73,6 +73,10 @@ crate::event_table::events! {
         source: Option<String>,
         /// A JSON Schema for the answer of the turn that takes this input.
         output_schema: Option<Value>,
+        /// Who sent it, in the application's own terms. The model never sees it.
+        sender: Option<Value>,
+        /// Whose session this must be. A session belongs to the owner of its first input.
+        owner: Option<String>,
     }
 
     /// Work on one request of the user's begins.
@@ -224,6 +228,8 @@ crate::event_table::events! {
     } {
         /// Why. The model sees it.
         reason: Option<String>,
+        /// Who decided, in the application's own terms. The model never sees it.
+        by: Option<Value>,
     }
 
     /// A tool is about to run.

@@ -41,6 +41,10 @@ pub struct Turn {
     pub spent: Spent,
     /// Whether it has claimed an input.
     pub has_input: bool,
+    /// The ids of the inputs that it has claimed, in order.
+    pub inputs: Arc<Vec<String>>,
+    /// For whom it acts: the [sender](InputQueued::sender) of its first input.
+    pub sender: Option<Arc<Value>>,
     /// Whether the surface ends in something that the model has yet to answer.
     pub unanswered: bool,
     /// The schema that its input gave for the answer.
@@ -67,6 +71,8 @@ pub struct State {
     pub(crate) header: Arc<Header>,
     pub(crate) queue: Arc<VecDeque<Arc<InputQueued>>>,
     pub(crate) queue_held: bool,
+    pub(crate) has_had_input: bool,
+    pub(crate) owner: Option<Arc<str>>,
     /// The latest turn, which stays here after it has ended.
     pub(crate) turn: Option<Turn>,
     /// The open step. There is one only while a turn is open.
@@ -119,6 +125,17 @@ impl State {
     /// The first record.
     pub fn start(&self) -> Option<&SessionStart> {
         self.start.as_deref()
+    }
+
+    /// Whose session it is: the [owner](InputQueued::owner) that its first input named.
+    pub fn owner(&self) -> Option<&str> {
+        self.owner.as_deref()
+    }
+
+    /// Whether an input that names this `owner` would be taken: the session is theirs, or has had
+    /// no input yet.
+    pub fn is_open_to(&self, owner: &str) -> bool {
+        !self.has_had_input || self.owner() == Some(owner)
     }
 
     /// The settings in force.

@@ -4,7 +4,7 @@
 //! here is safe to repeat.
 
 use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
-use minidsh_session_api::{ApprovalDecision, Session, State, SubagentLink, Wait};
+use minidsh_session_api::{Session, State, SubagentLink, Wait};
 use minidsh_tools_api::{Call, ToolOutput};
 use std::pin::pin;
 use std::sync::Arc;
@@ -39,7 +39,11 @@ async fn drive(
     call: &Call,
     prompt: &str,
 ) -> Result<Outcome, AgentError> {
-    child.follow_up(Input::new(prompt).with_id(PROMPT_ID)).await?;
+    let mut task = Input::new(prompt).with_id(PROMPT_ID);
+    if let Some(sender) = call.sender() {
+        task = task.with_sender(sender);
+    }
+    child.follow_up(task).await?;
     forward_decisions(child, &parent.state(), call).await?;
 
     let mut running = pin!(go_on(child));
@@ -65,8 +69,9 @@ async fn forward_decisions(child: &Agent, parent: &State, call: &Call) -> Result
         };
         // The child has it already if a crash came after it was forwarded.
         if child.waiting().iter().any(|request| request.id == id) {
-            let reason = decision.reason.clone();
-            child.decide(ApprovalDecision::new(id, decision.approved).reason(reason)).await?;
+            let mut forwarded = decision.clone();
+            forwarded.id = id.to_owned();
+            child.decide(forwarded).await?;
         }
     }
     Ok(())

@@ -3,7 +3,7 @@
 use crate::{BoxError, CancellationToken};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
-use minidsh_session_api::{Custom, Session, SessionError};
+use minidsh_session_api::{Custom, Session, SessionContext, SessionError};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{fmt, sync::Arc};
@@ -68,6 +68,16 @@ impl Call {
     /// The session that logs the call. None for a call made through [`Tools::call`](crate::Tools::call).
     pub fn session(&self) -> Option<&Arc<dyn Session>> {
         self.session.as_ref()
+    }
+
+    /// Who sent the input that this call's turn works on. In a subagent it is the sender of the
+    /// parent's turn. It comes from the log, so it is the same after a restart.
+    ///
+    /// None if the input named no sender, and for a call outside any turn.
+    pub fn sender(&self) -> Option<Value> {
+        // A call that a tool or a hook makes has no session, but is made for the same turn.
+        let session = self.session.clone().or_else(|| self.ctx.session().ok())?;
+        session.state().turn()?.sender.as_deref().cloned()
     }
 
     /// The call's id, which is unique in its session.

@@ -63,10 +63,10 @@ async fn ask_approver(call: &Call, request: &ApprovalRequest) -> Option<Approval
 async fn log_unless_decided(
     session: &dyn Session,
     call_id: &str,
-    given: ApprovalDecision,
+    mut decision: ApprovalDecision,
 ) -> Result<(), SessionError> {
     // It is about this call, whatever id the approver put in it.
-    let decision = ApprovalDecision::new(call_id, given.approved).reason(given.reason);
+    decision.id = call_id.to_owned();
     let batch = |state: &State| match logged_decision(state, call_id) {
         Some(_) => Vec::new(),
         None => vec![decision.into()],

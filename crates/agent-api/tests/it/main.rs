@@ -4,6 +4,7 @@
 mod approvals;
 mod inputs;
 mod lifetime;
+mod senders;
 mod turns;
 
 use minidsh_agent_api::{Agent, Outcome};

@@ -2,7 +2,7 @@
 //!
 //! Two promises rest on them: a `once` call runs at most once, and what runs is what was approved.
 
-use super::{Checked, require};
+use super::{Checked, require, require_small_identity};
 use crate::{
     ApprovalDecision, ApprovalRequest, CallState, Effect, State, SubagentLink, ToolCalled,
     ToolOutcome, ToolResult, ToolStart, ToolSuspend, Wait,
@@ -41,6 +41,7 @@ impl State {
 
     /// `approval/decision`, on a call or on one inside its subagent.
     pub(super) fn decide_approval(&mut self, decision: &ApprovalDecision) -> Checked {
+        require_small_identity(decision.by.as_ref())?;
         let call = self.open_call(SubagentLink::outer_id(&decision.id))?;
         // Nothing is approved before it was shown, and the first decision stands.
         let is_waiting = call.undecided().any(|request| request.id == decision.id);

@@ -10,12 +10,19 @@ mod step;
 mod turn;
 
 use crate::{Event, Record, SessionError, State};
+use serde_json::Value;
 
 /// The error is the rule that was broken, in the words that the user reads.
 type Checked<T = ()> = Result<T, &'static str>;
 
 fn require(holds: bool, rule: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(rule) }
+}
+
+/// An identity names someone. It is no place for their documents, and is kept in memory.
+fn require_small_identity(identity: Option<&Value>) -> Checked {
+    let bytes = identity.map_or(0, |identity| identity.to_string().len());
+    require(bytes <= 4096, "a sender or decider is at most 4 KiB of JSON")
 }
 
 impl State {

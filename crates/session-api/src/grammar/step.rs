@@ -37,13 +37,18 @@ impl State {
             return Err("no such input is queued");
         };
 
-        let output_schema = self.queue[index].output_schema.clone();
+        let input = self.queue[index].clone();
         Arc::make_mut(&mut self.queue).remove(index);
         let turn = self.open_turn()?;
+        // No later input changes whom the turn acts for.
+        if !turn.has_input {
+            turn.sender = input.sender.clone().map(Arc::new);
+        }
         turn.has_input = true;
+        Arc::make_mut(&mut turn.inputs).push(input.id.clone());
         // Steering that gives no schema leaves the turn with the one that it has.
-        if let Some(schema) = output_schema {
-            turn.output_schema = Some(Arc::new(schema));
+        if let Some(schema) = &input.output_schema {
+            turn.output_schema = Some(Arc::new(schema.clone()));
         }
         Ok(())
     }

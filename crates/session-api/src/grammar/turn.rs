@@ -1,6 +1,6 @@
 //! The rules for queued input and for turns, and the count of what they spend.
 
-use super::{Checked, require};
+use super::{Checked, require, require_small_identity};
 use crate::{
     EndReason, InputQueued, Spent, State, SubagentLink, ToolResult, Turn, TurnCancel, TurnEnd,
     TurnStart,
@@ -11,12 +11,23 @@ use std::sync::Arc;
 /// The most inputs that may wait at once.
 const MAX_QUEUE: usize = 10_000;
 
+/// Stores index sessions by their owner, and an index entry has a limit.
+const MAX_OWNER_BYTES: usize = 256;
+
 impl State {
     /// `input/queued`. Input is taken at any point, whatever the agent is doing.
     pub(super) fn queue_input(&mut self, input: &InputQueued) -> Checked {
         // The queue is held in memory, so a sender must not be able to grow it without end.
         require(self.queue.len() < MAX_QUEUE, "10,000 inputs are waiting already")?;
+        require_small_identity(input.sender.as_ref())?;
+        if let Some(owner) = &input.owner {
+            require(owner.len() <= MAX_OWNER_BYTES, "an owner's name is at most 256 bytes")?;
+            // Checked in the append itself, so that two tenants cannot both begin one session.
+            require(self.is_open_to(owner), "the session has another owner")?;
+            self.owner = Some(owner.as_str().into());
+        }
 
+        self.has_had_input = true;
         Arc::make_mut(&mut self.queue).push_back(Arc::new(input.clone()));
         self.queue_held = false;
         Ok(())

@@ -2,6 +2,7 @@
 
 mod limits;
 mod running;
+mod senders;
 mod waiting;
 
 use minidsh::prelude::*;

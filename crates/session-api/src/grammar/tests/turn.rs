@@ -86,6 +86,7 @@ fn a_resumed_turn_keeps_its_work_and_forgets_its_cancel_and_its_spending() {
         number: 1,
         began: 2,
         has_input: true,
+        inputs: vec!["a".to_owned()].into(),
         unanswered: true,
         reply: Some(reply(StopReason::Cancelled).into()),
         ..Turn::default()
