@@ -56,7 +56,12 @@ impl Plugin for ToolPipeline {
 #[async_trait]
 impl Tools for ToolPipeline {
     fn specs(&self, ctx: &Context) -> Vec<Arc<ToolSpec>> {
-        ctx.all_named::<dyn Tool>().iter().map(|(_, tool)| tool.spec()).collect()
+        let specs: Vec<Arc<ToolSpec>> =
+            ctx.all_named::<dyn Tool>().iter().map(|(_, tool)| tool.spec()).collect();
+        for spec in &specs {
+            self.shared.schemas.warn_if_unchecked(spec);
+        }
+        specs
     }
 
     async fn call(&self, ctx: &Context, calls: &[ToolCall]) -> Vec<ToolOutput> {

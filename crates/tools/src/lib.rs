@@ -46,6 +46,19 @@
 //! # Ok(()) }
 //! ```
 //!
+//! # Arguments are fully checked only with the feature `jsonschema`
+//!
+//! **By default this crate checks only that the arguments are an object with the schema's
+//! `required` fields.** A wrong type, a value outside an `enum` and a number above its `maximum` all
+//! reach the guards and the tool. Turn on the feature `jsonschema` to have the whole schema checked.
+//! The crate `minidsh` has it on by default.
+//!
+//! | Build | Schema | What is checked | Warning, through `tracing` |
+//! |---|---|---|---|
+//! | without the feature | any | required fields | once for a pipeline, when it first lists or calls a tool whose schema asks for more |
+//! | with the feature | compiles | the whole schema | none |
+//! | with the feature | does not compile | required fields | once for the tool, at its first call |
+//!
 //! # What the model sees
 //!
 //! Every call ends in exactly one result. An unknown tool, bad arguments, a denial, a panic, a

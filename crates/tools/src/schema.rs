@@ -5,23 +5,68 @@ use minidsh_message::json_size::{self, MAX_VALUES};
 use serde_json::Value;
 use std::fmt::Display;
 use std::sync::Arc;
+#[cfg(not(feature = "jsonschema"))]
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Checks the arguments of every tool of a pipeline.
 #[derive(Default)]
 pub(crate) struct Schemas {
     #[cfg(feature = "jsonschema")]
     validators: crate::validators::Validators,
+    #[cfg(not(feature = "jsonschema"))]
+    has_warned: AtomicBool,
 }
 
 impl Schemas {
     /// The error says what is wrong, in words for the model.
     pub(crate) fn check(&self, spec: &Arc<ToolSpec>, args: &Value) -> Result<(), String> {
+        self.warn_if_unchecked(spec);
         // First, so that the commonest mistake reads the same with and without the feature.
         check_required(&spec.parameters, args)?;
         #[cfg(feature = "jsonschema")]
         self.validators.check(spec, args)?;
         Ok(())
     }
+
+    /// Warns of the first tool whose schema asks for more than this build checks.
+    #[cfg(not(feature = "jsonschema"))]
+    pub(crate) fn warn_if_unchecked(&self, spec: &ToolSpec) {
+        if self.has_warned.load(Ordering::Relaxed) || !has_unchecked_rules(&spec.parameters) {
+            return;
+        }
+        if !self.has_warned.swap(true, Ordering::Relaxed) {
+            tracing::warn!(
+                tool = spec.name,
+                "arguments are checked only for required fields, and not against the rest of a \
+                tool's schema; turn on the feature `jsonschema` of minidsh or minidsh-tools"
+            );
+        }
+    }
+
+    #[cfg(feature = "jsonschema")]
+    pub(crate) fn warn_if_unchecked(&self, _: &ToolSpec) {}
+}
+
+/// Whether `schema` can refuse arguments that [`check_required`] lets pass.
+#[cfg(any(test, not(feature = "jsonschema")))]
+fn has_unchecked_rules(schema: &Value) -> bool {
+    const ANNOTATIONS: [&str; 6] =
+        ["$schema", "$comment", "title", "description", "default", "examples"];
+    let allows_anything = |schema: &Value| match schema.as_object() {
+        Some(keywords) => keywords.keys().all(|keyword| ANNOTATIONS.contains(&keyword.as_str())),
+        None => schema != false,
+    };
+
+    let Some(keywords) = schema.as_object() else {
+        return !allows_anything(schema);
+    };
+    keywords.iter().any(|(keyword, rule)| match keyword.as_str() {
+        "required" => false,
+        "type" => rule != "object",
+        "properties" => rule.as_object().is_some_and(|each| !each.values().all(allows_anything)),
+        "additionalProperties" => !allows_anything(rule),
+        other => !ANNOTATIONS.contains(&other),
+    })
 }
 
 fn check_required(schema: &Value, args: &Value) -> Result<(), String> {
@@ -171,5 +216,20 @@ mod tests {
     fn other_keywords_are_checked_only_with_the_feature() {
         let checked = check_value(&json!({"maximum": 9}), &json!(10));
         assert_eq!(checked.is_err(), cfg!(feature = "jsonschema"));
+    }
+
+    #[test]
+    fn a_schema_has_unchecked_rules_if_it_asks_for_more_than_required_fields() {
+        for (schema, unchecked) in [
+            (json!({}), false),
+            (json!({"type": "object", "title": "Args", "required": ["a"]}), false),
+            (json!({"properties": {"a": {"description": "Any"}, "b": true}}), false),
+            (json!({"additionalProperties": true}), false),
+            (json!({"additionalProperties": false}), true),
+            (json!({"properties": {"a": {"type": "string"}}}), true),
+            (json!({"oneOf": []}), true),
+        ] {
+            assert_eq!(has_unchecked_rules(&schema), unchecked, "{schema}");
+        }
     }
 }

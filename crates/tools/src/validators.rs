@@ -34,7 +34,18 @@ impl Validators {
             return known.validator.clone();
         }
         cache.retain(|known| known.spec.strong_count() > 0);
-        let validator = jsonschema::validator_for(&spec.parameters).ok().map(Arc::new);
+        let validator = match jsonschema::validator_for(&spec.parameters) {
+            Ok(validator) => Some(Arc::new(validator)),
+            Err(error) => {
+                tracing::warn!(
+                    tool = spec.name,
+                    %error,
+                    "a tool's schema does not compile, so its arguments are checked only for \
+                    required fields; correct the schema"
+                );
+                None
+            }
+        };
         cache.push(Compiled { spec: Arc::downgrade(spec), validator: validator.clone() });
         validator
     }

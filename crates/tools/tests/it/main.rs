@@ -6,5 +6,6 @@ mod hooks;
 mod offer;
 mod recovery;
 mod results;
+mod schemas;
 mod stopping;
 mod suspension;
