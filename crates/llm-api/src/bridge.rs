@@ -169,6 +169,18 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_boxed_or_shared_model_is_a_model() {
+        let boxed: Box<dyn Model> = Box::new(Mirror);
+        let shared: Arc<dyn Model> = Arc::new(Mirror);
+        for adapter in [AsAdapter::new(boxed), AsAdapter::new(shared)] {
+            let wrapped = AsModel::new(adapter, ModelConfig::default());
+            let tools = [ToolSpec::new("look", "", json!({}))];
+            let reply = wrapped.complete(&[Message::user("u")], &tools).await.unwrap();
+            assert_eq!(reply.message.content, "User: u, can look");
+        }
+    }
+
+    #[tokio::test]
     async fn later_requests_show_new_messages_and_a_new_header() {
         let first = header("first");
         let mut history = History::from_iter([Message::user("a")]);

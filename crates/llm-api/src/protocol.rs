@@ -5,12 +5,16 @@ use async_trait::async_trait;
 use futures_util::{Stream, StreamExt};
 use minidsh_message::{Message, ToolSpec};
 use std::pin::Pin;
+use std::sync::Arc;
 
 /// The simple protocol: messages in, one reply out.
 ///
 /// A model is not told the request's [settings](crate::ModelConfig), and cannot stream; an
 /// [`LlmAdapter`] is and can. It may be asked the same twice, after a failure or a crash, and its
 /// future is dropped when the turn is cancelled. The [front page](crate) has an example.
+///
+/// `Box<dyn Model>` and `Arc<dyn Model>` are models too, so a program can choose one as it runs, and
+/// agents can share one.
 #[async_trait]
 pub trait Model: Send + Sync + 'static {
     /// Answers `messages`, of which the first is the system prompt if there is one.
@@ -24,6 +28,28 @@ pub trait Model: Send + Sync + 'static {
         tools: &[ToolSpec],
     ) -> Result<ModelResponse, ModelError>;
 }
+
+/// Implements [`Model`] for a pointer to `dyn Model`. There is no impl for every `Box<T>`, since that
+/// would conflict with a user's own for `Box<TheirModel>`.
+macro_rules! forward_model {
+    ($pointer:ty) => {
+        // A method that is left out would silently replace the model's own with the default.
+        #[deny(clippy::missing_trait_methods)]
+        #[async_trait]
+        impl Model for $pointer {
+            async fn complete(
+                &self,
+                messages: &[Message],
+                tools: &[ToolSpec],
+            ) -> Result<ModelResponse, ModelError> {
+                (**self).complete(messages, tools).await
+            }
+        }
+    };
+}
+
+forward_model!(Box<dyn Model>);
+forward_model!(Arc<dyn Model>);
 
 /// A piece of a streamed reply.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -16,6 +16,9 @@ use std::{sync::Arc, time::Duration};
 /// Only `call` may have an effect. The other methods are asked any number of times, also about
 /// calls that never run.
 ///
+/// `Box<dyn Tool>` and `Arc<dyn Tool>` are tools too, so one list can hold tools of several types,
+/// and agents can share one.
+///
 /// ```
 /// use minidsh_tools_api::{BoxError, Call, Effect, Tool, ToolOutput, async_trait};
 /// use minidsh_tools_api::{context::Scope, message::ToolSpec, serde_json::json};
@@ -117,3 +120,57 @@ pub trait Tool: Send + Sync + 'static {
         None
     }
 }
+
+/// Implements [`Tool`] for a pointer to `dyn Tool`. There is no impl for every `Box<T>`, since that
+/// would conflict with a user's own for `Box<TheirTool>`.
+macro_rules! forward_tool {
+    ($pointer:ty) => {
+        // A method that is left out would silently replace the tool's own with the default.
+        #[deny(clippy::missing_trait_methods)]
+        #[async_trait]
+        impl Tool for $pointer {
+            fn spec(&self) -> Arc<ToolSpec> {
+                (**self).spec()
+            }
+
+            async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
+                (**self).call(call).await
+            }
+
+            fn execution_mode(&self) -> ExecutionMode {
+                (**self).execution_mode()
+            }
+
+            fn effect(&self) -> Effect {
+                (**self).effect()
+            }
+
+            fn timeout(&self) -> Option<Duration> {
+                (**self).timeout()
+            }
+
+            async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
+                (**self).intent(call).await
+            }
+
+            async fn footprint(&self, call: &Call) -> Footprint {
+                (**self).footprint(call).await
+            }
+
+            fn describe(&self, args: &Value) -> CallDescription {
+                (**self).describe(args)
+            }
+
+            async fn preview(&self, call: &Call) -> Option<String> {
+                (**self).preview(call).await
+            }
+
+            fn built_in_since(&self) -> Option<Release> {
+                (**self).built_in_since()
+            }
+        }
+    };
+}
+
+forward_tool!(Box<dyn Tool>);
+forward_tool!(Arc<dyn Tool>);
