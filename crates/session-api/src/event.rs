@@ -251,6 +251,21 @@ crate::event_table::events! {
         waits_for: Wait,
     } {}
 
+    /// Something came that a call waits for, or will. It is taken once.
+    "wait/delivery" WaitDelivery {
+        /// The [key](crate::Expected::key) that it is for.
+        key: String,
+    } {
+        /// What came.
+        value: Value,
+        /// Nothing came before the deadline.
+        timed_out: bool,
+        /// Who delivered it, in the application's own terms. The model never sees it.
+        by: Option<Value>,
+        /// A delivery whose id the session has seen before is ignored.
+        id: Option<String>,
+    }
+
     /// A call's one result.
     "tool/result" ToolResult {
         /// The call.
@@ -294,6 +309,7 @@ impl Event {
             // Whoever sent one of these is told that it was accepted, and will not send it again.
             Event::InputQueued(_)
             | Event::ApprovalDecision(_)
+            | Event::WaitDelivery(_)
             | Event::TurnCancel(_)
             | Event::SessionRewind(_) => true,
             // The caller is about to act on the turn's outcome.

@@ -74,6 +74,7 @@
 //! it only reads is believed. Nothing is ever removed from a log, so a rewind or an edit hides text
 //! from the model but not from the store.
 
+mod awaited;
 mod built_in;
 mod clock;
 mod depth_limit;
@@ -98,6 +99,7 @@ mod test_states;
 mod unknown;
 mod values;
 
+pub use awaited::{Awaited, Expected, Question};
 pub use built_in::BuiltIn;
 pub use clock::Clock;
 pub use edit::Edit;

@@ -25,8 +25,8 @@ pub type Decide<'a> = Box<dyn FnOnce(&State) -> Vec<Event> + Send + 'a>;
 ///   only after the store has it, so no one acts on a fact that a crash of the process could undo.
 /// - **Durable where it matters.** A batch with an event that [needs it](Event::needs_sync) survives
 ///   a power cut too, with all before it.
-/// - **Repeats are dropped.** An input or a cancel whose sender gave it an id is left out if an
-///   earlier batch had that id, also before a restart. A sender that is in doubt can send again.
+/// - **Repeats are dropped.** An input, a cancel or a delivery whose sender gave it an id is left out
+///   if an earlier batch had that id, also before a restart. A sender in doubt can send again.
 /// - **Cancel safety.** If the future of an append is dropped, the batch is appended whole or not at
 ///   all, and the session stays usable.
 ///

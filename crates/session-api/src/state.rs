@@ -1,8 +1,8 @@
 //! What a log folds to.
 
 use crate::{
-    ApprovalRequest, AssistantMessage, InputQueued, Record, SessionConfig, SessionError,
-    SessionStart, Step, Surface, TurnCancel, TurnEnd,
+    ApprovalRequest, AssistantMessage, Awaited, CallStatus, InputQueued, Record, SessionConfig,
+    SessionError, SessionStart, Step, Surface, TurnCancel, TurnEnd, WaitDelivery,
 };
 use minidsh_llm_api::{Header, Request, Usage};
 use minidsh_message::History;
@@ -71,6 +71,8 @@ pub struct State {
     pub(crate) header: Arc<Header>,
     pub(crate) queue: Arc<VecDeque<Arc<InputQueued>>>,
     pub(crate) queue_held: bool,
+    /// Deliveries that came before any call waited for them, oldest first.
+    pub(crate) early_deliveries: Arc<Vec<Arc<WaitDelivery>>>,
     pub(crate) has_had_input: bool,
     pub(crate) owner: Option<Arc<str>>,
     /// The latest turn, which stays here after it has ended.
@@ -183,6 +185,31 @@ impl State {
     pub fn waiting(&self) -> Vec<ApprovalRequest> {
         let Some(step) = &self.step else { return Vec::new() };
         step.calls.iter().flat_map(|call| call.undecided()).cloned().collect()
+    }
+
+    /// All that the open turn's calls wait for: approvals, deliveries, answers and timers. A turn
+    /// that is cancelled waits for nothing.
+    pub fn awaited(&self) -> Vec<Awaited> {
+        match &self.step {
+            Some(step) if self.cancel().is_none() => {
+                step.open_calls().flat_map(|call| call.awaited()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The earliest deadline of what is [awaited](Self::awaited), in milliseconds since 1970.
+    pub fn deadline(&self) -> Option<u64> {
+        self.awaited().iter().filter_map(Awaited::deadline).min()
+    }
+
+    /// Whether a turn is open and can go no further until something comes from outside.
+    pub fn is_suspended(&self) -> bool {
+        let Some(step) = &self.step else { return false };
+        let any_call_is = |status| step.calls.iter().any(|call| call.status() == status);
+        self.cancel().is_none()
+            && any_call_is(CallStatus::Waiting)
+            && !any_call_is(CallStatus::Ready)
     }
 
     /// What the model sees, with each entry's place in the log.

@@ -1,8 +1,8 @@
 //! The open step and its calls.
 
 use crate::{
-    ApprovalDecision, ApprovalRequest, AssistantMessage, ToolCalled, ToolOutcome, ToolResult,
-    ToolStart, Wait,
+    ApprovalDecision, ApprovalRequest, AssistantMessage, Awaited, ToolCalled, ToolOutcome,
+    ToolResult, ToolStart, Wait, WaitDelivery,
 };
 use minidsh_llm_api::ModelError;
 use std::sync::Arc;
@@ -80,6 +80,10 @@ pub struct CallState {
     pub in_doubt: bool,
     /// What it is suspended for.
     pub waits_for: Option<Wait>,
+    /// All that was delivered to it, in order.
+    pub received: Vec<Arc<WaitDelivery>>,
+    /// How many of those it had when it last suspended.
+    pub(crate) received_before_wait: usize,
     /// Its result.
     pub result: Option<Arc<ToolResult>>,
 }
@@ -93,6 +97,8 @@ impl CallState {
             started: None,
             in_doubt: false,
             waits_for: None,
+            received: Vec::new(),
+            received_before_wait: 0,
             result: None,
         }
     }
@@ -114,7 +120,28 @@ impl CallState {
                 let any_decided = self.undecided().count() < requests.len();
                 if any_decided { CallStatus::Ready } else { CallStatus::Waiting }
             }
+            Some(Wait::Any(awaited)) => {
+                let any_came = awaited.iter().any(|one| self.has_come(one));
+                if any_came { CallStatus::Ready } else { CallStatus::Waiting }
+            }
         }
+    }
+
+    /// What it still waits for, inside its subagent too.
+    pub fn awaited(&self) -> Vec<Awaited> {
+        let mut awaited: Vec<Awaited> = self.undecided().cloned().map(Awaited::Approval).collect();
+        match &self.waits_for {
+            Some(_) if self.result.is_some() => {}
+            Some(Wait::External(what)) => {
+                awaited.push(Awaited::External { id: self.called.id.clone(), what: what.clone() });
+            }
+            Some(Wait::Any(all)) => {
+                let others = all.iter().filter(|one| !matches!(one, Awaited::Approval(_)));
+                awaited.extend(others.filter(|one| !self.has_come(one)).cloned());
+            }
+            Some(Wait::Approvals(_) | Wait::EarlierCall) | None => {}
+        }
+        awaited
     }
 
     /// The decision on the call itself.
@@ -136,11 +163,26 @@ impl CallState {
     /// The approvals that it still waits for: its own, and then those of calls inside it.
     pub(crate) fn undecided(&self) -> impl Iterator<Item = &ApprovalRequest> {
         let own = self.asked.as_deref();
-        let inner = match &self.waits_for {
-            Some(Wait::Approvals(requests)) => requests.as_slice(),
-            _ => &[],
-        };
+        let inner = self.waits_for.iter().flat_map(Wait::approvals);
         own.into_iter().chain(inner).filter(|request| self.awaits(request))
+    }
+
+    /// Whether it waits for a delivery to `key`.
+    pub(crate) fn expects(&self, key: &str) -> bool {
+        let is_for_key = |one: &Awaited| matches!(one, Awaited::Delivery(_)) && one.id() == key;
+        self.awaited().iter().any(is_for_key)
+    }
+
+    fn has_come(&self, awaited: &Awaited) -> bool {
+        match awaited {
+            Awaited::Approval(request) => self.decision_on(&request.id).is_some(),
+            Awaited::Delivery(expected) => {
+                // A tool may wait for one key twice, and an earlier delivery does not end this wait.
+                let since_wait = &self.received[self.received_before_wait..];
+                since_wait.iter().any(|delivery| delivery.key == expected.key)
+            }
+            Awaited::External { .. } => false,
+        }
     }
 
     fn awaits(&self, request: &ApprovalRequest) -> bool {

@@ -1,6 +1,6 @@
 //! The choices that events record: deliveries, reasons, effect classes, outcomes and waits.
 
-use crate::ApprovalRequest;
+use crate::{ApprovalRequest, Awaited};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -118,4 +118,17 @@ pub enum Wait {
     EarlierCall,
     /// Something outside, in words. Resuming the session asks the tool again.
     External(String),
+    /// Any one of these. A tool waits for one delivery, and a subagent for all that its calls do.
+    Any(Vec<Awaited>),
+}
+
+impl Wait {
+    /// The approvals among what is waited for.
+    pub(crate) fn approvals(&self) -> Vec<&ApprovalRequest> {
+        match self {
+            Wait::Approvals(requests) => requests.iter().collect(),
+            Wait::Any(awaited) => awaited.iter().filter_map(Awaited::as_approval).collect(),
+            Wait::EarlierCall | Wait::External(_) => Vec::new(),
+        }
+    }
 }

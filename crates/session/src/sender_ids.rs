@@ -1,9 +1,9 @@
-//! Knowing an input or a cancel that is sent a second time.
+//! Knowing an input, a cancel or a delivery that is sent a second time.
 
 use minidsh_session_api::{Event, InputQueued, Record};
 use std::collections::HashSet;
 
-/// The ids that senders gave the inputs and cancels in a log.
+/// The ids that senders gave the inputs, cancels and deliveries in a log.
 ///
 /// They grow with the log, and so are kept here and not in the state, which every append clones.
 #[derive(Default)]
@@ -26,6 +26,7 @@ fn sender_id(record: &Record) -> Option<&str> {
         // An id that was made from the `seq` is no sender's, and is not worth the memory.
         Event::InputQueued(input) if input.id != InputQueued::id_at(record.seq) => Some(&input.id),
         Event::TurnCancel(cancel) => cancel.id.as_deref(),
+        Event::WaitDelivery(delivery) => delivery.id.as_deref(),
         _ => None,
     }
 }

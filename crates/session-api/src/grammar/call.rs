@@ -81,18 +81,19 @@ impl State {
             let may_run_again =
                 call.started.as_ref().is_some_and(|start| start.effect != Effect::Once);
             require(may_run_again, "only a started call that may run again can suspend")?;
-            if let Wait::Approvals(requests) = &suspend.waits_for {
-                // A decision finds its call by this id alone.
-                require(
-                    requests.iter().all(|request| is_inside(&request.id, &suspend.id)),
-                    "an inner approval's id begins with the call's and a `/`",
-                )?;
-            }
+            // A decision finds its call by this id alone.
+            let requests = suspend.waits_for.approvals();
+            require(
+                requests.iter().all(|request| is_inside(&request.id, &suspend.id)),
+                "an inner approval's id begins with the call's and a `/`",
+            )?;
             // The tool has run since the decisions on calls inside it, and so has used them up.
             call.decisions.retain(|decision| decision.id == suspend.id);
         }
 
         call.waits_for = Some(suspend.waits_for.clone());
+        call.received_before_wait = call.received.len();
+        self.hand_over_early_deliveries();
         Ok(())
     }
 

@@ -5,6 +5,7 @@
 //! way that a log nests: a [`session`] has [`turn`]s, a turn has [`step`]s, and a step has [`call`]s.
 
 mod call;
+mod delivery;
 mod session;
 mod step;
 mod turn;
@@ -85,6 +86,7 @@ impl State {
             Event::ApprovalDecision(decision) => self.decide_approval(decision)?,
             Event::ToolStart(start) => self.start_call(start)?,
             Event::ToolSuspend(suspend) => self.suspend_call(suspend)?,
+            Event::WaitDelivery(delivery) => self.deliver(delivery)?,
             Event::ToolResult(result) => self.finish_call(result)?,
         }
         Ok(())

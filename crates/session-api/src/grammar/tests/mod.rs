@@ -1,6 +1,7 @@
 //! Each rule has a record that it accepts and one that it refuses. The files match the grammar's.
 
 mod call;
+mod delivery;
 mod identity;
 mod session;
 mod step;
