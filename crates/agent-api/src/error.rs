@@ -21,6 +21,9 @@ pub enum AgentError {
     /// No approval of this id is waiting.
     #[error("no approval {0:?} is waiting")]
     NotWaiting(String),
+    /// The session has had no input of this id.
+    #[error("the session has no input {0:?}")]
+    UnknownInput(String),
     /// The input has neither text nor blocks.
     #[error("the input is empty")]
     EmptyInput,

@@ -68,6 +68,16 @@ pub trait AgentLoop: Send + Sync + 'static {
     ///
     /// If the last turn ended in an error, as [`Outcome::of`] says, or if the loop cannot go on.
     async fn advance(&self, ctx: &Context) -> Result<Outcome, AgentError>;
+
+    /// Like [`advance`](Self::advance), but may return as soon as one turn has ended, so that its
+    /// caller need not wait for the turns that are queued behind it.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`advance`](Self::advance).
+    async fn advance_turn(&self, ctx: &Context) -> Result<Outcome, AgentError> {
+        self.advance(ctx).await
+    }
 }
 
 /// The hook before each step's request, and the only place to alter what the model sees.

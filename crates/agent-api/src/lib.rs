@@ -40,20 +40,24 @@
 //! while a caller awaits one of the methods that return an `Outcome`.
 
 mod agent;
+mod cancel;
 mod error;
 mod hooks;
 mod input;
 mod notice;
 mod outcome;
 mod resume;
+mod status;
 
 pub use agent::Agent;
+pub use cancel::{cancel_input_batch, interrupt_batch};
 pub use error::AgentError;
 pub use hooks::{AgentLoop, BeforeDone, BeforeRequest, Ending, RequestFailed};
 pub use input::Input;
 pub use notice::Notice;
 pub use outcome::Outcome;
 pub use resume::resume_batch;
+pub use status::{InputStatus, Outcomes};
 
 pub use async_trait::async_trait;
 pub use minidsh_context as context;

@@ -34,34 +34,53 @@ impl Plugin for LogLoop {
 #[async_trait]
 impl AgentLoop for LogLoop {
     async fn advance(&self, ctx: &Context) -> Result<Outcome, AgentError> {
-        let session = ctx.session()?;
-        let mut cancel = CancelWatch::new(ctx, session.clone());
-        let mut spans = Spans::default();
-        loop {
-            let state = session.state();
-            cancel.follow(&state);
-            let span = spans.follow(session.id(), &state);
+        drive(ctx, Until::Rest).await
+    }
 
-            match next(&state) {
-                Action::Record(batch) if ends_as_done(&batch) => {
-                    finish(ctx, &session, &cancel, &state).instrument(span).await?;
-                }
-                Action::Record(batch) => record(&session, &state, batch).await?,
-                Action::CallModel => {
-                    request::call_model(ctx, &session, &cancel).instrument(span).await?;
-                }
-                Action::Mend(error) => {
-                    mend(ctx, &session, &cancel, &error).instrument(span).await?
-                }
-                Action::RunTools => run_tools(ctx, &session, &cancel).instrument(span).await?,
-                Action::Suspend => {
-                    // The wait may be long, and the caller will tell people of it.
-                    session.sync().await?;
-                    return Outcome::of(&state);
-                }
-                // The end of a turn is synced as it is appended.
-                Action::Idle => return Outcome::of(&state),
+    async fn advance_turn(&self, ctx: &Context) -> Result<Outcome, AgentError> {
+        drive(ctx, Until::EndOfTurn).await
+    }
+}
+
+/// How far to go, if nothing suspends the turn before.
+#[derive(PartialEq)]
+enum Until {
+    Rest,
+    EndOfTurn,
+}
+
+async fn drive(ctx: &Context, until: Until) -> Result<Outcome, AgentError> {
+    let session = ctx.session()?;
+    let mut cancel = CancelWatch::new(ctx, session.clone());
+    let mut spans = Spans::default();
+    let mut has_seen_a_turn = false;
+    loop {
+        let state = session.state();
+        cancel.follow(&state);
+        let span = spans.follow(session.id(), &state);
+        if state.turn().is_some() {
+            has_seen_a_turn = true;
+        } else if has_seen_a_turn && until == Until::EndOfTurn {
+            return Outcome::of(&state);
+        }
+
+        match next(&state) {
+            Action::Record(batch) if ends_as_done(&batch) => {
+                finish(ctx, &session, &cancel, &state).instrument(span).await?;
             }
+            Action::Record(batch) => record(&session, &state, batch).await?,
+            Action::CallModel => {
+                request::call_model(ctx, &session, &cancel).instrument(span).await?;
+            }
+            Action::Mend(error) => mend(ctx, &session, &cancel, &error).instrument(span).await?,
+            Action::RunTools => run_tools(ctx, &session, &cancel).instrument(span).await?,
+            Action::Suspend => {
+                // The wait may be long, and the caller will tell people of it.
+                session.sync().await?;
+                return Outcome::of(&state);
+            }
+            // The end of a turn is synced as it is appended.
+            Action::Idle => return Outcome::of(&state),
         }
     }
 }

@@ -79,6 +79,12 @@ crate::event_table::events! {
         owner: Option<String>,
     }
 
+    /// A queued input is withdrawn. The model never sees it.
+    "input/cancel" InputCancel {
+        /// Its id.
+        input: String,
+    } {}
+
     /// Work on one request of the user's begins.
     "turn/start" TurnStart {} {
         /// The number of the turn that this one goes on with, and whose number it keeps.
@@ -96,6 +102,8 @@ crate::event_table::events! {
         detail: Option<String>,
         /// A cancel whose id the session has seen before is ignored.
         id: Option<String>,
+        /// The one input that is meant. Other queued input then goes on.
+        input: Option<String>,
     }
 
     /// The turn is over.
@@ -308,6 +316,7 @@ impl Event {
             Event::ToolStart(start) => start.effect != Effect::Read,
             // Whoever sent one of these is told that it was accepted, and will not send it again.
             Event::InputQueued(_)
+            | Event::InputCancel(_)
             | Event::ApprovalDecision(_)
             | Event::WaitDelivery(_)
             | Event::TurnCancel(_)

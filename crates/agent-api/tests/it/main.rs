@@ -4,6 +4,7 @@
 mod approvals;
 mod inputs;
 mod lifetime;
+mod outcomes;
 mod senders;
 mod turns;
 

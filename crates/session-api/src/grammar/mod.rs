@@ -69,6 +69,7 @@ impl State {
             Event::Custom(_) => {}
 
             Event::InputQueued(input) => self.queue_input(input)?,
+            Event::InputCancel(cancel) => self.cancel_input(cancel)?,
             Event::TurnStart(start) => self.start_turn(seq, start)?,
             Event::TurnCancel(cancel) => self.cancel_turn(cancel)?,
             Event::TurnEnd(end) => self.end_turn(end)?,

@@ -33,12 +33,7 @@ impl State {
     /// Moves an input from the queue to the open turn. The record that shows an input to the model
     /// is the one that takes it off the queue, so no crash can lose it or show it twice.
     fn claim_input(&mut self, id: &str) -> Checked {
-        let Some(index) = self.queue.iter().position(|input| input.id == id) else {
-            return Err("no such input is queued");
-        };
-
-        let input = self.queue[index].clone();
-        Arc::make_mut(&mut self.queue).remove(index);
+        let input = self.unqueue(id)?;
         let turn = self.open_turn()?;
         // No later input changes whom the turn acts for.
         if !turn.has_input {

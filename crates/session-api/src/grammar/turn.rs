@@ -2,8 +2,8 @@
 
 use super::{Checked, require, require_small_identity};
 use crate::{
-    EndReason, InputQueued, Spent, State, SubagentLink, ToolResult, Turn, TurnCancel, TurnEnd,
-    TurnStart,
+    EndReason, InputCancel, InputQueued, Spent, State, SubagentLink, ToolResult, Turn, TurnCancel,
+    TurnEnd, TurnStart,
 };
 use minidsh_llm_api::{StopReason, Usage};
 use std::sync::Arc;
@@ -33,6 +33,21 @@ impl State {
         Ok(())
     }
 
+    /// `input/cancel`. An input that the model has seen is stopped with its turn instead.
+    pub(super) fn cancel_input(&mut self, cancel: &InputCancel) -> Checked {
+        self.unqueue(&cancel.input)?;
+        Ok(())
+    }
+
+    pub(super) fn unqueue(&mut self, id: &str) -> Checked<Arc<InputQueued>> {
+        let Some(index) = self.queue.iter().position(|input| input.id == id) else {
+            return Err("no such input is queued");
+        };
+        let input = self.queue[index].clone();
+        Arc::make_mut(&mut self.queue).remove(index);
+        Ok(input)
+    }
+
     /// `turn/start`
     pub(super) fn start_turn(&mut self, seq: u64, start: &TurnStart) -> Checked {
         // There is one surface, so one turn at a time can add to it.
@@ -57,7 +72,7 @@ impl State {
             turn.cancel = Some(Arc::new(cancel.clone()));
         }
         // Whoever interrupts an agent does not want it to start on the next input.
-        if cancel.reason == EndReason::Interrupted {
+        if cancel.reason == EndReason::Interrupted && cancel.input.is_none() {
             self.queue_held = true;
         }
         Ok(())
