@@ -2,10 +2,15 @@
 
 use crate::AgentError;
 use minidsh_session_api::{ApprovalRequest, EndReason, State};
+use serde::Serialize;
 use std::fmt;
 
 /// Where an agent left off. It prints as the answer, or as why there is none.
-#[derive(Debug, Clone, PartialEq)]
+///
+/// It serializes as the variant's name in `type`, and what the variant holds in `data`:
+/// `{"type": "done", "data": "Hello"}`, or `{"type": "idle"}`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
     /// The model finished, with this answer.

@@ -2,7 +2,7 @@
 
 use crate::ModelError;
 use minidsh_message::Message;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use std::ops::AddAssign;
 use std::time::Duration;
 
@@ -97,7 +97,19 @@ impl From<Message> for ModelResponse {
 }
 
 /// News of a reply on its way. Deltas are live events, and are never logged.
-#[derive(Debug, Clone, PartialEq, Eq)]
+///
+/// It serializes as the variant's name in `type`, and what the variant holds in `data`:
+///
+/// ```json
+/// {"type": "text", "data": "Hel"}
+/// {"type": "reasoning", "data": "Hmm"}
+/// {"type": "call", "data": {"index": 0, "name": "look"}}
+/// {"type": "arguments", "data": {"index": 0, "text": "{}"}}
+/// {"type": "discard"}
+/// {"type": "retry", "data": {"attempt": 1, "wait_ms": 1500, "error": {"kind": "overloaded", "message": "busy"}}}
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Delta {
     /// More of the answer.
@@ -128,10 +140,15 @@ pub enum Delta {
         /// The number of the attempt that failed, from 1.
         attempt: u32,
         /// The pause before the next.
+        #[serde(rename = "wait_ms", serialize_with = "as_millis")]
         wait: Duration,
         /// Why it failed.
         error: Box<ModelError>,
     },
+}
+
+fn as_millis<S: Serializer>(wait: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_u64(u64::try_from(wait.as_millis()).unwrap_or(u64::MAX))
 }
 
 impl Delta {
@@ -154,7 +171,9 @@ impl Delta {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorKind;
     use minidsh_message::ToolCall;
+    use serde_json::json;
 
     #[test]
     fn usage_adds_up_field_by_field() {
@@ -191,5 +210,28 @@ mod tests {
         let call = answer.clone().with_call(ToolCall::parse("c", "look", ""));
         assert_eq!(ModelResponse::from(answer).stop_reason, StopReason::EndTurn);
         assert_eq!(ModelResponse::from(call).stop_reason, StopReason::ToolUse);
+    }
+
+    #[test]
+    fn a_delta_serializes_as_its_type_and_its_data() {
+        let busy = ModelError::new(ErrorKind::Overloaded, "busy");
+        let deltas = [
+            Delta::Text("Hel".into()),
+            Delta::Reasoning("Hmm".into()),
+            Delta::call(0, "look"),
+            Delta::arguments(0, "{}"),
+            Delta::Discard,
+            Delta::retry(1, Duration::from_millis(1500), busy),
+        ];
+        let error = json!({"kind": "overloaded", "message": "busy"});
+        let expected = json!([
+            {"type": "text", "data": "Hel"},
+            {"type": "reasoning", "data": "Hmm"},
+            {"type": "call", "data": {"index": 0, "name": "look"}},
+            {"type": "arguments", "data": {"index": 0, "text": "{}"}},
+            {"type": "discard"},
+            {"type": "retry", "data": {"attempt": 1, "wait_ms": 1500, "error": error}},
+        ]);
+        assert_eq!(json!(deltas), expected);
     }
 }

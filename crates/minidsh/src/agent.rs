@@ -6,10 +6,21 @@ use crate::llm_api::Delta;
 use crate::session_api::Record;
 use crate::tools_api::ToolProgress;
 use crate::{Builder, agent_api};
+use serde::Serialize;
 use std::ops::Deref;
 
 /// Something that has just happened in an agent.
-#[derive(Debug, Clone, PartialEq)]
+///
+/// It serializes as the variant's name in `type`, and what the variant holds in `data`. A record has
+/// the form that it has in the log, and [`Delta`] lists its own forms.
+///
+/// ```json
+/// {"type": "record", "data": {"seq": 4, "time": 1000, "type": "step/start"}}
+/// {"type": "delta", "data": {"type": "text", "data": "Hel"}}
+/// {"type": "progress", "data": {"id": "call_7", "text": "Compiling"}}
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AgentEvent {
     /// A record was appended to its log.

@@ -4,12 +4,12 @@ use crate::{BoxError, CancellationToken};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_session_api::{Custom, Session, SessionContext, SessionError};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::{fmt, sync::Arc};
 
 /// Output of a call that is still running. A live event, never logged.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ToolProgress {
     /// The call's [id](Call::id).

@@ -4,6 +4,7 @@ mod agent;
 mod ask;
 mod builder;
 mod defaults;
+mod json;
 mod spans;
 
 use minidsh::prelude::*;
