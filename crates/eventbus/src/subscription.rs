@@ -12,7 +12,8 @@ use std::task::{self, Poll, Waker};
 /// How many unread events a subscription holds.
 const CAPACITY: usize = 65_536;
 
-/// The reader fell more than 65,536 events behind, and the oldest were dropped.
+/// The reader fell more than 65,536 events behind, or more than its subscription's
+/// [bytes](Subscription::with_size), and the oldest were dropped.
 ///
 /// The stream goes on after this, with the oldest event that was kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -23,21 +24,53 @@ pub struct Lagged {
     pub missed: u64,
 }
 
+type SizeOf<T> = dyn Fn(&T) -> usize + Send + Sync;
+
 struct Queue<T> {
-    items: VecDeque<T>,
+    items: VecDeque<Unread<T>>,
+    /// The sum of the items' bytes.
+    bytes: usize,
+    max_bytes: usize,
+    /// Without it, items count as no bytes.
+    size_of: Option<Arc<SizeOf<T>>>,
     /// How many items were dropped since the reader was last told.
     missed: u64,
     /// Set while the reader waits.
     reader: Option<Waker>,
 }
 
+struct Unread<T> {
+    item: T,
+    bytes: usize,
+}
+
 impl<T> Queue<T> {
-    fn push(&mut self, item: T) {
-        if self.items.len() == CAPACITY {
-            self.items.pop_front();
+    fn new() -> Self {
+        Queue {
+            items: VecDeque::new(),
+            bytes: 0,
+            max_bytes: usize::MAX,
+            size_of: None,
+            missed: 0,
+            reader: None,
+        }
+    }
+
+    fn pop(&mut self) -> Option<T> {
+        let oldest = self.items.pop_front()?;
+        self.bytes -= oldest.bytes;
+        Some(oldest.item)
+    }
+
+    fn push(&mut self, item: T, bytes: usize) {
+        // Events come in bursts, so one huge item would otherwise cost even a prompt reader some.
+        let bytes = bytes.min(self.max_bytes.div_ceil(2));
+        while self.items.len() == CAPACITY || self.bytes > self.max_bytes - bytes {
+            self.pop();
             self.missed += 1;
         }
-        self.items.push_back(item);
+        self.bytes += bytes;
+        self.items.push_back(Unread { item, bytes });
         if let Some(reader) = self.reader.take() {
             reader.wake();
         }
@@ -55,13 +88,12 @@ pub struct Subscription<T> {
 impl<T: Send + 'static> Subscription<T> {
     /// A stream of nothing yet; [`with`](Self::with) adds each type of event.
     pub fn new(ctx: &Context) -> Self {
-        let queue = Queue { items: VecDeque::new(), missed: 0, reader: None };
         let watched = ctx.clone();
         // Fused, since it is polled again for each item that is left after the end.
         let scope_ended = async move { watched.ended().await }.fuse();
         Subscription {
             observers: ctx.group(),
-            queue: Arc::new(Mutex::new(queue)),
+            queue: Arc::new(Mutex::new(Queue::new())),
             scope_ended: Box::pin(scope_ended),
         }
     }
@@ -76,10 +108,44 @@ impl<T: Send + 'static> Subscription<T> {
     ) -> Self {
         let queue = self.queue.clone();
         observer::add(self.observers.context(), move |event, ctx| {
-            if let Some(item) = pick(event, ctx) {
-                lock(&queue).push(item);
-            }
+            let Some(item) = pick(event, ctx) else { return };
+            // Measured outside the lock, since that may take long and the reader would wait.
+            let size_of = lock(&queue).size_of.clone();
+            let bytes = size_of.map_or(0, |size_of| size_of(&item));
+            lock(&queue).push(item, bytes);
         });
+        self
+    }
+
+    /// Limits the unread items to `max_bytes` together, where `size_of` gives an item's bytes. Past
+    /// that the oldest are dropped, as they are past the limit on their number.
+    ///
+    /// An item counts as at most half of `max_bytes`, so one of any size reaches a reader who keeps
+    /// up, and at most two that large are held. Items that are queued already are not measured.
+    ///
+    /// ```
+    /// use minidsh_eventbus::{EventBus, context::Scope};
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() {
+    /// let ctx = Scope::new();
+    /// let mut words = ctx.subscribe::<&str>().with_size(10, |word| word.len());
+    /// for word in ["one", "two", "three"] {
+    ///     ctx.emit(&word);
+    /// }
+    /// assert_eq!(words.recv().await.unwrap().unwrap_err().missed, 1);
+    /// assert_eq!(words.recv().await, Some(Ok("two")));
+    /// # }
+    /// ```
+    #[must_use]
+    pub fn with_size(
+        self,
+        max_bytes: usize,
+        size_of: impl Fn(&T) -> usize + Send + Sync + 'static,
+    ) -> Self {
+        let mut queue = lock(&self.queue);
+        queue.max_bytes = max_bytes;
+        queue.size_of = Some(Arc::new(size_of));
+        drop(queue);
         self
     }
 
@@ -108,7 +174,7 @@ impl<T> Stream for Subscription<T> {
             let missed = std::mem::take(&mut queue.missed);
             return Poll::Ready(Some(Err(Lagged { missed })));
         }
-        if let Some(item) = queue.items.pop_front() {
+        if let Some(item) = queue.pop() {
             return Poll::Ready(Some(Ok(item)));
         }
         if self.observers.context().has_ended() {
@@ -198,6 +264,40 @@ mod tests {
         assert_eq!(events.recv().await, Some(Err(Lagged { missed: 10 })));
         assert_eq!(events.recv().await, Some(Ok(10)));
         assert_eq!(unless_stalled(events.count()).await, 65_535);
+    }
+
+    /// Emits items that are their own size, with 100 bytes allowed. An error is a number missed.
+    async fn check_sizes(emitted: &[usize], expected: &[Result<usize, u64>]) {
+        let ctx = Scope::new();
+        let events = ctx.subscribe::<usize>().with_size(100, |size| *size);
+        for size in emitted {
+            ctx.emit(size);
+        }
+        drop(ctx);
+        let read: Vec<_> = events.map(|item| item.map_err(|lagged| lagged.missed)).collect().await;
+        assert_eq!(read, expected, "after {emitted:?}");
+    }
+
+    #[tokio::test]
+    async fn past_its_bytes_a_subscription_drops_the_oldest() {
+        check_sizes(&[20, 30, 50], &[Ok(20), Ok(30), Ok(50)]).await;
+        check_sizes(&[10, 10, 45, 46], &[Err(2), Ok(45), Ok(46)]).await;
+    }
+
+    #[tokio::test]
+    async fn one_huge_item_displaces_nothing_and_only_two_are_held() {
+        check_sizes(&[1, usize::MAX, 2], &[Ok(1), Ok(usize::MAX), Ok(2)]).await;
+        check_sizes(&[500, 600, 700], &[Err(1), Ok(600), Ok(700)]).await;
+    }
+
+    #[tokio::test]
+    async fn what_has_been_read_no_longer_counts() {
+        let ctx = Scope::new();
+        let mut events = ctx.subscribe::<usize>().with_size(100, |size| *size);
+        for _ in 0..5 {
+            ctx.emit(&50_usize);
+            assert_eq!(events.recv().await, Some(Ok(50)));
+        }
     }
 
     #[test]

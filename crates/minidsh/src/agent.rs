@@ -7,7 +7,11 @@ use crate::session_api::Record;
 use crate::tools_api::ToolProgress;
 use crate::{Builder, agent_api};
 use serde::Serialize;
+use std::io;
 use std::ops::Deref;
+
+/// How far a reader of [`Agent::events`] may fall behind, counted in the events' JSON.
+const MAX_UNREAD_BYTES: usize = 64 << 20;
 
 /// Something that has just happened in an agent.
 ///
@@ -69,10 +73,12 @@ impl Agent {
     /// A stream of this agent's events from now on, without those of its subagents.
     ///
     /// The stream ends when the agent is closed or dropped. A slow reader never holds the agent up:
-    /// one that falls far behind gets [`Lagged`](crate::eventbus::Lagged) and misses events.
+    /// one that falls 65,536 events or 64 MiB behind gets [`Lagged`](crate::eventbus::Lagged) and
+    /// misses the oldest. [`with_size`](Subscription::with_size) sets another limit on the bytes.
     pub fn events(&self) -> Subscription<AgentEvent> {
         let ctx = self.context();
         Subscription::new(ctx)
+            .with_size(MAX_UNREAD_BYTES, json_bytes)
             .with(own_events(ctx, |record| AgentEvent::Record(Box::new(record))))
             .with(own_events(ctx, AgentEvent::Delta))
             .with(own_events(ctx, AgentEvent::Progress))
@@ -87,6 +93,27 @@ fn own_events<E: Clone>(
 ) -> impl Fn(&E, &Context) -> Option<AgentEvent> + use<E> {
     let ctx = ctx.clone();
     move |event, emitter| if emitter.same_scope(&ctx) { Some(wrap(event.clone())) } else { None }
+}
+
+/// The length of the event's JSON, which stands for its size without naming each kind's fields.
+fn json_bytes(event: &AgentEvent) -> usize {
+    let mut counter = ByteCounter(0);
+    // Neither the counter nor an event can fail.
+    _ = serde_json::to_writer(&mut counter, event);
+    counter.0
+}
+
+struct ByteCounter(usize);
+
+impl io::Write for ByteCounter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len();
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl Deref for Agent {

@@ -85,3 +85,17 @@ async fn the_events_of_an_agent_in_a_child_scope_are_left_out() {
     assert_eq!(outcome.text(), "from the child");
     assert_eq!(drain(subscription).await, []);
 }
+
+#[tokio::test]
+async fn a_reader_who_is_64_mib_behind_misses_the_oldest_events() {
+    let agent = scripted([]).build().await.unwrap();
+    let mut events = agent.events();
+    let large = Delta::Text("x".repeat(10 << 20));
+    for _ in 0..8 {
+        agent.context().emit(&large);
+    }
+    agent.close().await;
+
+    assert_eq!(events.recv().await.unwrap().err().map(|lagged| lagged.missed), Some(2));
+    assert_eq!(drain(events).await.len(), 6);
+}
