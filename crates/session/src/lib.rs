@@ -87,12 +87,14 @@
 //! # Limits
 //!
 //! Logs are kept in a [`MemoryStore`], and end with the process, unless another store is mounted,
-//! such as that of `minidsh-session-jsonl`. Opening a session reads its whole log, and so does a
-//! rewind. An append to a store that has to wait needs a Tokio runtime.
+//! such as that of `minidsh-session-jsonl`. If none is, old sessions that have no name are
+//! [forgotten](SessionLog). Opening a session reads its whole log, and so does a rewind. An append
+//! to a store that has to wait needs a Tokio runtime.
 
 mod clock;
 mod copy;
 mod fork;
+mod implicit_store;
 mod lock;
 mod log;
 mod memory;

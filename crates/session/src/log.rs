@@ -1,7 +1,7 @@
 //! Opening a session: become its writer, fold what is stored, and note what was lost.
 
-use crate::MemoryStore;
 use crate::clock::{SystemClock, default_id};
+use crate::implicit_store::ImplicitStore;
 use crate::open_session::OpenSession;
 use crate::reading::{decode, fold};
 use crate::sender_ids::SenderIds;
@@ -15,9 +15,13 @@ use std::sync::Arc;
 
 /// The usual [`Sessions`]. Mounting it provides it.
 ///
-/// It keeps logs in the [`Store`] that the opener's context sees. If there is none when it is
-/// mounted, it provides a [`MemoryStore`]. Times and ids come from the context's [`Clock`], or else
-/// from the system.
+/// It keeps logs in the [`Store`] that the opener's context sees. Times and ids come from the
+/// context's [`Clock`], or else from the system.
+///
+/// If there is no store when it is mounted, it provides one in memory. That one forgets sessions that
+/// were never opened by an id and whose handles are all dropped, each with its subagents. It does so
+/// once they take more than 16 MiB together, the oldest first, and spares the newest. To keep every
+/// log, mount a [`MemoryStore`](crate::MemoryStore) of your own.
 #[derive(Debug, Clone, Copy)]
 pub struct SessionLog;
 
@@ -25,7 +29,7 @@ impl Plugin for SessionLog {
     fn mount(self, ctx: &Context) {
         ctx.provide::<dyn Sessions>(Arc::new(self));
         if ctx.get::<dyn Store>().is_err() {
-            MemoryStore::new().mount(ctx);
+            ImplicitStore::new().mount(ctx);
         }
     }
 }
@@ -40,10 +44,12 @@ impl Sessions for SessionLog {
         let store = ctx.get::<dyn Store>()?;
         let clock = ctx.get::<dyn Clock>().unwrap_or_else(|_| Arc::new(SystemClock));
         let uid = clock.uid();
-        let id = match spec.id {
-            Some(id) => id,
+        let id = match &spec.id {
+            Some(id) => id.clone(),
             None => default_id(&uid)?,
         };
+        let implicit_store = ImplicitStore::behind(ctx, &store);
+        let lease = implicit_store.and_then(|implicit| implicit.lease(&id, &uid, &spec));
         // Taken before the log is read, so that no one else can append in between.
         let writer = store.open(&id).await?;
 
@@ -65,7 +71,7 @@ impl Sessions for SessionLog {
         }
 
         let session = OpenSession::new(id, ctx.clone(), store, clock, state, writer, sender_ids);
-        let session: Arc<dyn Session> = Arc::new(session);
+        let session: Arc<dyn Session> = Arc::new(session.with_lease(lease));
         session.append_all(first_batch).await?;
         Ok(session)
     }
@@ -74,6 +80,7 @@ impl Sessions for SessionLog {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::MemoryStore;
     use crate::test_sessions::{WatchedStore, kinds, open, turn};
     use minidsh_context::Scope;
     use minidsh_session_api::SessionContext;

@@ -9,10 +9,17 @@ use minidsh_session_api::{Clock, Listing, SessionError, SessionId, Store, StoreS
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+/// About what a log and a record take in memory beside their text.
+const LOG_OVERHEAD: usize = 512;
+const RECORD_OVERHEAD: usize = 32;
+
 /// Keeps logs in memory. Mounting one provides it as the [`Store`].
 ///
 /// Clones share their logs, so a test can drop an agent and open its session again, as after a
 /// restart. A second writer of a session is refused.
+///
+/// One that you make keeps every log. The one that [`SessionLog`](crate::SessionLog) provides, where
+/// there is no store, forgets old sessions that have no name.
 #[derive(Debug, Clone, Default)]
 pub struct MemoryStore(Arc<Mutex<BTreeMap<SessionId, SharedLog>>>);
 
@@ -30,6 +37,30 @@ impl MemoryStore {
     /// An empty store.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    pub(crate) fn contains(&self, id: &SessionId) -> bool {
+        lock(&self.0).contains_key(id)
+    }
+
+    /// About how much memory the log `id` takes.
+    pub(crate) fn bytes_of(&self, id: &SessionId) -> usize {
+        let Some(log) = lock(&self.0).get(id).cloned() else { return 0 };
+        let records: usize =
+            lock(&log).records.iter().map(|record| record.len() + RECORD_OVERHEAD).sum();
+        LOG_OVERHEAD + records
+    }
+
+    pub(crate) fn remove(&self, id: &SessionId) -> Result<(), SessionError> {
+        let mut logs = lock(&self.0);
+        let Some(log) = logs.get(id) else {
+            return Err(SessionError::NotFound(id.to_string()));
+        };
+        if lock(log).in_use {
+            return Err(SessionError::InUse(id.to_string()));
+        }
+        logs.remove(id);
+        Ok(())
     }
 }
 
@@ -70,15 +101,7 @@ impl Store for MemoryStore {
     }
 
     async fn delete(&self, id: &SessionId) -> Result<(), SessionError> {
-        let mut logs = lock(&self.0);
-        let Some(log) = logs.get(id) else {
-            return Err(SessionError::NotFound(id.to_string()));
-        };
-        if lock(log).in_use {
-            return Err(SessionError::InUse(id.to_string()));
-        }
-        logs.remove(id);
-        Ok(())
+        self.remove(id)
     }
 }
 

@@ -1,6 +1,7 @@
 //! An open session. Each append checks its batch, stores it, publishes the new state, and then tells
 //! the projections and observers, in that order.
 
+use crate::implicit_store::Lease;
 use crate::lock::lock;
 use crate::reading::{decode, fold};
 use crate::sender_ids::SenderIds;
@@ -20,6 +21,8 @@ use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 pub(crate) struct OpenSession {
     shared: Arc<Shared>,
     appender: Arc<AsyncMutex<Appender>>,
+    /// After the appender, so that the writer is gone when the log may be forgotten.
+    _lease: Option<Lease>,
 }
 
 /// What is read without waiting for an append. A write that outlives its caller holds it too.
@@ -59,7 +62,15 @@ impl OpenSession {
     ) -> Self {
         let shared = Shared { id, ctx, store, clock, state: Mutex::new(Arc::new(state)) };
         let appender = Appender { writer: Some(writer), sender_ids, projections: Vec::new() };
-        OpenSession { shared: Arc::new(shared), appender: Arc::new(AsyncMutex::new(appender)) }
+        OpenSession {
+            shared: Arc::new(shared),
+            appender: Arc::new(AsyncMutex::new(appender)),
+            _lease: None,
+        }
+    }
+
+    pub(crate) fn with_lease(self, lease: Option<Lease>) -> Self {
+        OpenSession { _lease: lease, ..self }
     }
 
     /// Folds the stored log and then `batch`, which is not stored yet, into the `empty` state.

@@ -71,3 +71,25 @@ async fn a_conversation_that_outgrows_the_window_is_summarised() {
     let first_message = &agent.session().derive_messages()[0];
     assert!(first_message.content.contains("A summary."), "{first_message:?}");
 }
+
+#[cfg(feature = "subagent")]
+#[tokio::test]
+async fn with_no_store_a_shared_scope_forgets_the_logs_of_old_unnamed_agents() {
+    use futures_util::StreamExt;
+    use minidsh::session_api::{Custom, Store};
+    use minidsh_testkit::{call, json, say};
+
+    let script = [call("task", json!({"prompt": "Help."})), say("child"), say("parent")];
+    let task = minidsh::subagent::SubagentTool::default();
+    let shared = crate::scripted(script).tool(task).into_scope().unwrap();
+    let store = shared.get::<dyn Store>().unwrap();
+
+    let old = Agent::builder_in(&shared).build().await.unwrap();
+    old.run("go").await.unwrap();
+    old.session().append(Custom::new("filler", "x".repeat(17 << 20))).await.unwrap();
+    drop(old);
+    assert_eq!(store.list().count().await, 2, "the newest is kept, with its subagent");
+
+    drop(Agent::builder_in(&shared).build().await.unwrap());
+    assert_eq!(store.list().count().await, 1);
+}
