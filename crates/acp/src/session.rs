@@ -11,12 +11,9 @@ use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
 use minidsh_session_api::EndReason;
 use minidsh_tools_api::{Approver, CancellationToken};
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::sync::{Mutex, OwnedMutexGuard};
-
-/// How often a prompt that is to stop is checked for whether it can be stopped yet.
-const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(crate) struct Session {
     agent: Agent,
@@ -64,17 +61,25 @@ impl Session {
         self.agent.clone().close().await;
     }
 
-    /// Keeps asking the running turn to stop. It returns only if that fails.
-    async fn keep_cancelling(&self) -> AgentError {
-        loop {
-            // A turn stopped before it has claimed the prompt would leave it queued, to run later.
-            let has_claimed =
-                self.agent.session().state().turn().is_some_and(|turn| turn.has_input);
-            if has_claimed && let Err(error) = self.agent.cancel().await {
-                return error;
-            }
-            tokio::time::sleep(CANCEL_POLL_INTERVAL).await;
+    /// Queues a prompt in place of any turn that was left open, and returns its id.
+    async fn send(&self, input: Input) -> Result<String, AgentError> {
+        let id = self.agent.send(input).await?;
+        let state = self.agent.session().state();
+        if let Some(left_open) = state.turn().and_then(|turn| turn.inputs.first()) {
+            self.agent.cancel_input(left_open).await?;
         }
+        Ok(id)
+    }
+
+    /// Does all that is owed, and gives the outcome of the prompt `id`.
+    async fn answer(&self, id: &str) -> Result<Outcome, AgentError> {
+        match self.agent.advance().await {
+            // A model's failure counts only if it is this prompt's.
+            Ok(_) | Err(AgentError::Model(_)) => {}
+            Err(other) => return Err(other),
+        }
+        let status = self.agent.status(id).await?;
+        status.into_outcome(&self.agent.session().state())
     }
 
     /// The editor's answer for a prompt that came to `outcome`.
@@ -143,21 +148,38 @@ impl Reservation {
         input: Input,
         withdrawal: RequestCancellation,
     ) -> Result<StopReason> {
-        // A cancel is only a record in the log. The turn must keep running to see it and to end.
-        let outcome = tokio::select! {
-            biased;
-            outcome = self.session.agent.run(input) => outcome,
-            error = self.cancel_when_asked(&withdrawal) => Err(error),
-        };
+        let outcome = self.send_and_answer(input, &withdrawal).await;
         self.session.conclude(outcome, self.stop.is_cancelled()).await
     }
 
-    /// Cancels the turn once the editor asks for that in either way. It returns only if that fails.
-    async fn cancel_when_asked(&self, withdrawal: &RequestCancellation) -> AgentError {
+    async fn send_and_answer(
+        &self,
+        input: Input,
+        withdrawal: &RequestCancellation,
+    ) -> Result<Outcome, AgentError> {
+        let id = self.session.send(input).await?;
+        let mut answering = pin!(self.session.answer(&id));
+        tokio::select! {
+            biased;
+            outcome = &mut answering => return outcome,
+            cancelled = self.cancel_when_asked(&id, withdrawal) => cancelled?,
+        }
+        // A cancel is only a record in the log. The turn must keep running to see it and to end.
+        answering.await
+    }
+
+    /// Cancels the prompt `id` once the editor asks for that in either way.
+    async fn cancel_when_asked(
+        &self,
+        id: &str,
+        withdrawal: &RequestCancellation,
+    ) -> Result<(), AgentError> {
         tokio::select! {
             () = self.stop.cancelled() => {}
             () = withdrawal.cancelled() => self.stop.cancel(),
         }
-        self.session.keep_cancelling().await
+        self.session.agent.cancel_input(id).await?;
+        // Input that was queued earlier, or that a plugin has added, stops too.
+        self.session.agent.interrupt().await
     }
 }

@@ -9,7 +9,7 @@ use crate::screen::Style;
 use crate::view::View;
 use crate::{summary, text};
 use anyhow::{Result, bail};
-use minidsh::agent_api::{AgentError, Outcome};
+use minidsh::agent_api::{AgentError, Input, Outcome};
 use minidsh::compaction::Compaction;
 use minidsh::session_api::SessionId;
 use minidsh::tools_api::ToolsContext;
@@ -120,7 +120,7 @@ impl Chat {
         }
         let agent = self.agent.clone();
         match self.commands.run(&agent, line).await? {
-            Action::Prompt(prompt) => self.run_turn(agent.run(prompt)).await?,
+            Action::Prompt(prompt) => self.run_turn(run_to_rest(&agent, prompt)).await?,
             Action::Resume => self.run_turn(agent.resume()).await?,
             Action::Show(text) => self.view.note(Style::Plain, &text),
             Action::ListTurns(turns) => self.view.note(Style::Plain, &turn_list(&turns)),
@@ -206,6 +206,13 @@ async fn show_tools(call: Invocation) -> Result<Action, BoxError> {
         lines.push(format!("{:<12} {description}", tool.name));
     }
     Ok(Action::Show(lines.join("\n")))
+}
+
+/// Runs `prompt`, and gives the last turn's outcome. Steering that comes too late gets a turn of its
+/// own, and the user must be asked about its approvals too.
+async fn run_to_rest(agent: &Agent, prompt: impl Into<Input>) -> Result<Outcome, AgentError> {
+    agent.run(prompt).await?;
+    Outcome::of(&agent.session().state())
 }
 
 fn turn_list(turns: &[TurnPrompt]) -> String {

@@ -110,8 +110,12 @@ async fn read_keys(agent: &Agent, view: &View, typed: &mut String) -> Result<()>
                     view.note(Style::Bold, &format!("> {line}"));
                     agent.steer(line).await?;
                 }
-                Keystroke::Cancel if agent.session().state().turn().is_none() => return Ok(()),
-                Keystroke::Cancel => agent.cancel().await?,
+                Keystroke::Cancel => {
+                    agent.interrupt().await?;
+                    if agent.session().state().turn().is_none() {
+                        return Ok(());
+                    }
+                }
             }
         }
         // A terminal that has stalled would be sent frame after frame.

@@ -20,7 +20,6 @@ use std::time::Duration;
 use tokio::task::coop::unconstrained;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
-const CANCEL_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) async fn run(app: &App, input: Input) -> Result<Status> {
     let opening = app.chosen_session().await?;
@@ -148,14 +147,8 @@ async fn cancel_when_told(agent: &Agent, as_json: bool) {
         () = signals::stop_requested() => {}
         () = output::failed(), if as_json => {}
     }
-    keep_cancelling(agent).await;
-}
-
-/// One cancel is not enough, since the turn may not have begun yet.
-async fn keep_cancelling(agent: &Agent) {
-    while agent.cancel().await.is_ok() {
-        tokio::time::sleep(CANCEL_INTERVAL).await;
-    }
+    // If the log cannot be written, the work fails too, and reports it.
+    _ = agent.interrupt().await;
 }
 
 #[cfg(test)]
