@@ -62,9 +62,16 @@ impl Input {
         Input { owner: Some(owner.into()), ..self }
     }
 
-    /// The id that it was [given](Self::with_id).
-    pub fn id(&self) -> Option<&str> {
-        self.id.as_deref()
+    /// A later input of the same request, such as a correction. It has the same sender and owner,
+    /// and an id made from this one's and `number`, so that repeating the request repeats nothing.
+    #[must_use]
+    pub fn sequel(&self, number: usize, content: impl Into<Content>) -> Input {
+        Input {
+            id: self.id.as_ref().map(|id| format!("{id}#{number}")),
+            sender: self.sender.clone(),
+            owner: self.owner.clone(),
+            ..Input::new(content)
+        }
     }
 
     pub(crate) fn check_not_blank(&self) -> Result<(), AgentError> {

@@ -75,6 +75,7 @@ impl Agent {
     ) -> Result<T, AskError> {
         let format = AnswerFormat::of::<T>();
         let mut input = input.into();
+        let question = input.clone();
         let mut retries = 0;
         loop {
             let outcome = self.run(input.with_output_schema(format.schema.clone())).await?;
@@ -89,7 +90,7 @@ impl Agent {
                 return Err(AskError::Invalid { answer, why });
             }
             retries += 1;
-            input = format.correction(&why);
+            input = question.sequel(retries, format.correction(&why)).with_source(SOURCE);
         }
     }
 }
@@ -134,13 +135,12 @@ impl AnswerFormat {
         }
     }
 
-    /// The input that sends a wrong answer back.
-    fn correction(&self, why: &str) -> Input {
+    /// The words that send a wrong answer back.
+    fn correction(&self, why: &str) -> String {
         let schema = &self.schema;
-        let text = format!(
+        format!(
             "That answer does not fit: {why}. Answer with only JSON that follows this schema: {schema}"
-        );
-        Input::new(text).with_source(SOURCE)
+        )
     }
 }
 

@@ -119,3 +119,15 @@ async fn an_ask_with_an_id_goes_on_after_an_approval() {
     assert_eq!(agent.ask::<City>(question).await.unwrap(), lima());
     assert!(transcript(agent.session()).contains("tool: 9"));
 }
+
+#[tokio::test]
+async fn a_repeated_question_gets_its_own_corrected_answer_and_asks_nothing() {
+    let agent = scripted([say("one"), say("1"), say("2")]).build().await.unwrap();
+    let first = Input::new("First?").with_id("first").with_sender("clerk");
+    assert_eq!(agent.ask::<u8>(first.clone()).await.unwrap(), 1);
+    let state = agent.session().state();
+    assert_eq!(state.last_turn().unwrap().sender.as_deref().unwrap(), "clerk");
+
+    assert_eq!(agent.ask::<u8>("Second?").await.unwrap(), 2);
+    assert_eq!(agent.ask::<u8>(first).await.unwrap(), 1);
+}
