@@ -42,7 +42,8 @@ impl Awaited {
         }
     }
 
-    pub(crate) fn as_approval(&self) -> Option<&ApprovalRequest> {
+    /// The request, if this is an approval.
+    pub fn as_approval(&self) -> Option<&ApprovalRequest> {
         match self {
             Awaited::Approval(request) => Some(request),
             Awaited::Delivery(_) | Awaited::External { .. } => None,

@@ -1,5 +1,18 @@
 //! The source of a log's times and random ids.
 
+use minidsh_context::Context;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+/// Milliseconds since 1970 by the [`Clock`] of `ctx`, or else by the system's. Deadlines go by this.
+pub fn current_time(ctx: &Context) -> u64 {
+    match ctx.get::<dyn Clock>() {
+        Ok(clock) => clock.now(),
+        Err(_) => {
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+        }
+    }
+}
+
 /// Gives a log its times and its `uid`. Provide one as a service to fix them, as in a test.
 ///
 /// Without one, sessions use the system's time and randomness. Making a fork always does.

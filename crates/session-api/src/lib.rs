@@ -101,7 +101,7 @@ mod values;
 
 pub use awaited::{Awaited, Expected, Question};
 pub use built_in::BuiltIn;
-pub use clock::Clock;
+pub use clock::{Clock, current_time};
 pub use edit::Edit;
 pub use error::SessionError;
 pub use event::*;

@@ -1,8 +1,8 @@
 //! The open step and its calls.
 
 use crate::{
-    ApprovalDecision, ApprovalRequest, AssistantMessage, Awaited, ToolCalled, ToolOutcome,
-    ToolResult, ToolStart, Wait, WaitDelivery,
+    ApprovalDecision, ApprovalRequest, AssistantMessage, Awaited, Expected, ToolCalled,
+    ToolOutcome, ToolResult, ToolStart, Wait, WaitDelivery,
 };
 use minidsh_llm_api::ModelError;
 use std::sync::Arc;
@@ -167,10 +167,12 @@ impl CallState {
         own.into_iter().chain(inner).filter(|request| self.awaits(request))
     }
 
-    /// Whether it waits for a delivery to `key`.
-    pub(crate) fn expects(&self, key: &str) -> bool {
-        let is_for_key = |one: &Awaited| matches!(one, Awaited::Delivery(_)) && one.id() == key;
-        self.awaited().iter().any(is_for_key)
+    /// Its wait for a delivery to `key`, if it has one.
+    pub(crate) fn expected(&self, key: &str) -> Option<Expected> {
+        self.awaited().into_iter().find_map(|awaited| match awaited {
+            Awaited::Delivery(expected) if expected.key == key => Some(expected),
+            _ => None,
+        })
     }
 
     fn has_come(&self, awaited: &Awaited) -> bool {

@@ -7,11 +7,15 @@ use std::sync::Arc;
 /// The most deliveries that may wait for a call to take them.
 const MAX_EARLY: usize = 1000;
 
+const MAX_BYTES: usize = 256 << 10;
+
 impl State {
     /// `wait/delivery`
     pub(super) fn deliver(&mut self, delivery: &WaitDelivery) -> Checked {
         require_small_identity(delivery.by.as_ref())?;
-        if let Some(call) = self.call_expecting(&delivery.key) {
+        let bytes = delivery.key.len() + delivery.value.to_string().len();
+        require(bytes <= MAX_BYTES, "a delivery is at most 256 KiB of JSON")?;
+        if let Some(call) = self.recipient(delivery) {
             call.received.push(Arc::new(delivery.clone()));
             return Ok(());
         }
@@ -31,7 +35,7 @@ impl State {
         let early = std::mem::take(&mut self.early_deliveries);
         let mut kept = Vec::new();
         for delivery in early.iter().cloned() {
-            match self.call_expecting(&delivery.key) {
+            match self.recipient(&delivery) {
                 Some(call) => call.received.push(delivery),
                 None => kept.push(delivery),
             }
@@ -39,12 +43,20 @@ impl State {
         self.early_deliveries = Arc::new(kept);
     }
 
-    /// The first call that waits for `key`. Those of a cancelled turn will never run again.
-    fn call_expecting(&mut self, key: &str) -> Option<&mut CallState> {
+    /// The call that takes `delivery`. Those of a cancelled turn will never run again.
+    fn recipient(&mut self, delivery: &WaitDelivery) -> Option<&mut CallState> {
         if self.cancel().is_some() {
             return None;
         }
-        let calls = &mut self.step.as_mut()?.calls;
-        calls.iter_mut().find(|call| call.expects(key)).map(Arc::make_mut)
+        let calls = self.step.as_mut()?.calls.iter_mut();
+        let mut waiting = calls.filter_map(|call| Some((call.expected(&delivery.key)?, call)));
+        // Several calls may wait for one key. A value is for the first, and a deadline for the one
+        // that is due first.
+        let (_, call) = if delivery.timed_out {
+            waiting.min_by_key(|(expected, _)| expected.deadline.unwrap_or(u64::MAX))?
+        } else {
+            waiting.next()?
+        };
+        Some(Arc::make_mut(call))
     }
 }

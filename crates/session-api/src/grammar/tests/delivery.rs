@@ -76,3 +76,9 @@ fn deliveries_that_no_one_takes_are_bounded() {
     }
     state.refuses(to("order", 0), "1,000 deliveries were never taken");
 }
+
+#[test]
+fn a_delivery_is_small() {
+    let large = WaitDelivery::new("order").value(json!("x".repeat(256 << 10)));
+    idle().refuses(large, "a delivery is at most 256 KiB of JSON");
+}
