@@ -1,5 +1,6 @@
 //! A call, as tools, hooks and guards get it.
 
+use crate::wait::WaitedKeys;
 use crate::{BoxError, CancellationToken};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
@@ -27,6 +28,7 @@ pub struct Call {
     args: Arc<Value>,
     session: Option<Arc<dyn Session>>,
     stop: CancellationToken,
+    waited_keys: Arc<WaitedKeys>,
 }
 
 impl Call {
@@ -39,6 +41,7 @@ impl Call {
             args: args.into(),
             session: None,
             stop: CancellationToken::new(),
+            waited_keys: Arc::default(),
         }
     }
 
@@ -58,6 +61,16 @@ impl Call {
     #[must_use]
     pub fn with_stop(self, stop: CancellationToken) -> Self {
         Call { stop, ..self }
+    }
+
+    /// The same call for another run of its tool, whose [waits](Self::wait_for) count from the start.
+    #[must_use]
+    pub fn for_new_run(self) -> Self {
+        Call { waited_keys: Arc::default(), ..self }
+    }
+
+    pub(crate) fn waited_keys(&self) -> &WaitedKeys {
+        &self.waited_keys
     }
 
     /// The context of the agent that made the call.

@@ -60,6 +60,7 @@ mod schedule;
 mod tool;
 #[cfg(feature = "typed")]
 mod typed;
+mod wait;
 
 pub use call::{Call, ToolProgress};
 pub use description::{ApprovalScope, CallDescription, CallKind, PreviewForm};
@@ -71,7 +72,7 @@ pub use runtime::{Tools, ToolsContext};
 pub use schedule::{ExecutionMode, Footprint, Job, JobEnd, Scheduler};
 pub use tool::Tool;
 #[cfg(feature = "typed")]
-pub use typed::{FnTool, schema_of, tool, tool_with};
+pub use typed::{FnTool, IntoOutput, schema_of, tool, tool_with};
 
 pub use async_trait::async_trait;
 pub use minidsh_context as context;

@@ -72,6 +72,16 @@ pub trait Tools: Send + Sync + 'static {
         session: &Arc<dyn Session>,
         stop: CancellationToken,
     ) -> Result<(), SessionError>;
+
+    /// Checks a person's answer against the `schema` of its question, before it is logged. An
+    /// implementation that wraps another should pass this on: the default accepts anything.
+    ///
+    /// # Errors
+    /// What is wrong with the answer, in words for that person.
+    fn check_answer(&self, schema: &Value, answer: &Value) -> Result<(), String> {
+        let _ = (schema, answer);
+        Ok(())
+    }
 }
 
 /// Tools, as methods of [`Context`].

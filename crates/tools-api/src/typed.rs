@@ -30,7 +30,8 @@ pub struct FnTool {
 }
 
 /// Makes a tool of `run`, whose argument is a struct, or `()` for none. The model sees a returned
-/// string as it is, `()` as `Done.`, and anything else as JSON.
+/// string as it is, `()` as `Done.`, and anything else as JSON. Return a [`ToolOutput`] to add
+/// images or facts for programs.
 ///
 /// Needs the feature `typed`. The derives need `serde` and `schemars` among your own dependencies.
 ///
@@ -56,7 +57,7 @@ pub fn tool<A, R, F>(
 ) -> FnTool
 where
     A: DeserializeOwned + JsonSchema,
-    R: Serialize,
+    R: IntoOutput,
     F: Future<Output = Result<R, BoxError>> + Send + 'static,
 {
     tool_with((), name, description, move |(), args, _| run(args))
@@ -75,7 +76,7 @@ pub fn tool_with<S, A, R, F>(
 where
     S: Clone + Send + Sync + 'static,
     A: DeserializeOwned + JsonSchema,
-    R: Serialize,
+    R: IntoOutput,
     F: Future<Output = Result<R, BoxError>> + Send + 'static,
 {
     let mut schema = schema_of::<A>();
@@ -87,11 +88,7 @@ where
     let start = move |call: Call| -> Result<OutputFuture, BoxError> {
         let args = if takes_no_args { A::deserialize(Value::Null)? } else { call.parse()? };
         let running = run(state.clone(), args, call);
-        Ok(Box::pin(async move {
-            let returned = running.await?;
-            let value = serde_json::to_value(returned)?;
-            Ok(ToolOutput::ok(text_for_model(value)))
-        }))
+        Ok(Box::pin(async move { running.await?.into_output() }))
     };
     FnTool {
         spec: Arc::new(ToolSpec::new(name, description, schema)),
@@ -103,11 +100,31 @@ where
     }
 }
 
-fn text_for_model(returned: Value) -> String {
-    match returned {
-        Value::String(text) => text,
-        Value::Null => "Done.".into(),
-        other => other.to_string(),
+/// What the closure of a [`tool`] may return: anything that serialises, or a whole [`ToolOutput`].
+///
+/// Needs the feature `typed`.
+pub trait IntoOutput {
+    /// The call's output.
+    ///
+    /// # Errors
+    /// If it cannot be written as JSON.
+    fn into_output(self) -> Result<ToolOutput, BoxError>;
+}
+
+impl<T: Serialize> IntoOutput for T {
+    fn into_output(self) -> Result<ToolOutput, BoxError> {
+        let text = match serde_json::to_value(self)? {
+            Value::String(text) => text,
+            Value::Null => "Done.".into(),
+            other => other.to_string(),
+        };
+        Ok(ToolOutput::ok(text))
+    }
+}
+
+impl IntoOutput for ToolOutput {
+    fn into_output(self) -> Result<ToolOutput, BoxError> {
+        Ok(self)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::job::CallJob;
 use crate::pipeline::Shared;
-use crate::schema::Schemas;
+use crate::schema::{Schemas, check_value};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
 use minidsh_message::{ToolCall, ToolSpec};
@@ -10,6 +10,7 @@ use minidsh_session_api::{CallStatus, Event, Session, SessionError, State, ToolS
 use minidsh_tools_api::{
     Call, CancellationToken, Job, JobEnd, Scheduler, Tool, ToolOutcome, ToolOutput, Tools,
 };
+use serde_json::Value;
 use std::{fmt, sync::Arc};
 
 const DEFAULT_MAX_RESULT_BYTES: usize = 64 << 10;
@@ -105,6 +106,10 @@ impl Tools for ToolPipeline {
             return Ok(());
         }
         session.append_with(|state| hold_left_out(state, &jobs)).await
+    }
+
+    fn check_answer(&self, schema: &Value, answer: &Value) -> Result<(), String> {
+        check_value(schema, answer)
     }
 }
 

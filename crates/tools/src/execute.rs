@@ -101,12 +101,12 @@ impl Gate {
     fn enter(&self, passed: &Call) -> impl Future<Output = ToolOutput> + use<> {
         let admitted = self.admit(passed);
         let tool = self.tool.clone();
-        let call = self.sealed.clone();
+        let call = self.sealed.clone().for_new_run();
         async move {
             if let Err(why) = admitted {
                 return ToolOutput::error(why);
             }
-            tool.call(call).await.unwrap_or_else(|error| ToolOutput::error(error.to_string()))
+            tool.call(call).await.unwrap_or_else(|error| ToolOutput::from_error(&error))
         }
     }
 

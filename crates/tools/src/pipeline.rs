@@ -264,10 +264,11 @@ impl Dispatch<'_> {
     }
 
     fn may_suspend(&self, wait: &Wait) -> bool {
-        // Nothing from outside could end a wait for an earlier call, or for no approvals at all.
+        // Nothing from outside could end a wait for an earlier call, or for nothing at all.
         let can_end = match wait {
             Wait::EarlierCall => false,
             Wait::Approvals(requests) => !requests.is_empty(),
+            Wait::Any(awaited) => !awaited.is_empty(),
             _ => true,
         };
         let start = self.logged().and_then(|logged| logged.started.clone());

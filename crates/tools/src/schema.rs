@@ -88,7 +88,6 @@ fn check_required(schema: &Value, args: &Value) -> Result<(), String> {
 ///
 /// Without the feature `jsonschema`, or if the schema does not compile, it checks only `type`,
 /// `enum` and `required`, of the value and of what `properties` and `items` describe in it.
-#[allow(dead_code)]
 pub(crate) fn check_value(schema: &Value, value: &Value) -> Result<(), String> {
     #[cfg(feature = "jsonschema")]
     match jsonschema::validator_for(schema) {
