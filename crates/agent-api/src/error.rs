@@ -21,6 +21,12 @@ pub enum AgentError {
     /// No approval of this id is waiting.
     #[error("no approval {0:?} is waiting")]
     NotWaiting(String),
+    /// No question or timer of this key is waiting.
+    #[error("no question {0:?} is waiting")]
+    NotAwaited(String),
+    /// An answer or an edit was refused for this reason. What it was for is still waiting.
+    #[error("that does not fit: {0}")]
+    DoesNotFit(String),
     /// The session has had no input of this id.
     #[error("the session has no input {0:?}")]
     UnknownInput(String),

@@ -49,7 +49,7 @@ mod outcome;
 mod resume;
 mod status;
 
-pub use agent::Agent;
+pub use agent::{Agent, deadline_batch};
 pub use cancel::{cancel_input_batch, interrupt_batch};
 pub use error::AgentError;
 pub use hooks::{AgentLoop, BeforeDone, BeforeRequest, Ending, RequestFailed};

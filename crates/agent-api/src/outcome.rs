@@ -16,6 +16,7 @@ pub enum Outcome {
     /// The model finished, with this answer.
     Done(String),
     /// The turn waits for these approvals; if there are none, for a tool that suspended itself.
+    /// [`Agent::awaited`](crate::Agent::awaited) lists all that it waits for.
     Suspended(Vec<ApprovalRequest>),
     /// The turn ended unfinished. Unless the model declined, it can be resumed.
     #[non_exhaustive]

@@ -1,12 +1,12 @@
 //! What resuming a session appends to its log.
 
-use minidsh_session_api::{Event, State, TurnStart, Wait};
+use minidsh_session_api::{Awaited, Event, State, TurnStart};
 
 /// The batch that [`Agent::resume`](crate::Agent::resume) appends to a log in this `state`.
 ///
 /// | The log | The batch |
 /// |---|---|
-/// | has an open turn | a `tool/start` for each call that waits for something outside |
+/// | has an open turn | a `tool/start` for each call whose wait is [external](Awaited::External) |
 /// | has a last turn that ended unfinished | a `turn/start` that resumes that turn |
 /// | has neither, but has queued input | a `turn/start` |
 /// | has none of these | nothing |
@@ -41,7 +41,7 @@ fn wake_suspended_calls(state: &State) -> Vec<Event> {
     }
     let Some(step) = state.step() else { return batch };
     for call in step.open_calls() {
-        if let Some(Wait::External(_)) = call.waits_for
+        if call.awaited().iter().any(|awaited| matches!(awaited, Awaited::External { .. }))
             && let Some(start) = call.started.as_deref()
         {
             batch.push(start.clone().into());
@@ -56,7 +56,7 @@ mod tests {
     use minidsh_llm_api::{StopReason, Usage};
     use minidsh_session_api::{
         AssistantMessage, Delivery, Effect, EndReason, FORMAT, InputQueued, Record, SessionStart,
-        StepStart, ToolCalled, ToolStart, ToolSuspend, TurnCancel, TurnEnd, USER,
+        StepStart, ToolCalled, ToolStart, ToolSuspend, TurnCancel, TurnEnd, USER, Wait,
     };
     use serde_json::json;
 

@@ -3,6 +3,9 @@
 mod approvals;
 mod inputs;
 mod stopping;
+mod waits;
+
+pub use waits::deadline_batch;
 
 use crate::{AgentError, AgentLoop, Outcome, resume_batch};
 use minidsh_context::{Context, Scope};
@@ -22,11 +25,14 @@ use tokio::sync::Mutex;
 /// | [`wait_for`](Self::wait_for) | nothing | until one input has its outcome |
 /// | [`send`](Self::send), [`steer`](Self::steer), [`follow_up`](Self::follow_up) | an input | no |
 /// | [`decide`](Self::decide) | a decision | no |
+/// | [`deliver`](Self::deliver) | a delivery | no |
 /// | [`cancel`](Self::cancel), [`interrupt`](Self::interrupt), [`cancel_input`](Self::cancel_input) | a cancel | no |
 /// | [`configure`](Self::configure) | settings | no |
 ///
 /// One caller at a time runs the loop, and others wait their turn. The methods that only append may
 /// be called at any time, and a loop that is running acts on what they append.
+///
+/// An agent sets no timer. A tool's deadline that has passed takes effect when the loop next runs.
 #[derive(Clone)]
 pub struct Agent(Arc<Inner>);
 
@@ -159,11 +165,23 @@ impl Agent {
 
     async fn with_loop<Run: Future<Output = Result<Outcome, AgentError>>>(
         &self,
-        run: impl FnOnce(Arc<dyn AgentLoop>) -> Run,
+        run: impl Fn(Arc<dyn AgentLoop>) -> Run,
     ) -> Result<Outcome, AgentError> {
         let ctx = &self.0.ctx;
         self.0.session.state().check_known()?;
-        let advance = async { run(ctx.get::<dyn AgentLoop>()?).await };
+        let advance = async {
+            let agent_loop = ctx.get::<dyn AgentLoop>()?;
+            loop {
+                if self.is_overdue() {
+                    self.end_overdue_waits().await?;
+                }
+                let outcome = run(agent_loop.clone()).await?;
+                // A deadline may have passed while other calls ran.
+                if !self.is_overdue() {
+                    return Ok(outcome);
+                }
+            }
+        };
         tokio::select! {
             // The end comes first: a scope that has ended has lost its services and its guards.
             biased;

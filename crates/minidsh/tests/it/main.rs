@@ -6,6 +6,7 @@ mod builder;
 mod defaults;
 mod json;
 mod spans;
+mod waits;
 
 use minidsh::prelude::*;
 use minidsh::tools_api::FnTool;
