@@ -1,10 +1,12 @@
 //! Running a child that is open, and turning where it left off into the output of its call.
 //!
-//! A call can be made many times: again after each approval, and again after a crash. So everything
+//! A call can be made many times: again after each approval or delivery, and again after a crash. So everything
 //! here is safe to repeat.
 
 use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
-use minidsh_session_api::{Session, State, SubagentLink, Wait};
+use minidsh_session_api::{
+    ApprovalRequest, Awaited, CallState, Expected, Session, SubagentLink, Wait, WaitDelivery,
+};
 use minidsh_tools_api::{Call, ToolOutput};
 use std::pin::pin;
 use std::sync::Arc;
@@ -21,7 +23,8 @@ pub(crate) async fn run(
     prompt: &str,
 ) -> ToolOutput {
     let mut output = match drive(child, parent, call, prompt).await {
-        Ok(outcome) => output_of(outcome, call),
+        Ok(Outcome::Suspended(_)) => ToolOutput::suspended(wait_of(child, call)),
+        Ok(outcome) => output_of(outcome),
         Err(error) => ToolOutput::error(format!("The subagent failed: {error}")),
     };
     // A child that failed has spent tokens too.
@@ -44,7 +47,10 @@ async fn drive(
         task = task.with_sender(sender);
     }
     child.follow_up(task).await?;
-    forward_decisions(child, &parent.state(), call).await?;
+    if let Some(logged) = parent.state().step().and_then(|step| step.call(call.id())) {
+        forward_decisions(child, logged).await?;
+        forward_deliveries(child, logged).await?;
+    }
 
     let mut running = pin!(go_on(child));
     // The child is polled while the cancel is appended, since it may be in an append of its own.
@@ -58,11 +64,8 @@ async fn drive(
 }
 
 /// Gives the child the decisions that the parent's log holds for the approvals it waits for.
-async fn forward_decisions(child: &Agent, parent: &State, call: &Call) -> Result<(), AgentError> {
-    let Some(logged_call) = parent.step().and_then(|step| step.call(call.id())) else {
-        return Ok(());
-    };
-    for decision in &logged_call.decisions {
+async fn forward_decisions(child: &Agent, call: &CallState) -> Result<(), AgentError> {
+    for decision in &call.decisions {
         // A decision with no inner id is about the call itself.
         let Some(id) = SubagentLink::inner_id(&decision.id) else {
             continue;
@@ -72,6 +75,23 @@ async fn forward_decisions(child: &Agent, parent: &State, call: &Call) -> Result
             let mut forwarded = decision.clone();
             forwarded.id = id.to_owned();
             child.decide(forwarded).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives the child what was delivered to the call.
+async fn forward_deliveries(child: &Agent, call: &CallState) -> Result<(), AgentError> {
+    for (index, delivery) in call.received.iter().enumerate() {
+        // With an id, the child takes it once however often it is forwarded.
+        let mut forwarded = WaitDelivery::clone(delivery).id(format!("delivery-{index}"));
+        if Expected::is_call_key(&delivery.key) {
+            forwarded.key = SubagentLink::inner_id(&delivery.key).unwrap_or_default().to_owned();
+        }
+        match child.deliver_with(forwarded).await {
+            // The child saw by itself that the deadline had passed.
+            Ok(()) | Err(AgentError::NotAwaited(_)) => {}
+            Err(other) => return Err(other),
         }
     }
     Ok(())
@@ -94,19 +114,28 @@ async fn go_on(child: &Agent) -> Result<Outcome, AgentError> {
     }
 }
 
-fn output_of(outcome: Outcome, call: &Call) -> ToolOutput {
+/// What the call waits for while its child is suspended.
+fn wait_of(child: &Agent, call: &Call) -> Wait {
+    // The child's ids mean nothing in the parent's log, so each is put under the call's.
+    let awaited: Vec<Awaited> =
+        child.awaited().into_iter().map(|awaited| awaited.nested_in(call.id())).collect();
+    if awaited.iter().any(|awaited| matches!(awaited, Awaited::Delivery(_))) {
+        return Wait::Any(awaited);
+    }
+
+    // These two forms are enough for the rest, and every release can read them.
+    let requests: Vec<ApprovalRequest> =
+        awaited.iter().filter_map(Awaited::as_approval).cloned().collect();
+    if requests.is_empty() {
+        Wait::External("a subagent's tool".into())
+    } else {
+        Wait::Approvals(requests)
+    }
+}
+
+fn output_of(outcome: Outcome) -> ToolOutput {
     match outcome {
         Outcome::Done(answer) => ToolOutput::ok(answer),
-        Outcome::Suspended(requests) if requests.is_empty() => {
-            ToolOutput::suspended(Wait::External("a subagent's tool".into()))
-        }
-        Outcome::Suspended(mut requests) => {
-            // The child's ids mean nothing in the parent's log, so each is put under the call's.
-            for request in &mut requests {
-                request.id = SubagentLink::nested_id(call.id(), &request.id);
-            }
-            ToolOutput::suspended(Wait::Approvals(requests))
-        }
         unfinished => {
             let last_reply = unfinished.text();
             ToolOutput::error(format!("The subagent {unfinished}. It last said: {last_reply}"))

@@ -118,3 +118,25 @@ async fn a_child_survives_a_crash_at_every_point() {
     };
     Sweep::new(agent).prompt("go").run().await;
 }
+
+#[tokio::test]
+async fn a_grandchilds_question_and_key_are_answered_at_the_top() {
+    let wait = tool_with((), "wait", "Waits", async |(), (), call: Call| {
+        let count: u8 = call.ask("How many?")?;
+        let cents: u32 = call.wait_for("paid")?;
+        Ok(format!("{count} for {cents}"))
+    });
+    let script = [task(), task(), call("wait", json!({})), say("a"), say("b"), say("done")];
+    let agent = delegating(script).tool(wait.with_effect(Effect::Resumable)).build().await.unwrap();
+    agent.run("go").await.unwrap();
+
+    let question = agent.awaited().remove(0);
+    assert_eq!(question.id().matches('/').count(), 2, "the id has a part for each level");
+    agent.deliver(question.id(), "many").await.expect_err("it is no number");
+    agent.deliver(question.id(), 3).await.unwrap();
+    agent.advance().await.unwrap();
+
+    assert_eq!(agent.awaited()[0].id(), "paid");
+    agent.deliver("paid", 500).await.unwrap();
+    assert_eq!(agent.advance().await.unwrap().text(), "done");
+}
