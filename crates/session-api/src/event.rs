@@ -227,6 +227,14 @@ crate::event_table::events! {
         each_time: bool,
     }
 
+    /// A person changed the arguments of a call that waits for them. Their decision follows.
+    "approval/edit" ApprovalEdit {
+        /// The id in the request.
+        id: String,
+        /// What will run instead: a JSON object.
+        args: Value,
+    } {}
+
     /// A person's answer.
     "approval/decision" ApprovalDecision {
         /// The id in the request.

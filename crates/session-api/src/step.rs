@@ -1,10 +1,11 @@
 //! The open step and its calls.
 
 use crate::{
-    ApprovalDecision, ApprovalRequest, AssistantMessage, Awaited, Expected, ToolCalled,
-    ToolOutcome, ToolResult, ToolStart, Wait, WaitDelivery,
+    ApprovalDecision, ApprovalEdit, ApprovalRequest, AssistantMessage, Awaited, Expected,
+    ToolCalled, ToolOutcome, ToolResult, ToolStart, Wait, WaitDelivery,
 };
 use minidsh_llm_api::ModelError;
+use serde_json::Value;
 use std::sync::Arc;
 
 const NOT_RUN: &str = "Not run: the turn was stopped first.";
@@ -70,10 +71,12 @@ pub enum CallStatus {
 pub struct CallState {
     /// What the model asked for.
     pub called: Arc<ToolCalled>,
-    /// The approval that was asked for it.
+    /// The approval that was asked for it, with the arguments as a person has edited them.
     pub asked: Option<Arc<ApprovalRequest>>,
     /// The decisions on it, and on calls inside it since it last suspended.
     pub decisions: Vec<ApprovalDecision>,
+    /// The edits that came with those decisions.
+    pub edits: Vec<ApprovalEdit>,
     /// Its latest start.
     pub started: Option<Arc<ToolStart>>,
     /// Whether its start may have been among records that were lost.
@@ -94,6 +97,7 @@ impl CallState {
             called: Arc::new(called),
             asked: None,
             decisions: Vec::new(),
+            edits: Vec::new(),
             started: None,
             in_doubt: false,
             waits_for: None,
@@ -147,6 +151,11 @@ impl CallState {
     /// The decision on the call itself.
     pub fn decision(&self) -> Option<&ApprovalDecision> {
         self.decision_on(&self.called.id)
+    }
+
+    /// The arguments that a person gave for `id`, which is the call's own or that of one inside it.
+    pub fn edited_args(&self, id: &str) -> Option<&Value> {
+        self.edits.iter().find(|edit| edit.id == id).map(|edit| &edit.args)
     }
 
     /// The result that it gets if the turn stops now: `not_run` if it cannot have started, and

@@ -5,7 +5,8 @@
 
 use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
 use minidsh_session_api::{
-    ApprovalRequest, Awaited, CallState, Expected, Session, SubagentLink, Wait, WaitDelivery,
+    ApprovalEdit, ApprovalRequest, Awaited, CallState, Expected, Session, SubagentLink, Wait,
+    WaitDelivery,
 };
 use minidsh_tools_api::{Call, ToolOutput};
 use std::pin::pin;
@@ -72,9 +73,15 @@ async fn forward_decisions(child: &Agent, call: &CallState) -> Result<(), AgentE
         };
         // The child has it already if a crash came after it was forwarded.
         if child.waiting().iter().any(|request| request.id == id) {
+            let mut batch = Vec::new();
+            if let Some(args) = call.edited_args(&decision.id) {
+                // Not checked here: the child's pipeline does that, and tells the child's model.
+                batch.push(ApprovalEdit::new(id, args.clone()).into());
+            }
             let mut forwarded = decision.clone();
             forwarded.id = id.to_owned();
-            child.decide(forwarded).await?;
+            batch.push(forwarded.into());
+            child.session().append_all(batch).await?;
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! How consumers offer tools and run them.
 
-use crate::{CallDescription, CancellationToken, Guard, Tool, ToolOutput};
+use crate::{Call, CallDescription, CancellationToken, Guard, Tool, ToolOutput};
 use async_trait::async_trait;
 use minidsh_context::{Context, MissingService};
 use minidsh_message::{ToolCall, ToolSpec};
@@ -80,6 +80,16 @@ pub trait Tools: Send + Sync + 'static {
     /// What is wrong with the answer, in words for that person.
     fn check_answer(&self, schema: &Value, answer: &Value) -> Result<(), String> {
         let _ = (schema, answer);
+        Ok(())
+    }
+
+    /// Checks a call whose arguments a person has edited, before the edit is logged, so that they
+    /// can correct it. The default accepts anything. [`advance`](Self::advance) checks again.
+    ///
+    /// # Errors
+    /// What the schema, a hook or a guard has against it, in words for that person.
+    async fn check_edit(&self, call: Call) -> Result<(), String> {
+        let _ = call;
         Ok(())
     }
 }

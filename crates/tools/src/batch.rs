@@ -1,7 +1,8 @@
 //! From a step's calls to jobs for the scheduler.
 
 use crate::job::CallJob;
-use crate::pipeline::Shared;
+use crate::panics::catch_panic;
+use crate::pipeline::{Dispatch, Shared};
 use crate::schema::{Schemas, check_value};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
@@ -110,6 +111,15 @@ impl Tools for ToolPipeline {
 
     fn check_answer(&self, schema: &Value, answer: &Value) -> Result<(), String> {
         check_value(schema, answer)
+    }
+
+    async fn check_edit(&self, call: Call) -> Result<(), String> {
+        let stop = CancellationToken::new();
+        let dispatch = Dispatch::new(&self.shared, call, None, &stop);
+        match catch_panic(dispatch.check_edit()).await {
+            Ok(checked) => checked,
+            Err(panic) => Err(format!("a check panicked: {panic}")),
+        }
     }
 }
 

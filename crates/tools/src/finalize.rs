@@ -1,14 +1,16 @@
 //! From a reviewed output to the result in the log.
 
 use minidsh_message::{Block, Content};
-use minidsh_session_api::{ApprovalDecision, Session, SessionError, ToolResult};
+use minidsh_session_api::{CallState, Session, SessionError, ToolResult};
 use minidsh_tools_api::{ToolOutcome, ToolOutput};
 
-/// Passes on to the model what a person said in approving the call.
-pub(crate) fn add_approval_remark(text: &mut String, decision: &ApprovalDecision) {
-    if decision.approved
-        && let Some(remark) = &decision.reason
-    {
+/// Passes on to the model what a person changed and said in approving the call.
+pub(crate) fn add_approval_remarks(text: &mut String, call: &CallState) {
+    let Some(approval) = call.decision().filter(|decision| decision.approved) else { return };
+    if let Some(args) = call.edited_args(&approval.id) {
+        text.push_str(&format!("\n\nThe user replaced your arguments with these: {args}"));
+    }
+    if let Some(remark) = &approval.reason {
         text.push_str("\n\nThe user approved this, and said: ");
         text.push_str(remark);
     }

@@ -161,28 +161,57 @@ impl<'a> Dispatch<'a> {
         if let Some(logged) = self.logged()
             && let Some(args) = recovery::sealed_args(&logged)
         {
-            return Ok(Sealed { tool, call: self.call.clone().with_args(args.clone()) });
+            let call = self.call.clone().with_args(args.clone());
+            if logged.started.is_none() && logged.edited_args(call.id()).is_some() {
+                self.check_edited_args(&*tool, &call).await?;
+            }
+            return Ok(Sealed { tool, call });
         }
-        let call = self.pre().await?;
+        let call = pre(self.call.clone()).await?;
         self.check_schema(&*tool, &call).map_err(ToolOutput::error)?;
         Ok(Sealed { tool, call })
     }
 }
 
-/// The stages.
+/// Arguments that a person has edited.
 impl Dispatch<'_> {
-    /// Stage 1, pre: handlers may rewrite the arguments, or refuse the call.
-    async fn pre(&self) -> Result<Call, ToolOutput> {
-        let call = self.call.clone();
-        let hook = call.context().waterfall(BeforeTool, call.clone(), async |call| Ok(call));
-        let rewritten = hook.await.map_err(ToolOutput::denied)?;
-        if rewritten.args() == call.args() {
-            return Ok(call);
+    /// Takes the call, whose arguments are a person's, through the stages before approval.
+    pub(crate) async fn check_edit(&self) -> Result<(), String> {
+        let Some(tool) = self.tool.clone() else {
+            return Err(offer::no_such_tool(&self.call).text);
+        };
+        self.check_edited_args(&*tool, &self.call).await.map_err(|refusal| refusal.text)?;
+        match self.ask_guards(&Sealed { tool, call: self.call.clone() }).await {
+            Err(Halt::Refused(refusal)) => Err(refusal.text),
+            _ => Ok(()),
         }
-        // Only the arguments are taken, so a handler cannot swap the name, the id or the session.
-        Ok(call.with_args(rewritten.args().clone()))
     }
 
+    /// An edit must not get around a hook, and a hook must not change what a person has approved. So
+    /// arguments that a hook would rewrite are refused.
+    async fn check_edited_args(&self, tool: &dyn Tool, call: &Call) -> Result<(), ToolOutput> {
+        let rewritten = pre(call.clone()).await?;
+        if rewritten.args() != call.args() {
+            let args = rewritten.args();
+            return Err(ToolOutput::denied(format!("a hook would change the edit to {args}")));
+        }
+        self.check_schema(tool, call).map_err(ToolOutput::error)
+    }
+}
+
+/// Stage 1, pre: handlers may rewrite the arguments, or refuse the call.
+async fn pre(call: Call) -> Result<Call, ToolOutput> {
+    let hook = call.context().waterfall(BeforeTool, call.clone(), async |call| Ok(call));
+    let rewritten = hook.await.map_err(ToolOutput::denied)?;
+    if rewritten.args() == call.args() {
+        return Ok(call);
+    }
+    // Only the arguments are taken, so a handler cannot swap the name, the id or the session.
+    Ok(call.with_args(rewritten.args().clone()))
+}
+
+/// The later stages.
+impl Dispatch<'_> {
     /// Stage 2, schema: the arguments must fit the tool.
     fn check_schema(&self, tool: &dyn Tool, call: &Call) -> Result<(), String> {
         let checked = self.shared.schemas.check(&tool.spec(), call.args());
@@ -224,10 +253,17 @@ impl Dispatch<'_> {
     /// Halts the call unless `request` is approved.
     async fn require_approval(&self, call: &Call, request: &ApprovalRequest) -> Result<(), Halt> {
         match approval::answer(call, request).await? {
+            // An edit came while the person was asked. The call is ready, and begins again with it.
+            Answer::Approved if self.was_edited_since_sealing(call) => Err(Halt::Waiting),
             Answer::Approved => Ok(()),
             Answer::Refused(why) => Err(ToolOutput::denied(why).into()),
             Answer::Pending => Err(Halt::Waiting),
         }
+    }
+
+    fn was_edited_since_sealing(&self, sealed: &Call) -> bool {
+        let Some(logged) = self.logged() else { return false };
+        logged.edited_args(sealed.id()).is_some_and(|args| args != sealed.args())
     }
 
     /// Stage 5, execute: the start is logged, and then the tool runs. It may suspend instead of ending.
@@ -292,8 +328,8 @@ impl Dispatch<'_> {
     /// Stage 7, finalize: the text is completed and cut to size, and the result is logged.
     async fn finalize(&self, mut output: ToolOutput) -> Result<Progress, SessionError> {
         let logged = self.logged();
-        if let Some(decision) = logged.as_ref().and_then(|logged| logged.decision()) {
-            finalize::add_approval_remark(&mut output.text, decision);
+        if let Some(logged) = &logged {
+            finalize::add_approval_remarks(&mut output.text, logged);
         }
         finalize::cap(&mut output.text, self.shared.max_result_bytes);
 

@@ -24,7 +24,7 @@ use tokio::sync::Mutex;
 /// | [`approve_all`](Self::approve_all), [`deny_all`](Self::deny_all) | decisions | if a turn is open |
 /// | [`wait_for`](Self::wait_for) | nothing | until one input has its outcome |
 /// | [`send`](Self::send), [`steer`](Self::steer), [`follow_up`](Self::follow_up) | an input | no |
-/// | [`decide`](Self::decide) | a decision | no |
+/// | [`decide`](Self::decide), [`decide_edited`](Self::decide_edited) | a decision | no |
 /// | [`deliver`](Self::deliver) | a delivery | no |
 /// | [`cancel`](Self::cancel), [`interrupt`](Self::interrupt), [`cancel_input`](Self::cancel_input) | a cancel | no |
 /// | [`configure`](Self::configure) | settings | no |

@@ -4,6 +4,7 @@ mod agent;
 mod ask;
 mod builder;
 mod defaults;
+mod edits;
 mod json;
 mod spans;
 mod waits;

@@ -4,8 +4,8 @@
 
 use super::{Checked, require, require_small_identity};
 use crate::{
-    ApprovalDecision, ApprovalRequest, CallState, Effect, State, SubagentLink, ToolCalled,
-    ToolOutcome, ToolResult, ToolStart, ToolSuspend, Wait,
+    ApprovalDecision, ApprovalEdit, ApprovalRequest, CallState, Effect, State, SubagentLink,
+    ToolCalled, ToolOutcome, ToolResult, ToolStart, ToolSuspend, Wait,
 };
 use std::sync::Arc;
 
@@ -36,6 +36,27 @@ impl State {
 
         call.asked = Some(Arc::new(request.clone()));
         call.waits_for = None;
+        Ok(())
+    }
+
+    /// `approval/edit`, of a call or of one inside its subagent.
+    pub(super) fn edit_approval(&mut self, edit: &ApprovalEdit) -> Checked {
+        require(edit.args.is_object(), "a call's arguments are an object")?;
+        let call = self.open_call(SubagentLink::outer_id(&edit.id))?;
+        // After the decision, an edit would run what no one has approved.
+        let is_waiting = call.undecided().any(|request| request.id == edit.id);
+        require(is_waiting, "no such approval is waiting")?;
+
+        if edit.id == call.called.id
+            && let Some(request) = &mut call.asked
+        {
+            let request = Arc::make_mut(request);
+            request.args = edit.args.clone();
+            // It showed what the old arguments would do.
+            request.preview = None;
+        }
+        call.edits.retain(|earlier| earlier.id != edit.id);
+        call.edits.push(edit.clone());
         Ok(())
     }
 
@@ -89,6 +110,7 @@ impl State {
             )?;
             // The tool has run since the decisions on calls inside it, and so has used them up.
             call.decisions.retain(|decision| decision.id == suspend.id);
+            call.edits.retain(|edit| edit.id == suspend.id);
         }
 
         call.waits_for = Some(suspend.waits_for.clone());

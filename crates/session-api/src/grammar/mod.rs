@@ -84,6 +84,7 @@ impl State {
 
             Event::ToolCalled(called) => self.add_call(seq, called)?,
             Event::ApprovalRequest(request) => self.request_approval(request)?,
+            Event::ApprovalEdit(edit) => self.edit_approval(edit)?,
             Event::ApprovalDecision(decision) => self.decide_approval(decision)?,
             Event::ToolStart(start) => self.start_call(start)?,
             Event::ToolSuspend(suspend) => self.suspend_call(suspend)?,

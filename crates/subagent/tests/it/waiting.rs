@@ -3,7 +3,7 @@
 use crate::{Payments, delegating, first_child, results, task};
 use minidsh::prelude::*;
 use minidsh::session::{MemoryStore, copy};
-use minidsh::session_api::Wait;
+use minidsh::session_api::{ApprovalDecision, Wait};
 use minidsh_testkit::{Map, Scripted, Sweep, call, json, say};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -139,4 +139,19 @@ async fn a_grandchilds_question_and_key_are_answered_at_the_top() {
     assert_eq!(agent.awaited()[0].id(), "paid");
     agent.deliver("paid", 500).await.unwrap();
     assert_eq!(agent.advance().await.unwrap().text(), "done");
+}
+
+#[tokio::test]
+async fn an_edit_reaches_the_child() {
+    let payments = Payments::default();
+    let agent = open(&MemoryStore::new(), &payments, vec![task(), pay(), say("a"), say("b")]).await;
+    agent.run("go").await.unwrap();
+
+    let approval = ApprovalDecision::new(&agent.waiting()[0].id, true);
+    agent.decide_edited(approval, json!({"cents": 5})).await.unwrap();
+    agent.advance().await.unwrap();
+
+    let seen_by_child = first_child(&agent).await.derive_messages();
+    let expected = "Paid.\n\nThe user replaced your arguments with these: {\"cents\":5}";
+    assert_eq!(seen_by_child[2].content, expected);
 }

@@ -277,3 +277,19 @@ fn an_abandoned_call_is_unknown_if_it_may_have_started() {
         state.accepts(abandoned);
     }
 }
+
+#[test]
+fn an_edit_comes_before_the_decision_and_is_what_may_run() {
+    let less = json!({"amount": 0});
+    let edit = crate::ApprovalEdit::new(CALL, less.clone());
+    called().refuses(edit.clone(), "no such approval is waiting");
+
+    let asked = called().accepts(ApprovalRequest::new(CALL, "pay", json!({"amount": 1})));
+    asked.refuses(crate::ApprovalEdit::new(CALL, json!(0)), "a call's arguments are an object");
+    let approved = asked.accepts(edit.clone()).accepts(ApprovalDecision::new(CALL, true));
+    approved.refuses(edit, "no such approval is waiting");
+
+    let start = ToolStart::new(CALL, Effect::Once);
+    approved.refuses(start.clone(), "these are not the arguments that were approved");
+    approved.accepts(start.args(less));
+}
