@@ -6,6 +6,7 @@ use minidsh_session_api::{
     ApprovalDecision, BuiltIn, Event, Record, SessionError, State, SubagentLink, ToolOutcome,
     ToolResult, ToolStart,
 };
+use minidsh_session_api::serde_json::Value;
 use std::collections::HashMap;
 
 pub(crate) struct RecordedRequest {
@@ -18,6 +19,8 @@ pub(crate) struct RecordedRequest {
 pub(crate) struct RecordedCall {
     /// Whether it waited for an approval.
     pub(crate) asked: bool,
+    /// The arguments that a person gave it.
+    pub(crate) edited_args: Option<Value>,
     pub(crate) decision: Option<ApprovalDecision>,
     pub(crate) start: Option<ToolStart>,
     pub(crate) result: Option<ToolResult>,
@@ -63,6 +66,7 @@ impl Recorded {
             }
             Event::SurfaceReplace(_) | Event::SessionRewind(_) => self.last_edit = record.seq,
             Event::ApprovalRequest(request) => self.call(&request.id).asked = true,
+            Event::ApprovalEdit(edit) => self.call(&edit.id).edited_args = Some(edit.args.clone()),
             Event::ApprovalDecision(decision) => {
                 self.call(&decision.id).decision = Some(decision.clone());
             }

@@ -1,6 +1,6 @@
 //! From the `seq`s of a recording to those of its replay.
 
-use minidsh_session_api::{Edit, Event, SubagentLink, ToolCalled, Wait};
+use minidsh_session_api::{Awaited, Edit, Event, SubagentLink, ToolCalled, Wait};
 use std::collections::BTreeMap;
 
 /// Each landmark that was reached: its recorded `seq`, and its `seq` today.
@@ -21,16 +21,13 @@ impl SeqMap {
         match &mut event {
             Event::ToolCalled(called) => self.translate_id(&mut called.id),
             Event::ApprovalRequest(request) => self.translate_id(&mut request.id),
+            Event::ApprovalEdit(edit) => self.translate_id(&mut edit.id),
             Event::ApprovalDecision(decision) => self.translate_id(&mut decision.id),
             Event::ToolStart(start) => self.translate_id(&mut start.id),
             Event::ToolResult(result) => self.translate_id(&mut result.id),
             Event::ToolSuspend(suspend) => {
                 self.translate_id(&mut suspend.id);
-                if let Wait::Approvals(requests) = &mut suspend.waits_for {
-                    for request in requests {
-                        self.translate_id(&mut request.id);
-                    }
-                }
+                self.translate_wait(&mut suspend.waits_for);
             }
             Event::SessionRewind(rewind) => rewind.to = self.today(rewind.to),
             Event::SurfaceReplace(replace) => {
@@ -58,6 +55,24 @@ impl SeqMap {
         let Some(number) = id[own_part].strip_prefix("call_") else { return };
         let Ok(recorded) = number.parse() else { return };
         id.replace_range(own_part, &ToolCalled::id_at(self.today(recorded)));
+    }
+
+    fn translate_wait(&self, wait: &mut Wait) {
+        match wait {
+            Wait::Approvals(requests) => {
+                for request in requests {
+                    self.translate_id(&mut request.id);
+                }
+            }
+            Wait::Any(all) => {
+                for awaited in all {
+                    if let Awaited::Approval(request) = awaited {
+                        self.translate_id(&mut request.id);
+                    }
+                }
+            }
+            _ => {}
+        }
     }
 
     fn translate_edit(&self, edit: &mut Edit) {

@@ -161,7 +161,9 @@ impl Tape {
             if copies_all && is_landmark(event) {
                 self.reach(last_seq + events.len() as u64 + 1);
             }
-            if copies_all || comes_from_outside(event) {
+            // No tool runs, so none waits. What a delivery led to is in its call's result.
+            let is_delivery = matches!(event, Event::WaitDelivery(_));
+            if (copies_all && !is_delivery) || comes_from_outside(event) {
                 events.push(self.seqs.translate(event.clone()));
             }
             if matches!(event, Event::TurnStart(_)) {
@@ -192,7 +194,7 @@ impl Tape {
 
 /// Whether a replay takes this event from the recording, even where a plugin or a parent sent it.
 pub(crate) fn comes_from_outside(event: &Event) -> bool {
-    matches!(event, Event::InputQueued(_) | Event::SessionConfig(_))
+    matches!(event, Event::InputQueued(_) | Event::InputCancel(_) | Event::SessionConfig(_))
 }
 
 fn asks_the_same(a: &ModelCall, b: &ModelCall) -> bool {

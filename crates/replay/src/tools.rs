@@ -4,7 +4,7 @@ use crate::player::{Player, lock};
 use crate::recorded::RecordedCall;
 use async_trait::async_trait;
 use minidsh_eventbus::Next;
-use minidsh_session_api::{ApprovalDecision, ApprovalRequest};
+use minidsh_session_api::{ApprovalDecision, ApprovalEdit, ApprovalRequest};
 use minidsh_tools_api::{Approver, Call, ExecuteTool, ToolOutput};
 use std::sync::Arc;
 
@@ -37,6 +37,9 @@ impl Approver for RecordedApprover {
             // After a repair a call can end with no decision. A refusal brings it to an end today,
             // and the recorded result is then put in the refusal's place.
             return Some(ApprovalDecision::new(call.id(), false));
+        }
+        if let Some(args) = recorded.edited_args {
+            call.session()?.append(ApprovalEdit::new(call.id(), args)).await.ok()?;
         }
         recorded.decision
     }
