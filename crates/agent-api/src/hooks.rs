@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use minidsh_context::Context;
 use minidsh_eventbus::Hook;
 use minidsh_llm_api::{Header, ModelError};
-use minidsh_session_api::Turn;
+use minidsh_session_api::{RequestContext, Turn};
 
 /// The service that does what a log says is owed. The usual one is in `minidsh-agent-loop`.
 ///
@@ -80,7 +80,7 @@ pub trait AgentLoop: Send + Sync + 'static {
     }
 }
 
-/// The hook before each step's request, and the only place to alter what the model sees.
+/// The hook before each step's request, and the place to alter its header or the conversation.
 ///
 /// **When it runs.** Once in each step, after the step's input is logged and before its request is
 /// sent. A retry of that request does not run it. A handler also gets the steps of subagents below
@@ -117,6 +117,41 @@ pub struct BeforeRequest;
 impl Hook for BeforeRequest {
     type Input = Header;
     type Output = Result<Header, AgentError>;
+}
+
+/// The hook that gives one request more to read, such as documents that were looked up for it.
+///
+/// What the handlers add is logged, and follows the conversation in this request only. The history
+/// does not grow by it.
+///
+/// **When it runs.** Once in each step, after [`BeforeRequest`]. A handler also gets the steps of
+/// subagents below its scope.
+///
+/// **Whether it may run twice.** Only until something that it added is logged. After a crash, the
+/// request is sent with what the log has. A replay runs it, and reports any difference.
+///
+/// **What it costs.** A request that ends in context is no prefix of the next. Providers that cache
+/// only at marks, as Anthropic does, then reuse the tools and the system prompt but not the
+/// conversation.
+///
+/// ```
+/// use minidsh_agent_api::GatherContext;
+/// use minidsh_agent_api::context::Scope;
+/// use minidsh_agent_api::eventbus::EventBus;
+/// use minidsh_agent_api::session_api::RequestContext;
+///
+/// let ctx = Scope::new();
+/// ctx.around(GatherContext, |mut found, next| {
+///     found.push(RequestContext::new("Returns are free for 30 days.", "handbook"));
+///     next.run(found)
+/// });
+/// ```
+#[derive(Debug, Clone, Copy)]
+pub struct GatherContext;
+
+impl Hook for GatherContext {
+    type Input = Vec<RequestContext>;
+    type Output = Result<Vec<RequestContext>, AgentError>;
 }
 
 /// The hook on a request that failed for good, which is after any retries.

@@ -1,7 +1,7 @@
 //! A step's request: its header, and the records of what came of it.
 
 use crate::cancel::CancelWatch;
-use minidsh_agent_api::{AgentError, BeforeRequest};
+use minidsh_agent_api::{AgentError, BeforeRequest, GatherContext};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{
@@ -56,6 +56,8 @@ async fn send(
         session.append(RequestHeader::from(header).built_in(built_in(ctx))).await?;
     }
 
+    gather_context(ctx, session).await?;
+
     // Made from the log and nothing else, so that the log can make the same request again.
     let request = session.state().request();
     let emitter = ctx.clone();
@@ -71,6 +73,18 @@ async fn send(
         return Err(ModelError::new(ErrorKind::Other, message).into());
     }
     Ok(Some(response))
+}
+
+/// Logs what the handlers add to this one request, unless that was done before a crash.
+async fn gather_context(ctx: &Context, session: &Arc<dyn Session>) -> Result<(), AgentError> {
+    if session.state().step().is_some_and(|step| !step.context.is_empty()) {
+        return Ok(());
+    }
+    let found = ctx.waterfall(GatherContext, Vec::new(), async |found| Ok(found)).await?;
+    if !found.is_empty() {
+        session.append_all(found.into_iter().map(Event::from).collect()).await?;
+    }
+    Ok(())
 }
 
 /// The header as the settings and the context have it, before any handler.

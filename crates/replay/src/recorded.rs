@@ -2,11 +2,11 @@
 
 use crate::first_release;
 use minidsh_llm_api::Request;
+use minidsh_session_api::serde_json::Value;
 use minidsh_session_api::{
     ApprovalDecision, BuiltIn, Event, Record, SessionError, State, SubagentLink, ToolOutcome,
     ToolResult, ToolStart,
 };
-use minidsh_session_api::serde_json::Value;
 use std::collections::HashMap;
 
 pub(crate) struct RecordedRequest {

@@ -149,6 +149,18 @@ crate::event_table::events! {
         built_in: BuiltIn,
     }
 
+    /// A message for the step's request alone, such as documents that were looked up. It follows the
+    /// conversation in that request, and never joins the surface.
+    "request/context" RequestContext {
+        /// The text.
+        content: String,
+        /// The plugin that gave it.
+        source: String,
+    } {
+        /// All its parts, when it is more than text.
+        blocks: Vec<Block>,
+    }
+
     /// The step's request failed for good.
     "request/error" RequestError {
         /// How.

@@ -106,7 +106,7 @@ pub use edit::Edit;
 pub use error::SessionError;
 pub use event::*;
 pub use limits::{Limits, Prices, Rate};
-pub use playback::{Playback, play_back};
+pub use playback::{Playback, is_replay, play_back};
 pub use projection::Projection;
 pub use record::{MAX_RECORD_BYTES, Record};
 pub use session::{Decide, Session, SessionContext, SessionSpec, Sessions};

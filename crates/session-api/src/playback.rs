@@ -14,6 +14,11 @@ pub trait Playback: Send + Sync + 'static {
     fn take(&self, session: &SessionId, is_own: fn(&Event) -> bool) -> Vec<Event>;
 }
 
+/// Whether `ctx` belongs to a replay. A handler with an effect outside the log asks this first.
+pub fn is_replay(ctx: &Context) -> bool {
+    ctx.get::<dyn Playback>().is_ok()
+}
+
 /// Lets one of minidsh's own plugins repeat what another release of it did at this point.
 ///
 /// In a replay of another release's log, this appends the recorded events that `is_own` picks, and

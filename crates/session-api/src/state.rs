@@ -225,7 +225,16 @@ impl State {
 
     /// The request that the log stands for at this point.
     pub fn request(&self) -> Request {
-        Request::new(self.header.clone(), self.derive_messages())
+        let conversation = self.derive_messages();
+        let messages = match &self.step {
+            // A new list, since adding to a clone would take the place of the surface's next message.
+            Some(step) if !step.context.is_empty() => {
+                let earlier = (0..conversation.len()).filter_map(|index| conversation.get(index));
+                earlier.chain(&step.context).cloned().collect()
+            }
+            _ => conversation,
+        };
+        Request::new(self.header.clone(), messages)
     }
 
     /// What the whole session has spent.

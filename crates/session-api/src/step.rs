@@ -5,6 +5,7 @@ use crate::{
     ToolCalled, ToolOutcome, ToolResult, ToolStart, Wait, WaitDelivery,
 };
 use minidsh_llm_api::ModelError;
+use minidsh_message::Message;
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ const OUTCOME_UNKNOWN: &str = "Outcome unknown: the call was interrupted, and ma
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Step {
+    /// The messages that only its own request has.
+    pub context: Vec<Arc<Message>>,
     /// The reply, once there is one.
     pub reply: Option<Arc<AssistantMessage>>,
     /// Why there will be none.

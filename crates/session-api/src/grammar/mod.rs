@@ -78,6 +78,7 @@ impl State {
             Event::StepStart(_) => self.start_step()?,
             Event::UserMessage(message) => self.add_user_message(seq, message)?,
             Event::RequestHeader(header) => self.set_header(header)?,
+            Event::RequestContext(context) => self.add_context(context)?,
             Event::RequestError(failure) => self.fail_request(failure)?,
             Event::AssistantMessage(reply) => self.add_reply(seq, reply)?,
             Event::StepEnd(_) => self.end_step(seq)?,

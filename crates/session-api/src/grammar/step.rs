@@ -1,8 +1,11 @@
 //! The rules for a step: what goes into its one request, the answer, and its end.
 
 use super::{Checked, require};
-use crate::{AssistantMessage, RequestError, RequestHeader, State, Step, UserMessage};
+use crate::{
+    AssistantMessage, RequestContext, RequestError, RequestHeader, State, Step, UserMessage,
+};
 use minidsh_llm_api::{Header, StopReason};
+use minidsh_message::Message;
 use std::sync::Arc;
 
 impl State {
@@ -54,6 +57,16 @@ impl State {
 
         let header = Header::new(header.model.clone(), &header.system, header.tools.clone());
         self.header = Arc::new(header);
+        Ok(())
+    }
+
+    /// `request/context`
+    pub(super) fn add_context(&mut self, context: &RequestContext) -> Checked {
+        let step = self.step_before_answer()?;
+
+        let mut message = Message::user(&context.content);
+        message.blocks.clone_from(&context.blocks);
+        step.context.push(Arc::new(message));
         Ok(())
     }
 
