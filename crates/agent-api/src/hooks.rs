@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use minidsh_context::Context;
 use minidsh_eventbus::Hook;
 use minidsh_llm_api::{Header, ModelError};
-use minidsh_session_api::{RequestContext, Turn};
+use minidsh_session_api::{RequestContext, Turn, TurnEnd};
 
 /// The service that does what a log says is owed. The usual one is in `minidsh-agent-loop`.
 ///
@@ -257,4 +257,38 @@ impl Ending {
     pub fn new(turn: Turn, can_go_on: bool) -> Self {
         Ending { turn, can_go_on }
     }
+}
+
+/// The hook on the end of a turn, whatever its reason.
+///
+/// **When it runs.** Just before the end is logged, so the session's state still has the turn, with
+/// its sender, its reply and what it spent. A cancel waits for it, so a handler should be quick.
+///
+/// **Whether it may run twice.** Yes: after a crash, if steering arrives meanwhile and the turn goes
+/// on, and when a resumed turn ends again. It is never skipped. Key an effect by the turn's number,
+/// and leave it out in a [replay](minidsh_session_api::is_replay).
+///
+/// **What a handler may do.** Add to the end's [`notes`](TurnEnd::notes), which are logged, and
+/// which a replay compares. Other changes are not taken. If it fails, the loop returns that error,
+/// and the turn stays open.
+///
+/// ```
+/// use minidsh_agent_api::BeforeTurnEnd;
+/// use minidsh_agent_api::context::Scope;
+/// use minidsh_agent_api::eventbus::EventBus;
+/// use minidsh_agent_api::session_api::EndReason;
+///
+/// let ctx = Scope::new();
+/// ctx.around(BeforeTurnEnd, |mut end, next| {
+///     let needs_a_person = end.reason != EndReason::Done;
+///     end.notes.insert("escalate".into(), needs_a_person.into());
+///     next.run(end)
+/// });
+/// ```
+#[derive(Debug, Clone, Copy)]
+pub struct BeforeTurnEnd;
+
+impl Hook for BeforeTurnEnd {
+    type Input = TurnEnd;
+    type Output = Result<TurnEnd, AgentError>;
 }

@@ -52,7 +52,9 @@ mod status;
 pub use agent::{Agent, deadline_batch};
 pub use cancel::{cancel_input_batch, interrupt_batch};
 pub use error::AgentError;
-pub use hooks::{AgentLoop, BeforeDone, BeforeRequest, Ending, GatherContext, RequestFailed};
+pub use hooks::{
+    AgentLoop, BeforeDone, BeforeRequest, BeforeTurnEnd, Ending, GatherContext, RequestFailed,
+};
 pub use input::Input;
 pub use notice::Notice;
 pub use outcome::Outcome;

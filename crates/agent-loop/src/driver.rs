@@ -5,7 +5,9 @@ use crate::next::{Action, limit_reached, next};
 use crate::request;
 use crate::spans::Spans;
 use async_trait::async_trait;
-use minidsh_agent_api::{AgentError, AgentLoop, BeforeDone, Ending, Outcome, RequestFailed};
+use minidsh_agent_api::{
+    AgentError, AgentLoop, BeforeDone, BeforeTurnEnd, Ending, Outcome, RequestFailed,
+};
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::ModelError;
@@ -68,6 +70,9 @@ async fn drive(ctx: &Context, until: Until) -> Result<Outcome, AgentError> {
             Action::Record(batch) if ends_as_done(&batch) => {
                 finish(ctx, &session, &cancel, &state).instrument(span).await?;
             }
+            Action::Record(batch) if matches!(batch.last(), Some(Event::TurnEnd(_))) => {
+                end_turn(ctx, &session, batch).instrument(span).await?;
+            }
             Action::Record(batch) => record(&session, &state, batch).await?,
             Action::CallModel => {
                 request::call_model(ctx, &session, &cancel).instrument(span).await?;
@@ -115,12 +120,31 @@ async fn finish(
         let handlers = ctx.waterfall(BeforeDone, ending, async |_| Ok(()));
         cancel.unless_cancelled_meanwhile(handlers).await?.transpose()?;
     }
-    let if_still_done = |current: &State| match next(current) {
-        Action::Record(batch) if ends_as_done(&batch) => batch,
-        _ => Vec::new(),
-    };
-    session.append_with(if_still_done).await?;
+    match next(&session.state()) {
+        Action::Record(batch) if ends_as_done(&batch) => end_turn(ctx, session, batch).await,
+        _ => Ok(()),
+    }
+}
+
+/// Appends a `batch` that ends the turn, with the handlers' notes, unless the log then says otherwise.
+async fn end_turn(
+    ctx: &Context,
+    session: &Arc<dyn Session>,
+    batch: Vec<Event>,
+) -> Result<(), AgentError> {
+    let noted = with_notes(ctx, batch.clone()).await?;
+    let if_still_due =
+        |current: &State| if next(current) == Action::Record(batch) { noted } else { Vec::new() };
+    session.append_with(if_still_due).await?;
     Ok(())
+}
+
+/// Offers the end of the turn to the handlers, if `batch` has one.
+async fn with_notes(ctx: &Context, mut batch: Vec<Event>) -> Result<Vec<Event>, AgentError> {
+    if let Some(Event::TurnEnd(end)) = batch.last_mut() {
+        end.notes = ctx.waterfall(BeforeTurnEnd, end.clone(), async |end| Ok(end)).await?.notes;
+    }
+    Ok(batch)
 }
 
 /// Offers a failed request to the handlers. Ends the step, and the turn too if none mends it.
@@ -140,7 +164,7 @@ async fn mend(
         }
         Some(Err(other)) => return Err(other),
     }
-    session.append_all(batch).await?;
+    session.append_all(with_notes(ctx, batch).await?).await?;
     Ok(())
 }
 

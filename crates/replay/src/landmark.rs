@@ -4,6 +4,7 @@
 //! run. These *landmarks* keep them in step.
 
 use minidsh_session_api::Event;
+use minidsh_session_api::serde_json::json;
 
 /// Whether this is a landmark that the loop itself appends.
 pub(crate) fn is_boundary(event: &Event) -> bool {
@@ -35,7 +36,10 @@ pub(crate) fn show(event: &Event) -> String {
         Event::UserMessage(message) => {
             format!("a message from {}:\n{}", message.source, message.content)
         }
-        Event::TurnEnd(end) => format!("the turn ends: {}", end.reason),
+        Event::TurnEnd(end) if end.notes.is_empty() => format!("the turn ends: {}", end.reason),
+        Event::TurnEnd(end) => {
+            format!("the turn ends: {}, with the notes {:#}", end.reason, json!(end.notes))
+        }
         other => other.kind().into(),
     }
 }

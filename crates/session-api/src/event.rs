@@ -115,6 +115,8 @@ crate::event_table::events! {
         detail: Option<String>,
         /// The failure, when the reason is an error.
         error: Option<Box<ModelError>>,
+        /// What plugins had to say about the turn, each under its own name.
+        notes: Map<String, Value>,
     }
 
     /// One model reply, and the tools that it calls, begins.
