@@ -11,7 +11,7 @@ use minidsh_session_api::{RequestContext, Turn, TurnEnd};
 ///
 /// - It takes its work from the log, and keeps nothing from one call to the next.
 /// - It appends what it does, and stops a turn when it finds a cancel in the log.
-/// - It runs [`BeforeRequest`], [`RequestFailed`] and [`BeforeDone`] as they describe, or plugins
+/// - It runs this crate's hooks and [reply checks](crate::ReplyCheck) as they describe, or plugins
 ///   that rely on them do nothing.
 /// - An [`Agent`](crate::Agent) never calls it twice at once for one session.
 ///

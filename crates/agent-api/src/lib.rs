@@ -7,8 +7,9 @@
 //!
 //! A **turn** is the work on one input. It is made of **steps**, each of them one reply of the
 //! model and the tools that the reply calls. When the loop can go no further, the caller gets an
-//! [`Outcome`]. Plugins take part in each step through [`BeforeRequest`] and [`RequestFailed`],
-//! and in the end of a turn through [`BeforeDone`].
+//! [`Outcome`]. Plugins take part in each step through [`BeforeRequest`], [`GatherContext`],
+//! [`ReplyCheck`] and [`RequestFailed`], and in the end of a turn through [`BeforeDone`] and
+//! [`BeforeTurnEnd`].
 //!
 //! This crate has no loop, log or model of its own, so the example mounts the usual ones. The
 //! builder in the crate `minidsh` does the same for you.
@@ -46,6 +47,7 @@ mod hooks;
 mod input;
 mod notice;
 mod outcome;
+mod reply_check;
 mod resume;
 mod status;
 
@@ -58,6 +60,7 @@ pub use hooks::{
 pub use input::Input;
 pub use notice::Notice;
 pub use outcome::Outcome;
+pub use reply_check::{ReplyCheck, ReplyVerdict};
 pub use resume::resume_batch;
 pub use status::{InputStatus, Outcomes};
 

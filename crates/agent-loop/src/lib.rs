@@ -66,6 +66,7 @@
 mod cancel;
 mod driver;
 mod next;
+mod reply;
 mod request;
 mod spans;
 #[cfg(test)]

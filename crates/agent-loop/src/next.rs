@@ -2,13 +2,15 @@
 
 use minidsh_llm_api::{ModelError, StopReason};
 use minidsh_session_api::{
-    CallStatus, Delivery, EndReason, Event, InputQueued, Limits, Spent, State, Step, StepEnd,
-    StepStart, Turn, TurnCancel, TurnEnd, TurnStart, USER, UserMessage,
+    AssistantMessage, CallStatus, Delivery, EndReason, Event, InputQueued, Limits, Spent, State,
+    Step, StepEnd, StepStart, Turn, TurnCancel, TurnEnd, TurnStart, USER, UserMessage,
 };
 use std::sync::Arc;
 
 /// Who the log names for what the loop itself says or decides.
 pub(crate) const SOURCE: &str = "agent-loop";
+
+const REPLY_CHECK: &str = "reply-check";
 
 const GO_ON: &str = "Your last reply was cut off. Go on from where it stopped.";
 
@@ -115,11 +117,15 @@ fn between_steps(state: &State, turn: &Turn) -> Action {
     }
 
     let mut batch = vec![StepStart::new().into()];
+    if ends_in_reply(state) {
+        batch.extend(turn.reply.as_deref().and_then(send_back).map(Event::from));
+    }
     for input in &inputs {
         batch.push(claim(input).into());
     }
     // Most providers refuse a request that ends in the model's own words, unless they paused it.
-    if inputs.is_empty() && ends_in_reply(state) && last_stop != Some(StopReason::Paused) {
+    let has_message = batch.len() > 1;
+    if !has_message && ends_in_reply(state) && last_stop != Some(StopReason::Paused) {
         batch.push(UserMessage::new(GO_ON, SOURCE).into());
     }
     Action::Record(batch)
@@ -182,6 +188,15 @@ fn due_inputs<'a>(state: &'a State, turn: &Turn) -> Vec<&'a InputQueued> {
 fn claim(input: &InputQueued) -> UserMessage {
     let source = input.source.as_deref().unwrap_or(USER);
     UserMessage::new(&input.content, source).blocks(input.blocks.clone()).input(input.id.clone())
+}
+
+/// The message that tells the model why a check withheld its `reply`, if one did.
+fn send_back(reply: &AssistantMessage) -> Option<UserMessage> {
+    let why = reply.sent_back.as_ref()?;
+    let draft = reply.draft.as_deref().unwrap_or_default();
+    let text =
+        format!("Your reply was withheld from the user: {why}\nAnswer again. It was:\n\n{draft}");
+    Some(UserMessage::new(text, REPLY_CHECK))
 }
 
 /// The time limit is not among these: it needs a clock, so the driver logs it as a cancel.

@@ -1,15 +1,14 @@
 //! A step's request: its header, and the records of what came of it.
 
 use crate::cancel::CancelWatch;
+use crate::reply::{Checks, Reply};
 use minidsh_agent_api::{AgentError, BeforeRequest, GatherContext};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
-use minidsh_llm_api::{
-    Delta, ErrorKind, Header, LlmContext, ModelError, ModelResponse, StopReason, Usage,
-};
+use minidsh_llm_api::{Delta, ErrorKind, Header, LlmContext, ModelError, StopReason, Usage};
 use minidsh_prompt_api::{PromptContext, Section};
 use minidsh_session_api::{
-    AssistantMessage, BuiltIn, Event, RequestError, RequestHeader, Session, State, ToolCalled,
+    AssistantMessage, BuiltIn, Event, RequestError, RequestHeader, Session, State,
 };
 use minidsh_tools_api::ToolsContext;
 use std::collections::BTreeMap;
@@ -27,9 +26,7 @@ pub(crate) async fn call_model(
     let partial = PartialText::default();
     let outcome = cancel.unless_cancelled(send(ctx, session, partial.clone())).await?;
     match outcome {
-        Some(Ok(Some(response))) => {
-            session.append_with(|state| reply_batch(state, response)).await?
-        }
+        Some(Ok(Some(reply))) => session.append_with(|state| reply.into_batch(state)).await?,
         // Cancelled, by a handler or from outside.
         Some(Ok(None)) | None => {
             let text = partial.take();
@@ -46,7 +43,7 @@ async fn send(
     ctx: &Context,
     session: &Arc<dyn Session>,
     partial: PartialText,
-) -> Result<Option<ModelResponse>, AgentError> {
+) -> Result<Option<Reply>, AgentError> {
     let header = fresh_header(ctx, &session.state());
     let header = ctx.waterfall(BeforeRequest, header, async |header| Ok(header)).await?;
     if session.state().cancel().is_some() {
@@ -61,9 +58,17 @@ async fn send(
     // Made from the log and nothing else, so that the log can make the same request again.
     let request = session.state().request();
     let emitter = ctx.clone();
+    let checks = Checks::of(ctx);
+    let is_checked = !checks.is_empty();
+    let holds_stream = checks.hold_stream();
     let request = request.on_delta(move |delta| {
-        partial.apply(&delta);
-        emitter.emit(&delta);
+        // Text that no check has seen is not logged at a cancel.
+        if !is_checked {
+            partial.apply(&delta);
+        }
+        if !holds_stream || matches!(delta, Delta::Retry { .. }) {
+            emitter.emit(&delta);
+        }
     });
     let llm = ctx.llm()?;
     let response = llm.call(ctx, request).await?;
@@ -72,7 +77,7 @@ async fn send(
         let message = format!("the reply has more than {MAX_CALLS} tool calls");
         return Err(ModelError::new(ErrorKind::Other, message).into());
     }
-    Ok(Some(response))
+    Ok(Some(checks.review(ctx, &session.state(), response).await?))
 }
 
 /// Logs what the handlers add to this one request, unless that was done before a crash.
@@ -110,31 +115,6 @@ fn built_in(ctx: &Context) -> BuiltIn {
         }
     }
     BuiltIn::current(sections)
-}
-
-/// A reply and its calls. They are one batch, so that no crash can leave only some of the calls.
-fn reply_batch(state: &State, response: ModelResponse) -> Vec<Event> {
-    let ModelResponse { message, stop_reason, usage, .. } = response;
-    let origin = message.origin.unwrap_or_default();
-    let reply = AssistantMessage::new(message.content, stop_reason, usage)
-        .blocks(message.blocks)
-        .provider(origin.provider)
-        .model(origin.model);
-
-    let mut batch = vec![reply.into()];
-    batch.reserve_exact(message.tool_calls.len());
-    for call in message.tool_calls {
-        // A call is named after its place in the log, since providers omit and repeat their ids.
-        let seq = state.seq() + batch.len() as u64 + 1;
-        let mut called = ToolCalled::new(ToolCalled::id_at(seq), call.name, call.arguments);
-        called.raw_args = call.raw_arguments;
-        called.mended_from = call.mended_from;
-        if !call.id.is_empty() {
-            called.provider_id = Some(call.id);
-        }
-        batch.push(called.into());
-    }
-    batch
 }
 
 /// The text that had arrived at a cancel. The user has seen it, so the model should too.

@@ -101,6 +101,20 @@ impl Message {
         self
     }
 
+    /// Puts `text` in the place of all its text. Its other blocks stay where they are.
+    pub fn replace_text(&mut self, text: impl Into<String>) {
+        self.content = text.into();
+        if self.blocks.is_empty() {
+            return;
+        }
+        let is_text = |block: &Block| matches!(block, Block::Text { .. });
+        let place = self.blocks.iter().position(is_text).unwrap_or(self.blocks.len());
+        self.blocks.retain(|block| !is_text(block));
+        if !self.content.is_empty() {
+            self.blocks.insert(place, Block::text(&self.content));
+        }
+    }
+
     /// Whether any block is an image.
     pub fn has_images(&self) -> bool {
         self.blocks.iter().any(|block| matches!(block, Block::Image { .. }))

@@ -1,6 +1,6 @@
 //! Putting an agent together.
 
-use crate::agent_api::{self, AgentError};
+use crate::agent_api::{self, AgentError, ReplyCheck};
 use crate::context::{Context, Plugin, Scope};
 use crate::eventbus::{EventBus, Hook, Next};
 use crate::llm_api::{AsAdapter, LlmAdapter, LlmContext, Model};
@@ -153,6 +153,15 @@ impl Builder {
     /// A closure from `&Call` to [`Verdict`] is a guard.
     pub fn guard(self, guard: impl Guard) -> Self {
         self.scope.add_guard(guard);
+        self
+    }
+
+    /// Adds a check on what the model says. It can replace a reply, or send the model back, and no
+    /// one sees a reply before it has passed.
+    ///
+    /// A closure from `&str` to [`ReplyVerdict`](agent_api::ReplyVerdict) is a check.
+    pub fn check_replies(self, check: impl ReplyCheck) -> Self {
+        self.scope.add::<dyn ReplyCheck>(Arc::new(check));
         self
     }
 

@@ -36,6 +36,11 @@ pub(crate) fn show(event: &Event) -> String {
         Event::UserMessage(message) => {
             format!("a message from {}:\n{}", message.source, message.content)
         }
+        Event::AssistantMessage(reply) => match (&reply.sent_back, &reply.draft) {
+            (Some(why), _) => format!("a check sends the reply back: {why}"),
+            (None, Some(_)) => format!("a check replaces the reply with:\n{}", reply.content),
+            (None, None) => event.kind().into(),
+        },
         Event::TurnEnd(end) if end.notes.is_empty() => format!("the turn ends: {}", end.reason),
         Event::TurnEnd(end) => {
             format!("the turn ends: {}, with the notes {:#}", end.reason, json!(end.notes))

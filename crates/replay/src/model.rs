@@ -112,6 +112,10 @@ fn check_header(
 fn response(reply: &AssistantMessage, after: &[Record]) -> ModelResponse {
     let mut message = Message::assistant(&reply.content);
     message.blocks = reply.blocks.clone();
+    // Today's checks get what the recorded ones got.
+    if let Some(draft) = &reply.draft {
+        message.replace_text(draft);
+    }
     message.origin = Some(Origin::new(&reply.provider, &reply.model));
     for record in after {
         let Event::ToolCalled(called) = &record.event else { break };

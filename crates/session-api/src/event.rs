@@ -184,6 +184,10 @@ crate::event_table::events! {
         provider: String,
         /// The model that answered.
         model: String,
+        /// The text as the model wrote it, if a check has put `content` in its place.
+        draft: Option<String>,
+        /// What a check told the model, if it sent it back to answer again.
+        sent_back: Option<String>,
     }
 
     /// A model call outside the steps, such as for a summary.

@@ -51,6 +51,8 @@ pub struct Turn {
     pub output_schema: Option<Arc<Value>>,
     /// The model's latest reply in it.
     pub reply: Option<Arc<AssistantMessage>>,
+    /// How many of its replies a check has [sent back](AssistantMessage::sent_back).
+    pub replies_sent_back: u32,
     /// The first request to stop it.
     pub cancel: Option<Arc<TurnCancel>>,
     /// How it ended, if it has.

@@ -1,10 +1,9 @@
 //! Approving a call with other arguments.
 
 use crate::scripted;
-use minidsh::agent_api::AgentError;
 use minidsh::prelude::*;
-use minidsh::session_api::{ApprovalDecision, ApprovalEdit, ApprovalRequest};
-use minidsh::tools_api::{Approver, BeforeTool, async_trait};
+use minidsh::session_api::{ApprovalEdit, ApprovalRequest};
+use minidsh::tools_api::{Approver, async_trait};
 use minidsh_testkit::{call, json, say};
 use serde_json::Value;
 use std::sync::Arc;

@@ -6,6 +6,7 @@ mod builder;
 mod defaults;
 mod edits;
 mod json;
+mod service_hooks;
 mod spans;
 mod waits;
 

@@ -1,7 +1,6 @@
 //! Tools that wait for a key, a deadline or an answer.
 
 use crate::scripted;
-use minidsh::agent_api::AgentError;
 use minidsh::prelude::*;
 use minidsh::session::MemoryStore;
 use minidsh::session_api::{Clock, WaitDelivery};

@@ -102,8 +102,11 @@ impl State {
             let is_partial =
                 matches!(reply.stop_reason, StopReason::Paused | StopReason::Cancelled);
             let has_results = !step.calls.is_empty();
+            let is_sent_back = reply.sent_back.is_some();
             self.surface.add_step(seq, step, reply);
-            self.open_turn()?.unanswered = is_partial || has_results;
+            let turn = self.open_turn()?;
+            turn.unanswered = is_partial || has_results || is_sent_back;
+            turn.replies_sent_back += u32::from(is_sent_back);
         }
         self.step = None;
         Ok(())
