@@ -31,8 +31,10 @@
 //!
 //! - **Tools.** It has its parent's, unless [`with_setup`](SubagentTool::with_setup) changes them.
 //! - **Guards.** It has all of its parent's, and cannot shed one.
-//! - **Limits.** It may spend the tokens and money that its parent's turn has left, and what it
-//!   spends counts against the parent.
+//! - **Settings.** It has its parent's model and step limit, unless
+//!   [`with_settings`](SubagentTool::with_settings) gives it its own.
+//! - **A budget.** It may spend at most the tokens and money that its parent's turn has left, and
+//!   what it spends counts against the parent.
 //! - **Cancels.** Cancelling the parent's turn cancels the child's.
 //!
 //! An approval that the child needs suspends the parent, and is answered through the parent. After

@@ -58,6 +58,22 @@ pub(crate) fn inherited_config(parent: &State) -> SessionConfig {
     config
 }
 
+/// The `inherited` settings after `change`, which cannot allow more tokens or money than they do.
+pub(crate) fn changed_config(
+    inherited: &SessionConfig,
+    change: impl Fn(&mut SessionConfig),
+) -> SessionConfig {
+    let mut config = inherited.clone();
+    change(&mut config);
+    if let Some(left) = inherited.limits.tokens {
+        config.limits.tokens = Some(config.limits.tokens.map_or(left, |own| own.min(left)));
+    }
+    if let Some(left) = inherited.limits.cost {
+        config.limits.cost = Some(config.limits.cost.map_or(left, |own| own.min(left)));
+    }
+    config
+}
+
 /// Whether a child with these settings could spend nothing.
 pub(crate) fn is_exhausted(config: &SessionConfig) -> bool {
     config.limits.tokens == Some(0) || config.limits.cost == Some(0.0)

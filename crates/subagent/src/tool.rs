@@ -1,12 +1,12 @@
 //! The tool: its settings, and how a call finds or creates its child.
 
 use crate::child;
-use crate::limits::{Depth, StartedCalls, inherited_config, is_exhausted};
+use crate::limits::{Depth, StartedCalls, changed_config, inherited_config, is_exhausted};
 use async_trait::async_trait;
 use minidsh_agent_api::Agent;
 use minidsh_context::{Context, Scope};
 use minidsh_message::{Release, ToolSpec};
-use minidsh_session_api::{Effect, Session, SessionId, SessionSpec, SubagentLink};
+use minidsh_session_api::{Effect, Session, SessionConfig, SessionId, SessionSpec, SubagentLink};
 use minidsh_tools_api::{
     BoxError, Call, CallDescription, CallKind, ExecutionMode, Intent, Tool, ToolOutput,
 };
@@ -18,6 +18,7 @@ const DEFAULT_MAX_DEPTH: usize = 2;
 const DEFAULT_MAX_PER_TURN: usize = 32;
 
 type Setup = dyn Fn(&Context) + Send + Sync;
+type Settings = dyn Fn(&mut SessionConfig) + Send + Sync;
 
 /// The tool that hands a prompt to a subagent, and returns its answer.
 ///
@@ -47,6 +48,7 @@ type Setup = dyn Fn(&Context) + Send + Sync;
 pub struct SubagentTool {
     spec: Arc<ToolSpec>,
     setup: Arc<Setup>,
+    settings: Arc<Settings>,
     mode: ExecutionMode,
     max_depth: usize,
     max_per_turn: usize,
@@ -65,6 +67,7 @@ impl SubagentTool {
         SubagentTool {
             spec: Arc::new(ToolSpec::new(name, description, parameters)),
             setup: Arc::new(|_| {}),
+            settings: Arc::new(|_| {}),
             mode: ExecutionMode::Exclusive,
             max_depth: DEFAULT_MAX_DEPTH,
             max_per_turn: DEFAULT_MAX_PER_TURN,
@@ -80,6 +83,31 @@ impl SubagentTool {
         SubagentTool { setup: Arc::new(setup), ..self }
     }
 
+    /// Has `change` give each child settings of its own, such as limits or another model.
+    ///
+    /// It is given the parent's settings, with the tokens and money that the parent's turn has left
+    /// as the limits, and no time limit. It can lower those two, and cannot raise them. A child that
+    /// reaches a limit stops, and the parent's model is told so and goes on.
+    ///
+    /// With another model, set its `context_window` and `prices` too. Guards that read the settings'
+    /// `policy` go by the child's. `change` runs each time that a child is opened.
+    ///
+    /// ```
+    /// use minidsh_subagent::SubagentTool;
+    ///
+    /// let scout = SubagentTool::new("scout", "Takes a quick look").with_settings(|config| {
+    ///     config.limits.steps = 10;
+    ///     config.limits.tokens = Some(50_000);
+    /// });
+    /// ```
+    #[must_use]
+    pub fn with_settings(
+        self,
+        change: impl Fn(&mut SessionConfig) + Send + Sync + 'static,
+    ) -> Self {
+        SubagentTool { settings: Arc::new(change), ..self }
+    }
+
     /// Lets the children of one reply run side by side.
     ///
     /// Nothing then keeps one child's calls from conflicting with another's, and each child may
@@ -92,7 +120,8 @@ impl SubagentTool {
     /// Sets how many levels of children there may be, and how many children one turn may start.
     ///
     /// A child on the last level is not offered this tool. A call beyond either limit gets an error
-    /// that tells the model to do the task itself.
+    /// that tells the model to do the task itself. What each child may spend is set by
+    /// [`with_settings`](Self::with_settings).
     #[must_use]
     pub fn with_limits(self, max_depth: usize, max_per_turn: usize) -> Self {
         SubagentTool { max_depth, max_per_turn, ..self }
@@ -104,10 +133,11 @@ impl SubagentTool {
         if child_depth(call) > self.max_depth || siblings >= self.max_per_turn {
             return Err("The limit on subagents is reached; do this task yourself.".into());
         }
-        let config = inherited_config(&parent.state());
-        if is_exhausted(&config) {
+        let inherited = inherited_config(&parent.state());
+        if is_exhausted(&inherited) {
             return Err("Not run: this turn has nothing left to spend.".into());
         }
+        let config = changed_config(&inherited, &*self.settings);
 
         let child = self.open_child(call, parent).await?;
         child.configure(|settings| *settings = config).await?;
@@ -125,7 +155,7 @@ impl SubagentTool {
         call: &Call,
         parent: &Arc<dyn Session>,
     ) -> Result<Agent, BoxError> {
-        let config = inherited_config(&parent.state());
+        let config = changed_config(&inherited_config(&parent.state()), &*self.settings);
         let child = self.open_child(call, parent).await?;
 
         // A log that holds only its first record was created just now. Running the child from the
@@ -222,7 +252,13 @@ impl Tool for SubagentTool {
             self.start_child(&call, parent).await?
         };
 
-        let output = child::run(&child, parent, &call, prompt).await;
+        let mut output = child::run(&child, parent, &call, prompt).await;
+        // Unless it is told the cost, the parent counts the child's tokens at its own prices.
+        let state = child.session().state();
+        let prices = state.config().prices;
+        if prices.is_some() && prices != parent.state().config().prices {
+            output = output.with_meta(SubagentLink::COST_KEY, state.spent().cost);
+        }
         // Closed even if it only waits, since the next attempt must be able to open its log.
         child.close().await;
         Ok(output)

@@ -158,3 +158,76 @@ async fn a_childs_requests_cost_what_their_own_rates_say() {
 
     assert_eq!(agent.session().state().spent().cost, 1.0 + 20.0 + 1.0);
 }
+
+#[tokio::test]
+async fn a_child_stops_at_its_own_limit_also_after_an_approval_and_its_parent_goes_on() {
+    let brief = SubagentTool::default().with_settings(|config| config.limits.steps = 1);
+    let agent = delegating([task(), call("pay", json!({})), say("done")])
+        .tool(brief)
+        .tool(Payments::default().tool())
+        .ask_before("pay")
+        .build()
+        .await
+        .unwrap();
+
+    agent.run("go").await.unwrap();
+    let outcome = agent.approve_all().await.unwrap();
+
+    assert_eq!(outcome, Outcome::Done("done".into()));
+    let result = &results(&agent).await[0].result;
+    assert!(result.starts_with("The subagent stopped: the step limit was reached"), "{result}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_child_can_have_a_time_limit_of_its_own() {
+    let brief = SubagentTool::default().with_settings(|config| config.limits.time_ms = Some(500));
+    let hang = tool("hang", "", async |()| Ok(std::future::pending::<String>().await));
+    let builder = delegating([task(), call("hang", json!({})), say("done")]);
+    let agent = builder.tool(brief).tool(hang).build().await.unwrap();
+
+    assert_eq!(agent.run("go").await.unwrap(), Outcome::Done("done".into()));
+
+    let result = &results(&agent).await[0].result;
+    assert!(result.contains("time limit"), "{result}");
+}
+
+#[tokio::test]
+async fn a_childs_own_budget_is_at_most_what_its_parent_has_left() {
+    for (own, expected) in [(Some(50), 50), (Some(5000), 700), (None, 700)] {
+        let subagent = SubagentTool::default().with_settings(move |config| {
+            config.limits.tokens = own;
+            config.limits.cost = own.map(|own| own as f64);
+        });
+        let builder = delegating([task_that_uses(300), say("mine"), say("done")]).tool(subagent);
+        let builder = builder.configure(|config| {
+            config.prices = Some(one_a_token());
+            config.limits.tokens = Some(1000);
+            config.limits.cost = Some(1000.0);
+        });
+        let agent = builder.build().await.unwrap();
+
+        agent.run("go").await.unwrap();
+
+        let limits = first_child(&agent).await.config().limits;
+        assert_eq!(limits.tokens, Some(expected), "asking for {own:?}");
+        assert_eq!(limits.cost, Some(expected as f64), "asking for {own:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_child_with_its_own_model_and_prices_costs_what_they_say() {
+    let answer = Message::assistant("child");
+    let answer = ModelResponse::new(answer, StopReason::EndTurn, Usage::new(10, 0));
+    let dear = SubagentTool::default().with_settings(|config| {
+        config.model.name = "large".into();
+        config.prices = Some(Prices::new(3e6, 0.0));
+    });
+    let builder = delegating([task_that_uses(1), answer.into(), say("done")]).tool(dear);
+    let agent =
+        builder.configure(|config| config.prices = Some(one_a_token())).build().await.unwrap();
+
+    agent.run("go").await.unwrap();
+
+    assert_eq!(first_child(&agent).await.header().model.name, "large");
+    assert_eq!(agent.session().state().spent().cost, 1.0 + 30.0);
+}
