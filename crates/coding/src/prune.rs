@@ -3,7 +3,7 @@
 use crate::coding::Coding;
 use crate::error::CodingError;
 use crate::saved_files::SavedFiles;
-use crate::sessions::{Families, Head, newest_first};
+use crate::sessions::{Families, newest_first, start_of};
 use crate::upkeep::in_background;
 use futures_util::StreamExt;
 use minidsh::session_api::{SessionId, Store};
@@ -43,8 +43,7 @@ impl Coding {
         let mut old = Vec::new();
         for listing in listings.iter().filter(|listing| listing.modified < cutoff) {
             // A subagent goes with its parent, however old it is.
-            let head = Head::read(&*store, &listing.id).await.unwrap_or_default();
-            let parent = head.start.and_then(|start| start.parent);
+            let parent = start_of(&*store, &listing.id).await.and_then(|start| start.parent);
             if parent.is_some_and(|parent| times.contains_key(parent.as_str())) {
                 continue;
             }

@@ -7,39 +7,51 @@ use minidsh::session::decode;
 use minidsh::session_api::{Event, Listing, SessionError, SessionId, SessionStart, Store};
 use std::collections::HashMap;
 
-/// A session's start, its settings and its first prompt lie within this many records.
-const HEAD_RECORDS: usize = 4;
-
-/// What the first few records of a log say.
+/// What a log says up to its first prompt.
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Head {
     /// The first record, which names the workspace and a subagent's parent. An empty log has none.
     pub start: Option<SessionStart>,
-    /// The first prompt. It is empty if there has been none.
+    /// The text of the first prompt. It is empty if there has been none.
     pub prompt: String,
+    /// A prompt may have no text, as when it is only an image.
+    pub(crate) has_prompt: bool,
 }
 
 impl Head {
-    /// Reads the head of the session `id`.
+    /// Reads the head of the session `id`, however many records come before its first prompt.
     ///
     /// # Errors
     ///
     /// If there is no such session, or those records are damaged.
     pub async fn read(store: &dyn Store, id: &SessionId) -> Result<Head, SessionError> {
         let mut head = Head::default();
-        let mut records = decode(store.read(id, 1), 1).take(HEAD_RECORDS);
+        let mut records = decode(store.read(id, 1), 1);
         while let Some(record) = records.try_next().await? {
-            match record.event {
-                Event::SessionStart(start) => head.start = Some(start),
-                Event::InputQueued(input) => {
-                    head.prompt = input.content;
-                    break;
+            head.prompt = match record.event {
+                Event::SessionStart(start) => {
+                    head.start = Some(start);
+                    continue;
                 }
-                _ => {}
-            }
+                Event::InputQueued(input) => input.content,
+                // A history that was imported has messages that were never queued.
+                Event::UserMessage(message) => message.content,
+                _ => continue,
+            };
+            head.has_prompt = true;
+            break;
         }
         Ok(head)
+    }
+}
+
+/// The first record of the session `id`, if it can be read. Damage further on does not matter.
+pub(crate) async fn start_of(store: &dyn Store, id: &SessionId) -> Option<SessionStart> {
+    let first = decode(store.read(id, 1), 1).next().await?.ok()?;
+    match first.event {
+        Event::SessionStart(start) => Some(start),
+        _ => None,
     }
 }
 
@@ -78,9 +90,9 @@ impl Families {
         let mut family = vec![id.clone()];
         let mut searched = 0;
         while searched < family.len() {
-            let head = Head::read(store, &family[searched]).await.unwrap_or_default();
+            let start = start_of(store, &family[searched]).await;
             searched += 1;
-            let children = head.start.and_then(|start| self.children_by_uid.get(&start.uid));
+            let children = start.and_then(|start| self.children_by_uid.get(&start.uid));
             for child in children.into_iter().flatten() {
                 if !family.contains(child) {
                     family.push(child.clone());
@@ -105,8 +117,7 @@ pub(crate) async fn origins(store: &dyn Store, start: Option<&SessionStart>) -> 
     let mut next = start.and_then(|start| start.forked_from.clone());
     // An id can be used again after a delete, so the chain could lead in a circle.
     while let Some(id) = next.and_then(|id| id.parse().ok()).filter(|id| !origins.contains(id)) {
-        let head = Head::read(store, &id).await.unwrap_or_default();
-        next = head.start.and_then(|start| start.forked_from);
+        next = start_of(store, &id).await.and_then(|start| start.forked_from);
         origins.push(id);
     }
     origins

@@ -31,7 +31,7 @@ impl Coding {
             let head = Head::read(&*store, &listing.id).await.unwrap_or_default();
             let Some(start) = head.start else { continue };
             let is_here = start.workspace.as_deref() == workspace.to_str();
-            if is_here && start.parent.is_none() && !head.prompt.is_empty() {
+            if is_here && start.parent.is_none() && head.has_prompt {
                 return Ok(listing.id);
             }
         }

@@ -1,5 +1,9 @@
 use crate::{Desk, run, session, write_file};
-use minidsh_coding::minidsh::session_api::SessionId;
+use minidsh_coding::minidsh::message::Block;
+use minidsh_coding::minidsh::session_api::{
+    Delivery, Event, InputQueued, SessionConfig, SessionId, StepStart, TurnStart, USER, UserMessage,
+};
+use minidsh_coding::sessions::Head;
 use minidsh_coding::{Coding, CodingError, CopiedSession};
 use minidsh_testkit::{call, json, say};
 
@@ -54,4 +58,29 @@ async fn the_latest_session_is_of_this_folder_and_has_had_a_prompt() {
 
     let error = coding.with_workspace(desk.at("home")).latest_session().await.unwrap_err();
     assert!(matches!(error, CodingError::NothingToContinue(_)), "{error}");
+}
+
+#[tokio::test]
+async fn a_first_prompt_is_found_wherever_and_however_it_was_logged() {
+    let queued = |text| InputQueued::new("1", text, Delivery::NextTurn);
+    let mut after_settings: Vec<Event> = vec![SessionConfig::new().into(); 50];
+    after_settings.push(queued("Hello").into());
+    let imported = vec![
+        TurnStart::new().into(),
+        StepStart::new().into(),
+        UserMessage::new("Hello", USER).into(),
+    ];
+    let only_an_image = vec![queued("").blocks(vec![Block::image("image/png", "AAAA")]).into()];
+
+    for (events, prompt) in [(after_settings, "Hello"), (imported, "Hello"), (only_an_image, "")] {
+        let desk = Desk::new();
+        let coding = desk.scripted("", []);
+        let agent = coding.open(session("s")).await.unwrap();
+        agent.session().append_all(events).await.unwrap();
+        agent.close().await;
+
+        let id = coding.latest_session().await.unwrap();
+        let store = coding.store().await.unwrap();
+        assert_eq!(Head::read(&*store, &id).await.unwrap().prompt, prompt);
+    }
 }
