@@ -49,6 +49,7 @@ mod notice;
 mod outcome;
 mod reply_check;
 mod resume;
+mod shared_settings;
 mod status;
 
 pub use agent::{Agent, deadline_batch};
@@ -62,6 +63,7 @@ pub use notice::Notice;
 pub use outcome::Outcome;
 pub use reply_check::{ReplyCheck, ReplyVerdict};
 pub use resume::resume_batch;
+pub use shared_settings::SharedSettings;
 pub use status::{InputStatus, Outcomes};
 
 pub use async_trait::async_trait;

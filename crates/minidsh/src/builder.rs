@@ -1,6 +1,6 @@
 //! Putting an agent together.
 
-use crate::agent_api::{self, AgentError, ReplyCheck};
+use crate::agent_api::{self, AgentError, ReplyCheck, SharedSettings};
 use crate::context::{Context, Plugin, Scope};
 use crate::eventbus::{EventBus, Hook, Next};
 use crate::llm_api::{AsAdapter, LlmAdapter, LlmContext, Model};
@@ -15,6 +15,10 @@ use std::{fmt, mem};
 type Change = Box<dyn FnOnce(&mut SessionConfig) + Send + Sync>;
 type OpenStep = Box<dyn FnOnce(Agent) -> OpenWork + Send + Sync>;
 type OpenWork = Pin<Box<dyn Future<Output = Result<(), AgentError>> + Send>>;
+
+/// What the log calls a model that was given to [`Builder::model`].
+const CUSTOM_PROVIDER: &str = "custom";
+const CUSTOM_MODEL: &str = "model";
 
 /// A tool's name that was given to [`Builder::ask_before`].
 struct AskedBefore(String);
@@ -74,7 +78,7 @@ impl Builder {
 
     /// Uses a [`Model`], such as a scripted one or your own.
     pub fn model(self, model: impl Model) -> Self {
-        self.adapter("custom", "model", AsAdapter::new(model))
+        self.adapter(CUSTOM_PROVIDER, CUSTOM_MODEL, AsAdapter::new(model))
     }
 
     /// Uses the model named `model` through `adapter`, which is registered and logged under the
@@ -274,9 +278,10 @@ impl Builder {
     pub async fn build(mut self) -> Result<Agent, AgentError> {
         let spec = mem::take(&mut self.spec);
         let mut changes = mem::take(&mut self.changes);
+        let inherited = self.take_over_shared_settings();
         let wants_cache_key = self.wants_cache_key;
         let open_steps = mem::take(&mut self.open_steps);
-        let scope = self.into_scope()?;
+        let scope = self.checked_scope()?;
 
         let agent = Agent::from(agent_api::Agent::open(scope, spec).await?);
         for step in open_steps {
@@ -286,6 +291,7 @@ impl Builder {
             let uid = agent.session().state().start().map(|start| start.uid.clone());
             changes.insert(0, Box::new(|config| config.model.cache_key = uid));
         }
+        changes.insert(0, Box::new(move |config| inherited.apply(config)));
         agent.configure(|config| apply(changes, config)).await?;
         Ok(agent)
     }
@@ -312,14 +318,48 @@ impl Builder {
     /// Returns the scope with all its parts but no session, for many agents to share through
     /// [`Agent::builder_in`].
     ///
-    /// Settings belong to a session and are not in the scope, so each of those agents names its own
-    /// model.
+    /// The model, limits, prices and other settings that this builder has are what each of those
+    /// agents begins with. Their own builders can change them.
     ///
     /// # Errors
     /// The first mistake in the builder: an unknown provider, a tool whose arguments are no object,
     /// a plugin that lacks a service, an invalid session id, or an [`ask_before`](Self::ask_before)
     /// that names no tool. Also if the builder has an [`on_open`](Self::on_open) step.
     pub fn into_scope(self) -> Result<Scope, AgentError> {
+        let (scope, config) = self.into_parts()?;
+        // A scope's only model is used without being named, so that is no setting worth a record.
+        let mut only_a_model = SessionConfig::new();
+        only_a_model.model.provider = CUSTOM_PROVIDER.to_owned();
+        only_a_model.model.name = CUSTOM_MODEL.to_owned();
+        if config != only_a_model {
+            scope.provide(Arc::new(SharedSettings::new(config)));
+        }
+        Ok(scope)
+    }
+
+    /// Like [`into_scope`](Self::into_scope), but returns the settings that a new session would
+    /// have, and leaves it to you to apply them.
+    ///
+    /// # Errors
+    /// Those of [`into_scope`](Self::into_scope).
+    pub fn into_parts(mut self) -> Result<(Scope, SessionConfig), AgentError> {
+        let mut config = SessionConfig::new();
+        self.take_over_shared_settings().apply(&mut config);
+        apply(mem::take(&mut self.changes), &mut config);
+        let scope = self.checked_scope()?;
+        Ok((scope, config))
+    }
+
+    /// Returns the settings of the scopes above, and hides them from this one. They are then merged
+    /// with this builder's before anything is logged, or each opening would log both in turn.
+    fn take_over_shared_settings(&self) -> Arc<SharedSettings> {
+        let Ok(inherited) = self.scope.get::<SharedSettings>() else { return Arc::default() };
+        self.scope.provide(Arc::new(SharedSettings::default()));
+        inherited
+    }
+
+    /// The scope with its defaults, unless the builder has a mistake.
+    fn checked_scope(self) -> Result<Scope, AgentError> {
         let Builder { scope, error, open_steps, .. } = self;
         if let Some(error) = error {
             return Err(error);
@@ -331,18 +371,6 @@ impl Builder {
         check_asked_tools_exist(&scope)?;
         defaults::mount_missing(&scope);
         Ok(scope)
-    }
-
-    /// Like [`into_scope`](Self::into_scope), but also returns the settings that a new session
-    /// would have.
-    ///
-    /// # Errors
-    /// Those of [`into_scope`](Self::into_scope).
-    pub fn into_parts(mut self) -> Result<(Scope, SessionConfig), AgentError> {
-        let mut config = SessionConfig::new();
-        apply(mem::take(&mut self.changes), &mut config);
-        let scope = self.into_scope()?;
-        Ok((scope, config))
     }
 
     fn has_adapter(&self, provider: &str) -> bool {

@@ -7,7 +7,7 @@ mod waits;
 
 pub use waits::deadline_batch;
 
-use crate::{AgentError, AgentLoop, Outcome, resume_batch};
+use crate::{AgentError, AgentLoop, Outcome, SharedSettings, resume_batch};
 use minidsh_context::{Context, Scope};
 use minidsh_session_api::{Event, Session, SessionConfig, SessionContext, SessionSpec, State};
 use std::fmt;
@@ -48,6 +48,8 @@ struct Inner {
 impl Agent {
     /// Opens or creates a session, and makes it that of `scope`. Nothing runs yet.
     ///
+    /// If `scope` sees [`SharedSettings`], they are logged.
+    ///
     /// # Errors
     ///
     /// [`Missing`](AgentError::Missing) if `scope` has no loop or nothing that opens sessions.
@@ -56,14 +58,20 @@ impl Agent {
         // Checked first, so that no session is created for an agent that could never run.
         scope.get::<dyn AgentLoop>()?;
         let sessions = scope.sessions()?;
-        let session = sessions.open(&scope, spec.into()).await?;
+        let spec = spec.into();
+        let is_subagent = spec.parent.is_some();
+        let session = sessions.open(&scope, spec).await?;
         scope.provide(session.clone());
-        Ok(Agent(Arc::new(Inner {
+        let agent = Agent(Arc::new(Inner {
             ctx: scope.context().clone(),
             session,
             scope: Mutex::new(Some(scope)),
             driving: Mutex::new(()),
-        })))
+        }));
+        if !is_subagent && let Ok(shared) = agent.context().get::<SharedSettings>() {
+            agent.configure(|config| shared.apply(config)).await?;
+        }
+        Ok(agent)
     }
 
     /// Its context, in which tools, guards and handlers can be added at any time.

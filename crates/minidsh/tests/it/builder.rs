@@ -264,3 +264,32 @@ async fn a_known_model_brings_its_provider_protocol_and_figures() {
     let error = Agent::builder().model_named("cluade-sonnet-5-6").build().await.unwrap_err();
     assert!(error.to_string().contains("the nearest names are claude-sonnet-5-6"), "{error}");
 }
+
+fn with_token_limit(builder: Builder, tokens: u64) -> Builder {
+    builder.configure(move |config| config.limits.tokens = Some(tokens))
+}
+
+#[tokio::test]
+async fn a_shared_scope_gives_its_settings_to_every_agent_below_it() {
+    let shared = with_token_limit(scripted([]), 10).into_scope().unwrap();
+    let tenant = Agent::builder_in(&shared).system("Be brief.").into_scope().unwrap();
+
+    let built = Agent::builder_in(&tenant).build().await.unwrap();
+    let id: minidsh::session_api::SessionId = "opened".parse().unwrap();
+    let opened = minidsh::agent_api::Agent::open(tenant.child(), id).await.unwrap();
+    for session in [built.session(), opened.session()] {
+        assert_eq!(session.state().config().limits.tokens, Some(10));
+    }
+}
+
+#[tokio::test]
+async fn an_agents_own_settings_win_over_shared_ones_and_are_logged_once() {
+    let shared = with_token_limit(scripted([]), 10).into_scope().unwrap();
+    for _ in 0..2 {
+        let builder = with_token_limit(Agent::builder_in(&shared), 20);
+        let agent = builder.session("s").build().await.unwrap();
+        assert_eq!(agent.session().state().config().limits.tokens, Some(20));
+        assert_eq!(agent.session().state().seq(), 2, "the start, and the settings");
+        agent.close().await;
+    }
+}
