@@ -61,6 +61,11 @@ impl Need {
     pub fn of<T: ?Sized + 'static>() -> Self {
         Need(|ctx| ctx.get::<T>().map(drop))
     }
+
+    /// Whether `ctx` sees such a service.
+    pub fn is_met_in(self, ctx: &Context) -> bool {
+        (self.0)(ctx).is_ok()
+    }
 }
 
 /// A mounted plugin. Dropping this handle leaves the plugin in place until its scope ends.

@@ -202,9 +202,12 @@ impl Builder {
 
     /// Mounts a plugin. Stores, file systems and schedulers are plugins too.
     ///
-    /// If the plugin needs a service that has not been given before it, that is an error when the
-    /// agent is built.
+    /// If the plugin needs a service that has not been given before it, it gets the default one. If
+    /// there is no default, that is an error when the agent is built.
     pub fn plugin(self, plugin: impl Plugin) -> Self {
+        if plugin.needs().iter().any(|need| !need.is_met_in(&self.scope)) {
+            defaults::mount_missing_services(&self.scope);
+        }
         match self.scope.mount(plugin) {
             Ok(_) => self,
             Err(missing) => self.fail(missing.into()),

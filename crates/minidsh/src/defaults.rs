@@ -26,13 +26,19 @@ pub(crate) fn decline_plugins(ctx: &Context) {
 
 /// Mounts each default that neither `ctx` nor a scope above it has.
 pub(crate) fn mount_missing(ctx: &Context) {
+    mount_missing_services(ctx);
+    mount_unless_provided::<PluginsSettled>(ctx, default_plugins);
+}
+
+/// Likewise, but without the plugins, which the builder may still be told to leave out. A service
+/// that it is given later takes the place of the default.
+pub(crate) fn mount_missing_services(ctx: &Context) {
     mount_unless_provided::<dyn Sessions>(ctx, SessionLog);
     mount_unless_provided::<dyn Llm>(ctx, LlmRouter);
     mount_unless_provided::<dyn Prompt>(ctx, SectionPrompt);
     mount_unless_provided::<dyn Tools>(ctx, ToolPipeline::default());
     mount_unless_provided::<dyn Scheduler>(ctx, ParallelScheduler::default());
     mount_unless_provided::<dyn AgentLoop>(ctx, LogLoop);
-    mount_unless_provided::<PluginsSettled>(ctx, default_plugins);
 }
 
 fn default_plugins(ctx: &Context) {

@@ -293,3 +293,23 @@ async fn an_agents_own_settings_win_over_shared_ones_and_are_logged_once() {
         agent.close().await;
     }
 }
+
+#[tokio::test]
+async fn a_plugin_may_need_a_default_service_and_a_later_store_still_counts() {
+    use minidsh::context::Need;
+    use minidsh::session::{MemoryStore, load};
+
+    struct NeedsTools;
+
+    impl Plugin for NeedsTools {
+        fn needs(&self) -> Vec<Need> {
+            vec![Need::of::<dyn minidsh::tools_api::Tools>()]
+        }
+
+        fn mount(self, _: &Context) {}
+    }
+
+    let store = MemoryStore::new();
+    let agent = scripted([]).plugin(NeedsTools).plugin(store.clone()).build().await.unwrap();
+    load(&store, agent.session().id()).await.expect("the session is in the store that was given");
+}
