@@ -27,6 +27,9 @@ pub enum AgentError {
     /// An answer or an edit was refused for this reason. What it was for is still waiting.
     #[error("that does not fit: {0}")]
     DoesNotFit(String),
+    /// A history cannot be imported, for this reason. Nothing of it was logged.
+    #[error("the history cannot be imported: {0}")]
+    Import(String),
     /// The session has had no input of this id.
     #[error("the session has no input {0:?}")]
     UnknownInput(String),

@@ -44,6 +44,7 @@ mod agent;
 mod cancel;
 mod error;
 mod hooks;
+mod import;
 mod input;
 mod notice;
 mod outcome;

@@ -146,7 +146,7 @@ impl Tape {
     ///
     /// That is input and settings. But all that lies between turns is copied as it is, and so is the
     /// rest of a turn that is about to be cancelled, since where a cancel struck was a matter of
-    /// timing.
+    /// timing. So is an imported turn, which this agent never ran.
     pub(crate) fn take_outside(&mut self, last_seq: u64) -> Vec<Event> {
         let records = self.records.clone();
         let mut events = Vec::new();
@@ -166,8 +166,8 @@ impl Tape {
             if (copies_all && !is_delivery) || comes_from_outside(event) {
                 events.push(self.seqs.translate(event.clone()));
             }
-            if matches!(event, Event::TurnStart(_)) {
-                copies_all = self.is_between_turns_or_cancelled();
+            if let Event::TurnStart(start) = event {
+                copies_all = start.imported || self.is_between_turns_or_cancelled();
             }
             self.outside_played += 1;
         }

@@ -89,6 +89,8 @@ crate::event_table::events! {
     "turn/start" TurnStart {} {
         /// The number of the turn that this one goes on with, and whose number it keeps.
         resumes: Option<u64>,
+        /// It was copied from a history that was made elsewhere. A replay takes it as it is.
+        imported: bool,
     }
 
     /// The turn is to stop.

@@ -7,8 +7,10 @@ mod waits;
 
 pub use waits::deadline_batch;
 
+use crate::import::import_batch;
 use crate::{AgentError, AgentLoop, Outcome, SharedSettings, resume_batch};
 use minidsh_context::{Context, Scope};
+use minidsh_message::Message;
 use minidsh_session_api::{Event, Session, SessionConfig, SessionContext, SessionSpec, State};
 use std::fmt;
 use std::sync::Arc;
@@ -28,6 +30,7 @@ use tokio::sync::Mutex;
 /// | [`deliver`](Self::deliver) | a delivery | no |
 /// | [`cancel`](Self::cancel), [`interrupt`](Self::interrupt), [`cancel_input`](Self::cancel_input) | a cancel | no |
 /// | [`configure`](Self::configure) | settings | no |
+/// | [`import`](Self::import) | whole turns | no |
 ///
 /// One caller at a time runs the loop, and others wait their turn. The methods that only append may
 /// be called at any time, and a loop that is running acts on what they append.
@@ -100,6 +103,29 @@ impl Agent {
             if config == *state.config() { Vec::new() } else { vec![config.into()] }
         })
         .await
+    }
+
+    /// Begins a new session with a conversation that was held elsewhere, tool calls included. It is
+    /// logged whole or not at all, as turns that have ended. No tool runs, and no model is asked.
+    ///
+    /// # Errors
+    ///
+    /// [`Import`](AgentError::Import) if the session has had a turn or has input queued, or if the
+    /// history has a system message, a call without its result, a result without its call, or ends
+    /// in a user's message. [`Session`](AgentError::Session) if it cannot be logged.
+    pub async fn import(&self, history: &[Message]) -> Result<(), AgentError> {
+        let mut fault = None;
+        self.append(|state| {
+            import_batch(state, history).unwrap_or_else(|why| {
+                fault = Some(why);
+                Vec::new()
+            })
+        })
+        .await?;
+        match fault {
+            Some(why) => Err(AgentError::Import(why)),
+            None => Ok(()),
+        }
     }
 
     /// Does what is still owed: an open turn, one that ended unfinished, or queued input.

@@ -5,6 +5,7 @@ mod ask;
 mod builder;
 mod defaults;
 mod edits;
+mod import;
 mod json;
 mod service_hooks;
 mod spans;
