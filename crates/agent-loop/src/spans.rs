@@ -1,7 +1,8 @@
 //! The `tracing` spans of turns and steps, with OpenTelemetry's GenAI attribute names.
 
-use minidsh_session_api::{SessionId, State, Turn};
+use minidsh_session_api::{EndReason, SessionId, State, Turn};
 use tracing::Span;
+use tracing::field::Empty;
 
 /// Subscribers filter by this name, so it does not follow this file's.
 const TARGET: &str = "minidsh_agent_loop::driver";
@@ -20,7 +21,12 @@ impl Spans {
     pub(crate) fn follow(&mut self, session: &SessionId, state: &State) -> Span {
         let Some(turn) = state.turn() else {
             self.step = None;
-            self.turn = None;
+            if let Some(span) = self.turn.take()
+                && let Some(error_type) = state.last_turn().and_then(error_type)
+            {
+                span.record("otel.status_code", "error");
+                span.record("error.type", error_type);
+            }
             return Span::none();
         };
         let parent = self.turn.get_or_insert_with(|| turn_span(session, turn));
@@ -38,10 +44,31 @@ fn turn_span(session: &SessionId, turn: &Turn) -> Span {
         "invoke_agent",
         gen_ai.operation.name = "invoke_agent",
         gen_ai.conversation.id = session.as_str(),
-        turn = turn.number,
+        turn = signed(turn.number),
+        otel.status_code = Empty,
+        "error.type" = Empty,
     )
 }
 
 fn step_span(parent: &Span, turn: &Turn) -> Span {
-    tracing::info_span!(target: TARGET, parent: parent, "step", step = turn.spent.steps)
+    tracing::info_span!(target: TARGET, parent: parent, "step", step = signed(turn.spent.steps))
+}
+
+/// Why a turn that has ended counts as failed, if it does.
+fn error_type(turn: &Turn) -> Option<String> {
+    let end = turn.end.as_ref()?;
+    if let Some(error) = &end.error {
+        // The same word as in the span of the request.
+        return Some(format!("{:?}", error.kind));
+    }
+    match end.reason {
+        // A refusal is an answer, and an interruption was asked for.
+        EndReason::Done | EndReason::Refused | EndReason::Interrupted => None,
+        reason => Some(format!("{reason:?}")),
+    }
+}
+
+/// OpenTelemetry has no unsigned integers, so a `u64` would be exported as a string.
+fn signed(count: u64) -> i64 {
+    i64::try_from(count).unwrap_or(i64::MAX)
 }

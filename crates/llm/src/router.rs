@@ -5,7 +5,7 @@ use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{
     CallModel, ErrorKind, Llm, LlmAdapter, ModelConfig, ModelError, ModelResponse, Request,
-    TraceContent,
+    TraceContent, Usage,
 };
 use serde_json::json;
 use std::sync::Arc;
@@ -51,13 +51,13 @@ async fn send(ctx: Context, request: Request) -> Result<ModelResponse, ModelErro
     let outcome = adapter.reply(request).instrument(span.clone()).await;
     match &outcome {
         Ok(reply) => {
-            span.record("gen_ai.usage.input_tokens", reply.usage.input_tokens);
-            span.record("gen_ai.usage.output_tokens", reply.usage.output_tokens);
+            record_usage(&span, reply.usage);
             if trace_content {
                 span.record("gen_ai.output.messages", json!([reply.message]).to_string());
             }
         }
         Err(error) => {
+            span.record("otel.status_code", "error");
             span.record("error.type", format!("{:?}", error.kind));
         }
     }
@@ -87,22 +87,57 @@ fn find_adapter(ctx: &Context, provider: &str) -> Result<Arc<dyn LlmAdapter>, Mo
 fn chat_span(model: &ModelConfig) -> Span {
     tracing::info_span!(
         "chat",
+        otel.name = format!("chat {}", model.name).trim_end(),
+        otel.kind = "client",
+        otel.status_code = Empty,
         gen_ai.operation.name = "chat",
-        gen_ai.provider.name = model.provider,
+        gen_ai.provider.name = conventional_name(&model.provider),
         gen_ai.request.model = model.name,
+        gen_ai.request.max_tokens = model.max_output_tokens.map(signed),
+        gen_ai.request.temperature = model.temperature,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
+        gen_ai.usage.cache_read.input_tokens = Empty,
+        gen_ai.usage.cache_write.input_tokens = Empty,
         gen_ai.input.messages = Empty,
         gen_ai.output.messages = Empty,
         "error.type" = Empty,
     )
 }
 
+/// OpenTelemetry's name for a provider, where it has one that is not ours.
+fn conventional_name(provider: &str) -> &str {
+    match provider {
+        "google" | "gemini" => "gcp.gemini",
+        "mistral" => "mistral_ai",
+        "openai-responses" => "openai",
+        "xai" | "xai-responses" => "x_ai",
+        other => other,
+    }
+}
+
+fn record_usage(span: &Span, usage: Usage) {
+    span.record("gen_ai.usage.input_tokens", signed(usage.input_tokens));
+    span.record("gen_ai.usage.output_tokens", signed(usage.output_tokens));
+    // A zero may only mean that the provider does not tell.
+    if usage.cache_read_tokens > 0 {
+        span.record("gen_ai.usage.cache_read.input_tokens", signed(usage.cache_read_tokens));
+    }
+    if usage.cache_write_tokens > 0 {
+        span.record("gen_ai.usage.cache_write.input_tokens", signed(usage.cache_write_tokens));
+    }
+}
+
+/// OpenTelemetry has no unsigned integers, so a `u64` would be exported as a string.
+fn signed(count: u64) -> i64 {
+    i64::try_from(count).unwrap_or(i64::MAX)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::fixture::{Fixture, fail, say};
-    use minidsh_llm_api::{StopReason, Usage};
+    use minidsh_llm_api::StopReason;
     use minidsh_message::Message;
 
     /// Each of the `known` providers answers with its name. `expected` is an answer or an error.
@@ -146,6 +181,8 @@ mod tests {
         llm.ask("acme").await.unwrap();
 
         let expected = [
+            "otel.name=chat large",
+            "otel.kind=client",
             "gen_ai.operation.name=chat",
             "gen_ai.provider.name=acme",
             "gen_ai.request.model=large",

@@ -24,8 +24,11 @@ pub(crate) async fn run_tool(
 ) -> ToolOutput {
     let span = tracing::info_span!(
         "execute_tool",
+        otel.name = format!("execute_tool {}", call.name()),
+        otel.status_code = Empty,
         gen_ai.operation.name = "execute_tool",
         gen_ai.tool.name = call.name(),
+        "gen_ai.tool.type" = "function",
         gen_ai.tool.call.id = call.id(),
         gen_ai.tool.call.arguments = Empty,
         gen_ai.tool.call.result = Empty,
@@ -36,6 +39,7 @@ pub(crate) async fn run_tool(
     let output = supervised.instrument(span.clone()).await;
 
     if output.outcome != ToolOutcome::Ok && output.waits_for.is_none() {
+        span.record("otel.status_code", "error");
         span.record("error.type", output.outcome.to_string());
     }
     // Arguments and results may be private, so they are traced only on request.

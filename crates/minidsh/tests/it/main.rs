@@ -7,6 +7,7 @@ mod defaults;
 mod edits;
 mod import;
 mod json;
+mod otel;
 mod service_hooks;
 mod spans;
 mod waits;
