@@ -85,6 +85,9 @@ pub enum SessionError {
     /// A service is missing.
     #[error(transparent)]
     Missing(#[from] MissingService),
+    /// The text is no [`Cursor`](crate::Cursor).
+    #[error("that is no place in a list; pass on the `next` of the page before")]
+    InvalidCursor,
 }
 
 impl SessionError {

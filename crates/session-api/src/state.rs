@@ -68,6 +68,7 @@ pub struct Turn {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
     pub(crate) seq: u64,
+    pub(crate) time: LastTime,
     pub(crate) start: Option<Arc<SessionStart>>,
     pub(crate) config: Arc<SessionConfig>,
     pub(crate) header: Arc<Header>,
@@ -85,6 +86,16 @@ pub struct State {
     pub(crate) spent: Spent,
     /// The type of the first record that this release neither knows nor may ignore.
     pub(crate) unknown: Option<String>,
+}
+
+/// The time of a log's last record. Logs that differ only in their times have equal states.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct LastTime(pub(crate) u64);
+
+impl PartialEq for LastTime {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl State {
@@ -124,6 +135,11 @@ impl State {
     /// The `seq` of the last record, or 0.
     pub fn seq(&self) -> u64 {
         self.seq
+    }
+
+    /// The time of the last record, in milliseconds since 1970, or 0.
+    pub fn time(&self) -> u64 {
+        self.time.0
     }
 
     /// The first record.

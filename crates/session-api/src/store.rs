@@ -1,8 +1,8 @@
-//! Where records are kept. A store knows nothing of what they mean.
+//! Where records are kept. A store need know nothing of what they mean.
 
-use crate::{SessionError, SessionId};
+use crate::{SessionError, SessionId, SessionPage, SessionQuery, Summary};
 use async_trait::async_trait;
-use futures_util::Stream;
+use futures_util::{Stream, TryStreamExt};
 use std::pin::Pin;
 
 /// A session in a list.
@@ -19,6 +19,23 @@ impl Listing {
     /// Puts a listing together.
     pub fn new(id: SessionId, modified: u64) -> Self {
         Listing { id, modified }
+    }
+}
+
+/// The text of a reply that is still being written. It is no part of the log.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Draft {
+    /// It holds only while this is the log's last record.
+    pub seq: u64,
+    /// All the text so far.
+    pub text: String,
+}
+
+impl Draft {
+    /// The `text` that follows the record `seq`.
+    pub fn new(seq: u64, text: impl Into<String>) -> Self {
+        Draft { seq, text: text.into() }
     }
 }
 
@@ -181,6 +198,61 @@ pub trait Store: Send + Sync + 'static {
     /// - [`SessionError::InUse`] if it has a writer, and this store does not fence.
     /// - [`SessionError::Store`] if the disk or the database fails.
     async fn delete(&self, id: &SessionId) -> Result<(), SessionError>;
+
+    /// A page of the sessions that `query` asks for.
+    ///
+    /// The default reads every log. A store that [keeps summaries](Self::keep_summary) reads only
+    /// those that have changed since.
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::Store`] if the store fails.
+    async fn find(&self, query: &SessionQuery) -> Result<SessionPage, SessionError> {
+        let listings: Vec<Listing> = self.list().try_collect().await?;
+        let mut summaries = Vec::new();
+        for listing in listings {
+            match Summary::read(self, &listing.id).await {
+                Ok(summary) => summaries.push(summary),
+                // It was deleted meanwhile.
+                Err(SessionError::NotFound(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(query.page_of(summaries))
+    }
+
+    /// Offers the store a session's summary, for [`find`](Self::find). A host does so while it is
+    /// the session's writer: when it takes up work, and when that comes to rest. So one that says
+    /// [`Running`](crate::SessionStatus::Running) may be kept until the next is offered.
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::Store`] if the store fails.
+    async fn keep_summary(&self, summary: &Summary) -> Result<(), SessionError> {
+        let _ = summary;
+        Ok(())
+    }
+
+    /// Offers the store the reply that is being written, for followers in other processes. It takes
+    /// the place of the last one, and need not be durable. The default drops it.
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::Store`] if the store fails.
+    async fn keep_draft(&self, id: &SessionId, draft: &Draft) -> Result<(), SessionError> {
+        let _ = (id, draft);
+        Ok(())
+    }
+
+    /// The last draft that was kept for a session, if any.
+    ///
+    /// # Errors
+    ///
+    /// [`SessionError::Store`] if the store fails.
+    async fn draft(&self, id: &SessionId) -> Result<Option<Draft>, SessionError> {
+        let _ = id;
+        Ok(None)
+    }
 }
 
 /// The right to append to one log. Dropping it gives that up.

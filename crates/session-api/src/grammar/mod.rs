@@ -10,6 +10,7 @@ mod session;
 mod step;
 mod turn;
 
+use crate::state::LastTime;
 use crate::{Event, Record, SessionError, State};
 use serde_json::Value;
 
@@ -41,6 +42,7 @@ impl State {
             return Err(SessionError::rejected(record, rule));
         }
         self.seq = record.seq;
+        self.time = LastTime(record.time);
         Ok(())
     }
 
