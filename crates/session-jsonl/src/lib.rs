@@ -55,6 +55,7 @@ mod lock;
 mod reader;
 mod scan;
 mod store;
+mod summaries;
 mod writer;
 
 pub use store::JsonlStore;

@@ -3,18 +3,26 @@
 use crate::disk::{blocking, failed};
 use crate::lock::{IfMissing, lock_log};
 use crate::reader::read_records;
+use crate::summaries::{self, Version};
 use crate::writer::{FileWriter, torn_file_prefix};
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use minidsh_context::{Context, Plugin};
-use minidsh_session_api::{Listing, SessionError, SessionId, Store, StoreStream, Writer};
+use minidsh_session_api::{
+    Listing, SessionError, SessionId, SessionPage, SessionQuery, Store, StoreStream, Summary,
+    Writer,
+};
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+type ChangedLog = (SessionId, Version);
+
 /// Keeps the session `ID` in `ID.jsonl` in one folder. Mounting it provides it as the [`Store`].
+///
+/// A host, or a [list](Store::find), adds a small `ID.summary`. That is a cache, and safe to delete.
 #[derive(Debug, Clone)]
 pub struct JsonlStore {
     folder: PathBuf,
@@ -54,6 +62,26 @@ impl JsonlStore {
     fn listings(&self) -> Result<Vec<Listing>, SessionError> {
         let entries = self.entries()?;
         Ok(entries.iter().filter_map(listing).collect())
+    }
+
+    /// The summaries that still hold, and the logs that have none.
+    fn kept_summaries(&self) -> Result<(Vec<Summary>, Vec<ChangedLog>), SessionError> {
+        let mut kept = Vec::new();
+        let mut changed = Vec::new();
+        for Listing { id, .. } in self.listings()? {
+            let log = self.path(&id);
+            let Some(version) = summaries::version_of(&log) else { continue };
+            match summaries::load(&log, version) {
+                Some(summary) if summary.id == id => kept.push(summary),
+                _ => changed.push((id, version)),
+            }
+        }
+        Ok((kept, changed))
+    }
+
+    async fn save_summary(&self, version: Version, summary: Summary) -> Result<(), SessionError> {
+        let log = self.path(&summary.id);
+        blocking(move || summaries::save(&log, version, &summary)).await
     }
 }
 
@@ -95,8 +123,33 @@ impl Store for JsonlStore {
                 remove(&entry.path())?;
             }
         }
+        summaries::remove(&path)?;
         // The log goes last, so that a delete that fails halfway can be tried again.
         remove(&path)
+    }
+
+    async fn find(&self, query: &SessionQuery) -> Result<SessionPage, SessionError> {
+        let store = self.clone();
+        let (mut found, changed) = blocking(move || store.kept_summaries()).await?;
+        for (id, version) in changed {
+            let summary = match Summary::read(self, &id).await {
+                Ok(summary) => summary,
+                // It was deleted meanwhile.
+                Err(SessionError::NotFound(_)) => continue,
+                Err(error) => return Err(error),
+            };
+            // A folder that can only be read can still be listed.
+            _ = self.save_summary(version, summary.clone()).await;
+            found.push(summary);
+        }
+        Ok(query.page_of(found))
+    }
+
+    async fn keep_summary(&self, summary: &Summary) -> Result<(), SessionError> {
+        match summaries::version_of(&self.path(&summary.id)) {
+            Some(version) => self.save_summary(version, summary.clone()).await,
+            None => Ok(()),
+        }
     }
 }
 

@@ -5,4 +5,5 @@ mod fixture;
 mod folder;
 mod lines;
 mod other_programs;
+mod summaries;
 mod torn_tails;

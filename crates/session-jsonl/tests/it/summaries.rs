@@ -1,0 +1,60 @@
+//! Listing from the summaries beside the logs.
+
+use minidsh_session::SessionLog;
+use minidsh_session_api::context::Scope;
+use minidsh_session_api::{
+    Delivery, EndReason, Event, InputQueued, SessionContext, SessionId, SessionQuery,
+    SessionStatus, Store, TurnEnd, TurnStart,
+};
+use minidsh_session_jsonl::JsonlStore;
+use std::fs;
+
+fn id() -> SessionId {
+    "s".parse().unwrap()
+}
+
+async fn append(store: &JsonlStore, batch: Vec<Event>) {
+    let ctx = Scope::new();
+    ctx.mount(store.clone()).unwrap();
+    ctx.mount(SessionLog).unwrap();
+    let session = ctx.sessions().unwrap().open(&ctx, id().into()).await.unwrap();
+    session.append_all(batch).await.unwrap();
+    session.close().await;
+}
+
+async fn status(store: &JsonlStore) -> SessionStatus {
+    store.find(&SessionQuery::new()).await.unwrap().sessions[0].status
+}
+
+#[tokio::test]
+async fn a_summary_is_used_until_its_log_changes_and_goes_with_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = JsonlStore::new(folder.path());
+    let summary = folder.path().join("s.summary");
+    append(&store, vec![TurnStart::new().into(), TurnEnd::new(EndReason::Done).into()]).await;
+    assert_eq!(status(&store).await, SessionStatus::Done);
+
+    let forged = fs::read_to_string(&summary).unwrap().replace("done", "failed");
+    fs::write(&summary, forged).unwrap();
+    assert_eq!(status(&store).await, SessionStatus::Failed, "the log is not read");
+    fs::write(&summary, "[").unwrap();
+    assert_eq!(status(&store).await, SessionStatus::Done, "a damaged summary is made again");
+
+    append(&store, vec![InputQueued::new("i", "Hello", Delivery::NextTurn).into()]).await;
+    assert_eq!(status(&store).await, SessionStatus::Running);
+
+    store.delete(&id()).await.unwrap();
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn a_damaged_log_is_listed_as_unreadable() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = JsonlStore::new(folder.path());
+    append(&store, vec![TurnStart::new().into()]).await;
+    append(&store, vec![TurnEnd::new(EndReason::Done).into()]).await;
+    let log = fs::read_to_string(store.path(&id())).unwrap();
+    fs::write(store.path(&id()), log.replace("turn/start", "turn/st@rt")).unwrap();
+
+    assert_eq!(status(&store).await, SessionStatus::Unreadable);
+}
