@@ -47,11 +47,13 @@
 
 mod connector;
 mod database;
+mod drafts;
 mod fault;
 mod pages;
 mod schema;
 mod settings;
 mod store;
+mod summaries;
 mod tls;
 mod writer;
 

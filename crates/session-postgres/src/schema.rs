@@ -7,7 +7,8 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Error};
 
 /// Version N is the first N of these. One that has been released never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 /// The advisory lock under which the tables change: "minidsh" in ASCII.
 const LOCK: i64 = 0x6d_69_6e_69_64_73_68;

@@ -4,10 +4,13 @@ use crate::database::{ANSWER_TIMEOUT, Database, Purpose};
 use crate::fault::Fault;
 use crate::settings::{Environment, Settings};
 use crate::writer::FencedWriter;
-use crate::{pages, schema};
+use crate::{drafts, pages, schema, summaries};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
-use minidsh_session_api::{Listing, SessionError, SessionId, Store, StoreStream, Writer};
+use minidsh_session_api::{
+    Draft, Listing, SessionError, SessionId, SessionPage, SessionQuery, Store, StoreStream,
+    Summary, Writer,
+};
 use std::sync::Arc;
 use tokio::time::timeout;
 
@@ -97,5 +100,21 @@ impl Store for PostgresStore {
         let head = pages::head(&self.database, id).await?;
         self.database.query(Purpose::Session("delete", id), DELETE, &[&head.key]).await?;
         Ok(())
+    }
+
+    async fn find(&self, query: &SessionQuery) -> Result<SessionPage, SessionError> {
+        summaries::find(self, &self.database, query).await
+    }
+
+    async fn keep_summary(&self, summary: &Summary) -> Result<(), SessionError> {
+        summaries::keep(&self.database, summary).await
+    }
+
+    async fn keep_draft(&self, id: &SessionId, draft: &Draft) -> Result<(), SessionError> {
+        drafts::keep(&self.database, id, draft).await
+    }
+
+    async fn draft(&self, id: &SessionId) -> Result<Option<Draft>, SessionError> {
+        drafts::read(&self.database, id).await
     }
 }

@@ -21,7 +21,8 @@ impl State {
         require(self.queue.len() < MAX_QUEUE, "10,000 inputs are waiting already")?;
         require_small_identity(input.sender.as_ref())?;
         if let Some(owner) = &input.owner {
-            require(owner.len() <= MAX_OWNER_BYTES, "an owner's name is at most 256 bytes")?;
+            let is_name = owner.len() <= MAX_OWNER_BYTES && !owner.contains(char::is_control);
+            require(is_name, "an owner's name is at most 256 bytes, with no control character")?;
             // Checked in the append itself, so that two tenants cannot both begin one session.
             require(self.is_open_to(owner), "the session has another owner")?;
             self.owner = Some(owner.as_str().into());

@@ -6,7 +6,7 @@ use minidsh_context::Scope;
 use minidsh_llm::ScriptedModel;
 use minidsh_llm_api::{AsAdapter, LlmContext};
 use minidsh_message::Message;
-use minidsh_session_api::Store;
+use minidsh_session_api::{SessionQuery, SessionStatus, Store};
 use minidsh_session_jsonl::JsonlStore;
 use minidsh_session_postgres::PostgresStore;
 use minidsh_tools_api::{Call, ToolsContext, Verdict, tool};
@@ -67,4 +67,24 @@ async fn a_session_goes_to_a_file_and_back_byte_for_byte() {
     minidsh_session::copy(&files, &store, &id("shop")).await.unwrap();
 
     assert_eq!(stored(&store, "shop").await, before);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_session_of_the_first_release_is_listed_and_then_not_read_again() {
+    let db = TestDatabase::new().await;
+    db.run(include_str!("../fixtures/v1.sql")).await;
+    let store = db.store().await;
+    let with = async |status| {
+        store.find(&SessionQuery::new().with_status(status)).await.unwrap().sessions.len()
+    };
+    assert_eq!(with(SessionStatus::Suspended).await, 1);
+
+    // A writer that is no host keeps no summary.
+    let model = ScriptedModel::new([Message::assistant("Refunded.")]);
+    open_shop(&store, &model).await.approve_all().await.unwrap();
+    assert_eq!(with(SessionStatus::Suspended).await, 0);
+
+    db.run("delete from minidsh_records").await;
+    assert_eq!(with(SessionStatus::Done).await, 1);
 }

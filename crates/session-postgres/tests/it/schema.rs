@@ -19,7 +19,7 @@ async fn many_workers_may_start_at_once_on_an_empty_database() {
         for connected in workers.join_all().await {
             connected.unwrap();
         }
-        assert_eq!(db.count("minidsh_migrations").await, 1);
+        assert_eq!(db.count("minidsh_migrations").await, 2);
     }
 }
 

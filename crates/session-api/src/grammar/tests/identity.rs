@@ -47,7 +47,10 @@ fn identities_are_small() {
     let rule = "a sender or decider is at most 4 KiB of JSON";
     idle().accepts(input("a").sender(json!("x".repeat(4094))));
     idle().refuses(input("a").sender(large.clone()), rule);
-    idle().refuses(input("a").owner("x".repeat(257)), "an owner's name is at most 256 bytes");
+    for owner in ["x".repeat(257), "a\0b".to_owned()] {
+        let rule = "an owner's name is at most 256 bytes, with no control character";
+        idle().refuses(input("a").owner(owner), rule);
+    }
 
     let asked = called().accepts(ApprovalRequest::new(CALL, "pay", json!({})));
     asked.refuses(ApprovalDecision::new(CALL, true).by(large), rule);
