@@ -27,7 +27,7 @@ impl SharedSettings {
             config.context_window = shared.context_window;
         }
         if shared.limits != unset.limits {
-            config.limits = shared.limits.clone();
+            config.limits = shared.limits;
         }
         if shared.prices.is_some() || !shared.rates.is_empty() {
             config.prices = shared.prices;

@@ -4,7 +4,7 @@ use crate::file_system::CheckpointedFs;
 use crate::saved::SavedFiles;
 use minidsh_context::{Context, Need, Plugin};
 use minidsh_fs_api::{FileSystem, FsContext};
-use minidsh_session_api::SessionId;
+use minidsh_session_api::{SessionData, SessionError, SessionId, async_trait};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -63,9 +63,21 @@ impl Plugin for Checkpoints {
     fn mount(self, ctx: &Context) {
         // `Context::mount` has checked that there is one.
         let Ok(inner) = ctx.fs() else { return };
+        ctx.add::<dyn SessionData>(Arc::new(self.clone()));
         let files = Arc::new(CheckpointedFs::new(inner, ctx.clone(), self.folder));
         ctx.provide::<dyn FileSystem>(files.clone());
         // Also under its own type, by which a rewind finds it.
         ctx.provide(files);
+    }
+}
+
+/// Mounting adds it in the agent's scope. Add it to a shared scope too, to delete sessions from there.
+#[async_trait]
+impl SessionData for Checkpoints {
+    async fn delete(&self, session: &SessionId) -> Result<(), SessionError> {
+        let files = self.of(session);
+        let deleted = tokio::task::spawn_blocking(move || files.delete()).await;
+        let deleted = deleted.unwrap_or_else(|panic| Err(panic.into()));
+        deleted.map_err(|error| SessionError::store("delete checkpoints", error))
     }
 }

@@ -47,7 +47,7 @@ impl SubagentLink {
     pub const META_KEY: &'static str = "session";
 
     /// The key, in the same `meta`, of what the subagent's requests cost. It is there only if the
-    /// session has [rates](crate::SessionConfig::rates).
+    /// session has [rates](crate::SessionConfig::rates), or the subagent has prices of its own.
     pub const COST_KEY: &'static str = "subagent_cost";
 
     /// A link from the parent's `call` to the child's `session`.

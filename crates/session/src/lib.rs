@@ -93,6 +93,7 @@
 
 mod clock;
 mod copy;
+mod delete;
 mod fork;
 mod implicit_store;
 mod lock;
@@ -106,6 +107,7 @@ pub mod snapshot;
 mod test_sessions;
 
 pub use copy::copy;
+pub use delete::delete;
 pub use fork::fork;
 pub use log::SessionLog;
 pub use memory::MemoryStore;

@@ -59,8 +59,9 @@ pub use serde_json;
 use minidsh_context::{Context, Need, Plugin};
 use minidsh_message::ToolSpec;
 use minidsh_shell_api::Shell;
-use minidsh_tools_api::{Call, ToolsContext};
-use std::{path::PathBuf, sync::Arc};
+use minidsh_tools_api::session_api::{SessionData, SessionError, SessionId};
+use minidsh_tools_api::{Call, ToolsContext, async_trait};
+use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 
 /// The `shell` tool. Mounting it offers it, and needs a [`Shell`].
 #[derive(Debug, Clone)]
@@ -84,6 +85,21 @@ impl ShellTool {
     }
 }
 
+/// The output folder, so that a session's outputs are deleted with it.
+struct SavedOutputs(PathBuf);
+
+#[async_trait]
+impl SessionData for SavedOutputs {
+    async fn delete(&self, session: &SessionId) -> Result<(), SessionError> {
+        match tokio::fs::remove_dir_all(self.0.join(session.as_str())).await {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(SessionError::store("delete saved outputs", error))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Default for ShellTool {
     fn default() -> Self {
         ShellTool { spec: Arc::new(tool::spec()), output_folder: None }
@@ -96,6 +112,9 @@ impl Plugin for ShellTool {
     }
 
     fn mount(self, ctx: &Context) {
+        if let Some(folder) = &self.output_folder {
+            ctx.add::<dyn SessionData>(Arc::new(SavedOutputs(folder.clone())));
+        }
         ctx.add_tool(self);
     }
 }

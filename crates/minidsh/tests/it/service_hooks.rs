@@ -6,7 +6,7 @@ use minidsh::llm_api::ErrorKind;
 use minidsh::message::ToolCall;
 use minidsh::prelude::*;
 use minidsh::session_api::{RequestContext, State};
-use minidsh_testkit::{Scripted, call, fail, json, say};
+use minidsh_testkit::{Scripted, fail, json, say};
 use std::sync::{Arc, Mutex};
 
 fn with_handbook(builder: Builder, page: &'static str) -> Builder {
@@ -125,7 +125,8 @@ async fn a_replay_notices_a_change_in_each_hook() {
         with_note(with_handbook(builder, page), note)
     };
     let folder = tempfile::tempdir().unwrap();
-    let script = vec![call("look", json!({})), say("I guarantee it."), say("Card 4242.")];
+    let script =
+        vec![minidsh_testkit::call("look", json!({})), say("I guarantee it."), say("Card 4242.")];
     let recording = parts(script, "page", "seen").check_replies(discreet);
     let agent = recording.jsonl(folder.path()).session("s").build().await.unwrap();
     agent.run("go").await.unwrap();

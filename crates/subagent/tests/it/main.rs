@@ -1,5 +1,6 @@
 //! The tool in a whole agent. Parent and child share one script, so their replies take turns in it.
 
+mod deleting;
 mod limits;
 mod running;
 mod senders;
