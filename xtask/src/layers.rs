@@ -34,7 +34,7 @@ const LAYERS: &[(Layer, &[&str])] = &[
     ),
     (Layer::Plugin, &["models", "mending", "images"]),
     (Layer::Assembly, &["minidsh", "coding", "cli", "replay", "testkit"]),
-    (Layer::Assembly, &["report", "acp", "temporal"]),
+    (Layer::Assembly, &["report", "acp", "host", "temporal"]),
 ];
 
 /// The crates that speak HTTP, or are made of those that do. No other needs it, even for its tests.

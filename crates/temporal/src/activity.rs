@@ -10,12 +10,12 @@
 #![allow(unreachable_pub)]
 
 use crate::error::FleetError;
-use crate::pause::Pause;
 use crate::rest::Rest;
 use crate::wire::{ActivityEnd, ActivityInput, ActivityOutput, Mail, MailRequest, Refusals};
 use crate::workflow::SessionWorkflow;
 use futures::future::BoxFuture;
 use minidsh_agent_api::{Agent, AgentError};
+use minidsh_host::provider::Pause;
 use minidsh_session_api::{SessionError, SessionId};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;

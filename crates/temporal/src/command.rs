@@ -1,105 +1,78 @@
-//! What is sent to a session, and how it gets into the log.
+//! What is sent to a session through Temporal.
 
 use crate::error::FleetError;
-use crate::limits::{MAX_COMMAND_BYTES, MAX_ID_BYTES};
-use crate::{batch, receipt};
-use minidsh_agent_api::{Agent, AgentError, Input, resume_batch};
-use minidsh_message::{Block, Content};
-use minidsh_session_api::{ApprovalDecision, SessionError};
+use minidsh_agent_api::Agent;
+use minidsh_host::Command as HostCommand;
+use minidsh_message::Content;
 use serde::{Deserialize, Serialize};
-
-/// The log gives such ids to inputs that have none of their own.
-const RESERVED_ID_PREFIX: &str = "input_";
 
 /// Something that a session is told. It takes effect once, however often it is delivered.
 ///
 /// Commands are told apart by their ids, and each new one gets a random id. Give it
 /// [your own](Self::with_id) if you may make the same command again, say after a crash.
 ///
+/// A [`minidsh_host::Command`] converts to one, and has more kinds, such as deliveries.
+///
 /// # Panics
 ///
 /// The constructors panic if the system has no source of randomness.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Command {
-    id: String,
-    #[serde(flatten)]
-    kind: Kind,
-}
+#[serde(transparent)]
+pub struct Command(HostCommand);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Kind {
-    Prompt(InputBody),
-    Steer(InputBody),
-    Decide {
-        call: String,
-        approved: bool,
-        reason: Option<String>,
-    },
-    Cancel,
-    Resume,
-    /// Sent by a later release.
-    #[serde(other)]
-    Unknown,
-}
-
-/// What a prompt or a steer says.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct InputBody {
-    text: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    blocks: Vec<Block>,
+impl From<HostCommand> for Command {
+    fn from(command: HostCommand) -> Self {
+        Command(command)
+    }
 }
 
 impl Command {
     /// The most bytes in a command, as JSON: 256 KiB.
-    pub const MAX_BYTES: usize = MAX_COMMAND_BYTES;
+    pub const MAX_BYTES: usize = HostCommand::MAX_BYTES;
 
     /// Input for a turn of its own, after any turn that is open.
     pub fn prompt(content: impl Into<Content>) -> Self {
-        Self::new(Kind::Prompt(InputBody::new(content.into())))
+        Command(HostCommand::prompt(content))
     }
 
     /// Input for the next step, even in the middle of a turn.
     pub fn steer(content: impl Into<Content>) -> Self {
-        Self::new(Kind::Steer(InputBody::new(content.into())))
+        Command(HostCommand::steer(content))
     }
 
     /// Approves the call with this id. It is refused unless that call is waiting.
     pub fn approve(call: impl Into<String>) -> Self {
-        Self::new(Kind::Decide { call: call.into(), approved: true, reason: None })
+        Command(HostCommand::approve(call))
     }
 
     /// Denies the call with this id. It is refused unless that call is waiting.
     ///
     /// The model sees the reason, which may be empty.
     pub fn deny(call: impl Into<String>, reason: impl Into<String>) -> Self {
-        let reason: String = reason.into();
-        let reason = if reason.is_empty() { None } else { Some(reason) };
-        Self::new(Kind::Decide { call: call.into(), approved: false, reason })
+        Command(HostCommand::deny(call, reason))
     }
 
     /// Stops the turn that is open or about to start, if there is one.
     pub fn cancel() -> Self {
-        Self::new(Kind::Cancel)
+        Command(HostCommand::cancel())
     }
 
     /// Goes on with an open turn, one that ended unfinished, or queued input, as [`Agent::resume`]
     /// does.
     pub fn resume() -> Self {
-        Self::new(Kind::Resume)
+        Command(HostCommand::resume())
     }
 
     /// Sets the id: 1 to 128 bytes, not beginning with `input_`, which the log keeps for itself.
     /// No two commands for one session may share it.
     #[must_use]
     pub fn with_id(self, id: impl Into<String>) -> Self {
-        Command { id: id.into(), ..self }
+        Command(self.0.with_id(id))
     }
 
     /// The id, under which a prompt is also logged.
     pub fn id(&self) -> &str {
-        &self.id
+        self.0.id()
     }
 
     /// Logs the command in the session of `agent`, unless it is there already. Nothing runs until
@@ -143,46 +116,16 @@ impl Command {
     /// - [`FleetError::Agent`] if the log cannot be read or appended to. It is safe to deliver the
     ///   command again.
     pub async fn deliver(&self, agent: &Agent) -> Result<(), FleetError> {
-        self.validate()?;
-        let session = agent.session().as_ref();
-        let id = self.id();
-        match &self.kind {
-            // An input needs no receipt, since a session ignores one whose id it has seen.
-            Kind::Prompt(body) => agent.follow_up(body.to_input(id)).await.map_err(input_error),
-            Kind::Steer(body) => agent.steer(body.to_input(id)).await.map_err(input_error),
-            Kind::Decide { call, approved, reason } => {
-                let decision = ApprovalDecision::new(call, *approved).reason(reason.clone());
-                receipt::apply_once(session, id, |state| batch::decide(state, decision)).await
-            }
-            Kind::Cancel => {
-                receipt::apply_once(session, id, |state| Ok(batch::cancel(state, id))).await
-            }
-            Kind::Resume => receipt::apply_once(session, id, |state| Ok(resume_batch(state))).await,
-            Kind::Unknown => {
-                Err(FleetError::Refused("its type is unknown; upgrade the workers".into()))
-            }
-        }
+        self.0.apply(agent).await.map_err(FleetError::from_host)
     }
 
     /// Checks all that does not depend on a session.
+    #[cfg(any(feature = "sdk", test))]
     pub(crate) fn validate(&self) -> Result<(), FleetError> {
-        let has_valid_length = (1..=MAX_ID_BYTES).contains(&self.id.len());
-        if !has_valid_length || self.id.starts_with(RESERVED_ID_PREFIX) {
-            return Err(FleetError::Refused(format!(
-                "its id must have 1 to {MAX_ID_BYTES} bytes, and not begin with `{RESERVED_ID_PREFIX}`"
-            )));
-        }
-        if let Kind::Prompt(body) | Kind::Steer(body) = &self.kind
-            && body.is_blank()
-        {
-            return Err(FleetError::Refused(AgentError::EmptyInput.to_string()));
-        }
-        if self.json_len() > Self::MAX_BYTES {
-            return Err(FleetError::TooLarge);
-        }
-        Ok(())
+        self.0.validate().map_err(FleetError::from_host)
     }
 
+    #[cfg(any(feature = "sdk", test))]
     pub(crate) fn json_len(&self) -> usize {
         match serde_json::to_vec(self) {
             Ok(json) => json.len(),
@@ -195,44 +138,14 @@ impl Command {
     /// of its own.
     #[cfg(feature = "sdk")]
     pub(crate) fn cancel_with_id(id: String) -> Self {
-        Command { id, kind: Kind::Cancel }
-    }
-
-    fn new(kind: Kind) -> Self {
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).expect("the system has a source of randomness");
-        let id = format!("{:032x}", u128::from_le_bytes(random));
-        Command { id, kind }
-    }
-}
-
-impl InputBody {
-    fn new(content: Content) -> Self {
-        InputBody { text: content.text, blocks: content.blocks }
-    }
-
-    fn is_blank(&self) -> bool {
-        self.text.trim().is_empty() && self.blocks.is_empty()
-    }
-
-    fn to_input(&self, id: &str) -> Input {
-        let mut content = Content::from(self.text.clone());
-        content.blocks = self.blocks.clone();
-        Input::new(content).with_id(id)
-    }
-}
-
-/// An input that the log rejects would be rejected on every attempt, so it counts as refused.
-fn input_error(error: AgentError) -> FleetError {
-    match error {
-        AgentError::Session(SessionError::Rejected { rule, .. }) => FleetError::Refused(rule),
-        other => FleetError::Agent(other),
+        Command(HostCommand::cancel_with_id(id))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use minidsh_message::Block;
 
     #[test]
     fn commands_keep_the_form_that_running_workflows_hold() {

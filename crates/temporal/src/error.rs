@@ -1,7 +1,8 @@
 //! What can go wrong between a sender and a session.
 
-use crate::limits::MAX_COMMAND_BYTES;
 use minidsh_agent_api::AgentError;
+use minidsh_host::{Command, HostError};
+use minidsh_session_api::SessionError;
 
 /// A command could not be sent or carried out, or a worker could not run.
 #[derive(Debug, thiserror::Error)]
@@ -10,7 +11,7 @@ pub enum FleetError {
     /// The command is larger than [`Command::MAX_BYTES`](crate::Command::MAX_BYTES). It was not sent.
     #[error(
         "the command is larger than {} KiB; put long text in a file or a service that a tool reads",
-        MAX_COMMAND_BYTES >> 10
+        Command::MAX_BYTES >> 10
     )]
     TooLarge,
     /// The command is wrong, or made no sense when it reached the session. It had no effect.
@@ -39,8 +40,19 @@ pub enum FleetError {
     Agent(#[from] AgentError),
 }
 
-#[cfg(feature = "sdk")]
 impl FleetError {
+    /// From an error of checking or applying a command.
+    pub(crate) fn from_host(error: HostError) -> Self {
+        match error {
+            HostError::TooLarge => FleetError::TooLarge,
+            HostError::Refused(why) => FleetError::Refused(why),
+            HostError::Agent(error) => FleetError::Agent(error),
+            HostError::NotFound(id) => FleetError::Agent(SessionError::NotFound(id).into()),
+            other => FleetError::Agent(AgentError::Plugin(other.into())),
+        }
+    }
+
+    #[cfg(feature = "sdk")]
     pub(crate) fn temporal(doing: impl Into<String>, cause: &dyn std::error::Error) -> Self {
         FleetError::Temporal { doing: doing.into(), cause: with_root_cause(cause) }
     }

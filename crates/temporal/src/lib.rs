@@ -68,18 +68,13 @@
 //!   effect. It is not repeated, and the model is told so.
 //! - It does not check who sends a command. Whoever can signal a workflow can approve its calls.
 
-mod batch;
 mod command;
 mod error;
-mod limits;
-mod receipt;
 
 #[cfg(feature = "sdk")]
 mod activity;
 #[cfg(feature = "sdk")]
 mod client;
-#[cfg(feature = "sdk")]
-mod pause;
 #[cfg(feature = "sdk")]
 mod worker;
 #[cfg(feature = "sdk")]

@@ -12,7 +12,6 @@
 
 use crate::activity::SessionActivities;
 use crate::command::Command;
-use crate::limits::shorten_id;
 use crate::wire::{
     ActivityEnd, ActivityInput, ActivityOutput, Mail, MailRequest, Refusals, WorkflowInput,
     WorkflowOutput, first_page,
@@ -211,4 +210,9 @@ async fn wait_until(ctx: &Context, condition: impl FnMut(&SessionWorkflow) -> bo
     let never_cancelled = WorkflowCancellationToken::new();
     let options = WaitConditionOptions::builder().cancellation_token(never_cancelled).build();
     _ = ctx.wait_condition_with_options(condition, options).await;
+}
+
+/// Enough of an id for a refusal to quote. The id comes from outside, so it may have any length.
+fn shorten_id(id: &str) -> String {
+    id.chars().take(minidsh_host::Command::MAX_ID_BYTES).collect()
 }

@@ -1,23 +1,31 @@
 //! The events that a decision and a cancel append, as functions of the session's state.
 
-use crate::limits::shorten_id;
+use crate::Command;
 use minidsh_agent_api::AgentError;
 use minidsh_session_api::{
-    ApprovalDecision, EndReason, Event, InputQueued, State, StepStart, TurnCancel, TurnStart, USER,
-    UserMessage,
+    ApprovalDecision, ApprovalEdit, EndReason, Event, InputQueued, State, StepStart, TurnCancel,
+    TurnStart, USER, UserMessage,
 };
 
 /// Logs the decision, or says why it is refused.
-pub(crate) fn decide(state: &State, decision: ApprovalDecision) -> Result<Vec<Event>, String> {
+pub(super) fn decide(
+    state: &State,
+    edit: Option<ApprovalEdit>,
+    decision: ApprovalDecision,
+) -> Result<Vec<Event>, String> {
     let is_waiting = state.waiting().iter().any(|request| request.id == decision.id);
     if !is_waiting {
-        return Err(AgentError::NotWaiting(shorten_id(&decision.id)).to_string());
+        // The id comes from outside, so it may have any length.
+        let id = decision.id.chars().take(Command::MAX_ID_BYTES).collect();
+        return Err(AgentError::NotWaiting(id).to_string());
     }
-    Ok(vec![decision.into()])
+    let mut batch: Vec<Event> = edit.into_iter().map(Event::from).collect();
+    batch.push(decision.into());
+    Ok(batch)
 }
 
 /// Cancels the turn that is open or about to start. With no such turn, it appends nothing.
-pub(crate) fn cancel(state: &State, command_id: &str) -> Vec<Event> {
+pub(super) fn cancel(state: &State, command_id: &str) -> Vec<Event> {
     let mut batch = Vec::new();
     if state.turn().is_none() {
         // The sender takes its prompt to be running. Left in the queue, it would run before the

@@ -3,8 +3,7 @@
 //! A cancel that finds no turn and an approval that comes too soon change nothing. Without a
 //! receipt, a second delivery would let them hit whatever is there by then.
 
-use crate::error::FleetError;
-use minidsh_agent_api::AgentError;
+use crate::HostError;
 use minidsh_session_api::{Custom, Event, Projection, Record, Session, SessionError, State};
 use serde_json::json;
 use std::collections::HashMap;
@@ -12,13 +11,29 @@ use std::collections::HashMap;
 /// The name of the `custom` record that holds a receipt.
 const RECORD_NAME: &str = "command/receipt";
 
+/// A reason may quote the command, and goes into the log and back through the sender's queue.
+const MAX_REASON_CHARS: usize = 1000;
+
 #[derive(Clone)]
-enum Receipt {
+pub(crate) enum Receipt {
     Accepted,
     Refused(String),
 }
 
 impl Receipt {
+    /// The receipt that `event` holds, with the id of its command.
+    pub(crate) fn from_event(event: &Event) -> Option<(&str, Receipt)> {
+        let Event::Custom(Custom { name, data, .. }) = event else { return None };
+        if name != RECORD_NAME {
+            return None;
+        }
+        let receipt = match data["refused"].as_str() {
+            Some(why) => Receipt::Refused(why.into()),
+            None => Receipt::Accepted,
+        };
+        Some((data["id"].as_str()?, receipt))
+    }
+
     fn to_event(&self, command_id: &str) -> Event {
         let data = match self {
             Receipt::Accepted => json!({"id": command_id}),
@@ -34,16 +49,9 @@ struct Receipts(HashMap<String, Receipt>);
 
 impl Projection for Receipts {
     fn apply(&mut self, record: &Record) {
-        let Event::Custom(Custom { name, data, .. }) = &record.event else { return };
-        if name != RECORD_NAME {
-            return;
+        if let Some((command_id, receipt)) = Receipt::from_event(&record.event) {
+            self.0.insert(command_id.into(), receipt);
         }
-        let Some(command_id) = data["id"].as_str() else { return };
-        let receipt = match data["refused"].as_str() {
-            Some(why) => Receipt::Refused(why.into()),
-            None => Receipt::Accepted,
-        };
-        self.0.insert(command_id.into(), receipt);
     }
 }
 
@@ -54,11 +62,11 @@ pub(crate) async fn apply_once(
     session: &dyn Session,
     command_id: &str,
     effect: impl FnOnce(&State) -> Result<Vec<Event>, String> + Send,
-) -> Result<(), FleetError> {
+) -> Result<(), HostError> {
     match find_or_append(session, command_id, effect).await {
         Ok(Receipt::Accepted) => Ok(()),
-        Ok(Receipt::Refused(why)) => Err(FleetError::Refused(why)),
-        Err(error) => Err(FleetError::Agent(AgentError::Session(error))),
+        Ok(Receipt::Refused(why)) => Err(HostError::Refused(why)),
+        Err(error) => Err(error.into()),
     }
 }
 
@@ -76,9 +84,9 @@ async fn find_or_append(
     let mut receipt = Receipt::Accepted;
     let effect_and_receipt = |state: &State| {
         let mut batch = Vec::new();
-        match effect(state) {
+        match effect(state).and_then(|events| check_grammar(state, events)) {
             Ok(events) => batch = events,
-            Err(why) => receipt = Receipt::Refused(why),
+            Err(why) => receipt = Receipt::Refused(why.chars().take(MAX_REASON_CHARS).collect()),
         }
         batch.push(receipt.to_event(command_id));
         batch
@@ -88,4 +96,17 @@ async fn find_or_append(
     // A `custom` record is not synced by itself, and the sender is about to forget the command.
     session.sync().await?;
     Ok(receipt)
+}
+
+/// What the log would reject is refused, since it would be rejected on every attempt.
+fn check_grammar(state: &State, events: Vec<Event>) -> Result<Vec<Event>, String> {
+    let mut trial = state.clone();
+    for event in &events {
+        let record = Record::new(trial.seq() + 1, 0, event.clone());
+        let checked = record.encode().and_then(|_| trial.apply(&record));
+        if let Err(SessionError::Rejected { rule, .. }) = checked {
+            return Err(rule);
+        }
+    }
+    Ok(events)
 }

@@ -8,13 +8,15 @@ use minidsh_eventbus::EventBus;
 use minidsh_session_api::SessionContext;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) struct Pause {
+/// Holds an agent's loop before its next request, where dropping it loses nothing.
+#[derive(Debug)]
+pub struct Pause {
     reached: CancellationToken,
 }
 
 impl Pause {
     /// Once `requested` is cancelled, holds the loop of `agent` before its next request.
-    pub(crate) fn install(agent: &Agent, requested: CancellationToken) -> Pause {
+    pub fn install(agent: &Agent, requested: CancellationToken) -> Pause {
         let pause = Pause { reached: CancellationToken::new() };
         let reached = pause.reached.clone();
         let id = agent.session().id().clone();
@@ -38,7 +40,7 @@ impl Pause {
     }
 
     /// Waits until the loop is being held.
-    pub(crate) async fn reached(&self) {
+    pub async fn reached(&self) {
         self.reached.cancelled().await;
     }
 }
