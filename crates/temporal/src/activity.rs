@@ -1,4 +1,4 @@
-//! The one activity: open a session, log its commands, and advance it.
+//! The activity that does the work: open a session, log its commands, and advance it.
 //!
 //! Temporal runs an activity again if it fails or its worker falls silent. Each such run is an
 //! *attempt*. Every attempt starts from the log and from the same commands, which is safe because a
@@ -9,14 +9,17 @@
 // The SDK's macros make public items.
 #![allow(unreachable_pub)]
 
+use crate::client::Client;
 use crate::error::FleetError;
 use crate::rest::Rest;
-use crate::wire::{ActivityEnd, ActivityInput, ActivityOutput, Mail, MailRequest, Refusals};
+use crate::wire::{
+    ActivityEnd, ActivityInput, ActivityOutput, Mail, MailRequest, Refusals, TimerInput,
+};
 use crate::workflow::SessionWorkflow;
 use futures::future::BoxFuture;
 use minidsh_agent_api::{Agent, AgentError};
-use minidsh_host::provider::Pause;
-use minidsh_session_api::{SessionError, SessionId};
+use minidsh_host::provider::{Pause, keep_summary, share_drafts};
+use minidsh_session_api::{SessionError, SessionId, current_time};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use temporalio_client::WorkflowExecuteUpdateOptions;
@@ -43,6 +46,7 @@ pub(crate) type OpenAgent =
 
 /// What all the activities of one worker share.
 pub struct SessionActivities {
+    pub(crate) client: Client,
     pub(crate) open: Box<OpenAgent>,
     /// Cancelled when the worker is told to stop.
     pub(crate) draining: CancellationToken,
@@ -67,6 +71,23 @@ impl SessionActivities {
             }
         }
     }
+
+    /// Tells a session that a deadline has passed.
+    #[activity(name = "minidsh.expire")]
+    pub async fn expire(
+        self: Arc<Self>,
+        _: ActivityContext,
+        timer: TimerInput,
+    ) -> Result<(), ActivityError> {
+        let client = self.client.clone().with_takeover(Duration::from_millis(timer.takeover_ms));
+        let command = minidsh_host::Command::expire(timer.deadline);
+        match client.send(&timer.session, command.into()).await {
+            Ok(_) => Ok(()),
+            Err(error) => {
+                Err(ActivityError::application(ApplicationFailure::new(error.to_string())))
+            }
+        }
+    }
 }
 
 impl SessionActivities {
@@ -77,6 +98,8 @@ impl SessionActivities {
     ) -> Result<ActivityOutput, AgentError> {
         let id: SessionId = input.session.parse()?;
         let agent = unless_cancelled(ctx, (self.open)(id)).await?;
+        share_drafts(&agent);
+        let earlier_deadline = agent.session().state().deadline();
         let attempt = Attempt {
             agent,
             wrap_up: self.draining.child_token(),
@@ -86,10 +109,41 @@ impl SessionActivities {
         // The agent is closed however the work ends, so that the log is let go.
         let worked = unless_cancelled(ctx, attempt.work(ctx, input)).await;
         let Progress { taken, refused } = std::mem::take(&mut *attempt.progress());
+        if worked.is_ok() {
+            keep_summary(&attempt.agent).await;
+        }
         attempt.agent.close().await;
 
         let end = worked?;
+        // Before the output, so that a crash here has the attempt made again.
+        self.move_timer(ctx, &attempt.agent, earlier_deadline).await?;
         Ok(ActivityOutput { taken, refused, end })
+    }
+
+    /// Sets a timer for the session's next deadline, and clears the one for its `earlier` one.
+    async fn move_timer(
+        &self,
+        ctx: &ActivityContext,
+        agent: &Agent,
+        earlier: Option<u64>,
+    ) -> Result<(), AgentError> {
+        let id = agent.session().id();
+        let state = agent.session().state();
+        let mut client = self.client.clone();
+        if let Some(takeover) = ctx.info().heartbeat_timeout {
+            client = client.with_takeover(takeover);
+        }
+        if let Some(deadline) = state.deadline() {
+            let set = client.set_timer(id, deadline, current_time(agent.context())).await;
+            set.map_err(|error| SessionError::store("keep a deadline", error))?;
+        }
+        if let Some(earlier) = earlier.filter(|earlier| state.deadline() != Some(*earlier))
+            && let Err(error) = client.clear_timer(id, earlier).await
+        {
+            // When it fires, it finds no wait to end.
+            tracing::debug!(session = id.as_str(), "an old timer stays: {error}");
+        }
+        Ok(())
     }
 }
 
@@ -117,6 +171,7 @@ impl Attempt {
     ) -> Result<ActivityEnd, AgentError> {
         let pause = Pause::install(&self.agent, self.wrap_up.clone());
         self.deliver(input.mail).await?;
+        keep_summary(&self.agent).await;
         tokio::select! {
             biased;
             end = self.advance_to_rest() => end,

@@ -9,8 +9,10 @@ use minidsh_session_api::SessionId;
 use std::error::Error;
 use std::fmt;
 use std::time::Duration;
-use temporalio_client::errors::WorkflowGetResultError;
-use temporalio_client::{ClientOptions, ConnectionOptions, WorkflowHandle, WorkflowStartOptions};
+use temporalio_client::errors::{WorkflowGetResultError, WorkflowInteractionError};
+use temporalio_client::{
+    ClientOptions, ConnectionOptions, UntypedWorkflow, WorkflowHandle, WorkflowStartOptions,
+};
 use temporalio_common::data_converters::{PayloadConverter, RawValue};
 use temporalio_common::envconfig::load_client_config_profile;
 use temporalio_sdk::workflows::WorkflowImplementation;
@@ -84,12 +86,12 @@ impl Client {
         command.validate()?;
         let input = WorkflowInput {
             session: session.to_string(),
-            takeover_ms: self.takeover.as_millis() as u64,
+            takeover_ms: self.takeover_ms(),
             inbox: Vec::new(),
             refused: Refusals::default(),
         };
         let options = WorkflowStartOptions::new(&self.task_queue, workflow_id(session))
-            .task_timeout(self.takeover.min(MAX_WORKFLOW_TASK_TIME))
+            .task_timeout(self.workflow_task_timeout())
             .build();
         let signal = RawValue::from_value(&command, &PayloadConverter::default());
 
@@ -110,6 +112,33 @@ impl Client {
             session: session.clone(),
             command_id: command.id().into(),
         })
+    }
+
+    /// A ticket for a command that was sent earlier, on the session's latest workflow.
+    pub(crate) fn ticket(&self, session: &SessionId, command_id: &str) -> Ticket {
+        Ticket {
+            workflow: self.sdk.get_workflow_handle(workflow_id(session)),
+            client: self.clone(),
+            session: session.clone(),
+            command_id: command_id.into(),
+        }
+    }
+
+    /// Ends a workflow, if it is running.
+    pub(crate) async fn terminate(&self, workflow_id: String) -> Result<(), FleetError> {
+        let workflow = self.sdk.get_workflow_handle::<UntypedWorkflow>(&workflow_id);
+        match workflow.terminate(Default::default()).await {
+            Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => Ok(()),
+            Err(error) => Err(FleetError::temporal(format!("end {workflow_id} on {self}"), &error)),
+        }
+    }
+
+    pub(crate) fn takeover_ms(&self) -> u64 {
+        self.takeover.as_millis() as u64
+    }
+
+    pub(crate) fn workflow_task_timeout(&self) -> Duration {
+        self.takeover.min(MAX_WORKFLOW_TASK_TIME)
     }
 }
 

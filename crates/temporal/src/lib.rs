@@ -76,6 +76,8 @@ mod activity;
 #[cfg(feature = "sdk")]
 mod client;
 #[cfg(feature = "sdk")]
+mod timer;
+#[cfg(feature = "sdk")]
 mod worker;
 #[cfg(feature = "sdk")]
 mod workflow;

@@ -22,6 +22,11 @@ pub(crate) fn workflow_id(session: &SessionId) -> String {
     format!("minidsh/{session}")
 }
 
+#[cfg(feature = "sdk")]
+pub(crate) fn timer_id(session: &SessionId, deadline: u64) -> String {
+    format!("minidsh-timer/{session}/{deadline}")
+}
+
 /// As many of the first commands as one payload may carry.
 pub(crate) fn first_page(commands: &[Command]) -> &[Command] {
     let mut bytes = 0;
@@ -43,6 +48,18 @@ pub struct WorkflowInput {
     /// The commands that no activity has reported as dealt with.
     pub(crate) inbox: Vec<Command>,
     pub(crate) refused: Refusals,
+}
+
+/// What a deadline's workflow starts with, and gives its one activity.
+#[cfg(feature = "sdk")]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TimerInput {
+    pub(crate) session: SessionId,
+    /// In milliseconds since 1970, by the clock of the worker that set it.
+    pub(crate) deadline: u64,
+    /// How far off that was. Temporal's clock measures only this span, so the two need not agree.
+    pub(crate) delay_ms: u64,
+    pub(crate) takeover_ms: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use crate::activity::{OpenAgent, SessionActivities};
 use crate::client::Client;
 use crate::error::FleetError;
+use crate::timer::TimerWorkflow;
 use crate::workflow::SessionWorkflow;
 use futures::FutureExt;
 use minidsh_agent_api::{Agent, AgentError};
@@ -130,9 +131,14 @@ impl Worker {
             .local_activity_task_slot_supplier(FixedSizeSlotSupplier::new(1))
             .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1))
             .build();
-        let activities = SessionActivities { open: self.open, draining: draining.clone() };
+        let activities = SessionActivities {
+            client: self.client.clone(),
+            open: self.open,
+            draining: draining.clone(),
+        };
         let options = WorkerOptions::new(&self.client.task_queue)
             .register_workflow::<SessionWorkflow>()?
+            .register_workflow::<TimerWorkflow>()?
             .register_activities(activities)
             .tuner(slots)
             // Histories are short, and a cached workflow would tie its next task to this process.
