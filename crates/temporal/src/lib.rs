@@ -76,6 +76,8 @@ mod activity;
 #[cfg(feature = "sdk")]
 mod client;
 #[cfg(feature = "sdk")]
+mod host;
+#[cfg(feature = "sdk")]
 mod timer;
 #[cfg(feature = "sdk")]
 mod worker;
@@ -94,11 +96,14 @@ pub use error::FleetError;
 #[cfg(feature = "sdk")]
 pub use client::{Client, Ticket};
 #[cfg(feature = "sdk")]
+pub use host::TemporalHost;
+#[cfg(feature = "sdk")]
 pub use rest::Rest;
 #[cfg(feature = "sdk")]
 pub use worker::Worker;
 
 pub use minidsh_agent_api as agent_api;
 pub use minidsh_context as context;
+pub use minidsh_host;
 pub use minidsh_message as message;
 pub use minidsh_session_api as session_api;
