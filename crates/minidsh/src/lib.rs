@@ -75,6 +75,7 @@
 //! | `mending` | no | plugins for what small models get wrong |
 //! | `session-jsonl` | yes | logs as files, and `Builder::jsonl` |
 //! | `compaction` | yes | shortening a conversation that outgrows the model's window |
+//! | `host` | yes | many sessions in one service, with tenants, streams and timers |
 //! | `repeats` | yes | stopping a model that repeats itself |
 //! | `subagent` | yes | a tool that hands a task to a child agent |
 //! | `replay` | yes | a recorded log as a test, and `Builder::replay` |
@@ -146,6 +147,8 @@ pub use serde_json;
 pub use minidsh_compaction as compaction;
 #[cfg(feature = "fs")]
 pub use minidsh_fs as fs;
+#[cfg(feature = "host")]
+pub use minidsh_host as host;
 #[cfg(feature = "llm-anthropic")]
 pub use minidsh_llm_anthropic as llm_anthropic;
 #[cfg(feature = "llm-google")]

@@ -126,6 +126,6 @@ pub(crate) async fn until(what: &str, holds: impl AsyncFn() -> bool) {
     assert!(timeout(DEADLINE, poll).await.is_ok(), "timed out waiting for {what}");
 }
 
-fn address() -> String {
+pub(crate) fn address() -> String {
     std::env::var("MINIDSH_TEST_TEMPORAL").expect("MINIDSH_TEST_TEMPORAL")
 }

@@ -1,8 +1,8 @@
 //! Clients and workers, through a real server.
 
 use crate::rig::{Rig, RunningWorker, until, wait};
+use minidsh_agent_api::eventbus::EventBus;
 use minidsh_agent_api::{AgentError, BeforeRequest};
-use minidsh_eventbus::EventBus;
 use minidsh_session_api::{EndReason, Store};
 use minidsh_temporal::{Client, Command, FleetError, Rest, Worker};
 use std::time::Duration;

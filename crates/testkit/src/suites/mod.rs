@@ -1,6 +1,6 @@
 //! Conformance suites: tests that any implementation of one of minidsh's traits should pass.
 //!
-//! If you write a store, a file system, a model adapter or a scheduler, call its suite from one of
+//! If you write a store, a file system, a model adapter, a scheduler or a host, call its suite from one of
 //! your tests. The suite panics at the first requirement that your implementation breaks, and says
 //! which one it is:
 //!
@@ -24,10 +24,12 @@
 mod adapter;
 mod contract;
 mod file_system;
+mod host;
 mod scheduler;
 mod store;
 
 pub use adapter::adapter;
 pub use file_system::file_system;
+pub use host::host;
 pub use scheduler::scheduler;
 pub use store::store;

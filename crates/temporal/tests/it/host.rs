@@ -1,0 +1,33 @@
+//! The host on Temporal and PostgreSQL passes the same suite as the local one.
+
+use crate::rig::{RunningWorker, address};
+use minidsh_agent_api::Agent;
+use minidsh_context::Scope;
+use minidsh_session_postgres::PostgresStore;
+use minidsh_temporal::{Client, TemporalHost, Worker};
+use minidsh_testkit::suites;
+use std::sync::Mutex;
+use std::time::Duration;
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Temporal and PostgreSQL"]
+async fn it_keeps_the_contract_of_a_host() {
+    let url = std::env::var("MINIDSH_TEST_POSTGRES").expect("MINIDSH_TEST_POSTGRES");
+    let store = PostgresStore::connect(&url).await.unwrap();
+    let task_queue = format!("host-{:x}", getrandom::u64().unwrap());
+    let running = Mutex::new(None);
+
+    let start = async |scope: Scope| {
+        let client = Client::connect(&address()).await.unwrap().with_task_queue(&task_queue);
+        let client = client.with_takeover(Duration::from_secs(3));
+        let shared = scope.context().clone();
+        let worker = Worker::new(&client, move |id| Agent::open(shared.child(), id));
+        *running.lock().unwrap() = Some(RunningWorker::start(worker.with_grace(Duration::ZERO)));
+        TemporalHost::new(&client, scope).unwrap()
+    };
+    let stop = async |_: &TemporalHost| {
+        let worker = running.lock().unwrap().take();
+        worker.unwrap().drain().await;
+    };
+    suites::host(store, start, stop).await;
+}
