@@ -71,3 +71,41 @@ async fn compaction() {
 async fn a_generated_scenario() {
     assert_survives(scenario::sweep(0), 100).await;
 }
+
+/// Takes two deliveries to one key, a deadline and an answer, and says what it got.
+fn escrow() -> FnTool {
+    let escrow = tool_with((), "escrow", "", async |(), _: Map, call: Call| {
+        let day = std::time::Duration::from_secs(24 * 60 * 60);
+        let deposit: u32 = call.wait_for("paid")?;
+        let rest: u32 = call.wait_for("paid")?;
+        let tip: Option<u32> = call.wait_for_within("tip", day)?;
+        let is_happy: bool = call.ask("Happy?")?;
+        Ok(format!("{deposit} {rest} {tip:?} {is_happy}"))
+    });
+    escrow.with_effect(Effect::Resumable)
+}
+
+fn paid_and_edited(sweep: Sweep<'_>) -> Sweep<'_> {
+    sweep.deliver_early("paid", 1).deliver("paid", 2).answer(true).edit("pay", json!({"cents": 5}))
+}
+
+#[tokio::test(start_paused = true)]
+async fn waits_deliveries_a_deadline_and_an_edited_approval() {
+    let both = || calls([("escrow", json!({})), ("pay", json!({"cents": 900}))]);
+    let agent = || shop([both(), say("done")]).tool(escrow());
+    assert_survives(paid_and_edited(Sweep::new(agent).prompt("go")), 300).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_same_inside_a_subagent() {
+    let task = || call("task", json!({"prompt": "Do it."}));
+    let both = || calls([("escrow", json!({})), ("pay", json!({"cents": 900}))]);
+    let agent = || shop([task(), both(), say("did it"), say("done")]).tool(escrow());
+    assert_survives(paid_and_edited(Sweep::new(agent).prompt("go")), 300).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_that_never_ends() {
+    let agent = || shop([call("escrow", json!({}))]).tool(escrow());
+    assert_survives(Sweep::new(agent).prompt("go"), 100).await;
+}

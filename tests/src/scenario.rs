@@ -1,5 +1,5 @@
 //! Generated agents for the crash sweep: parallel calls of every effect class, approvals, subagents,
-//! steering, cancels and compaction.
+//! waits, edits, steering, cancels and compaction.
 //!
 //! A seed stands for one scenario, which is how a failure is found again. So the order in which
 //! random numbers are drawn here must not change.
@@ -13,6 +13,7 @@ use minidsh::subagent::SubagentTool;
 use minidsh::tools_api::{FnTool, Footprint};
 use minidsh_testkit::{Map, Sweep, json};
 use std::sync::Mutex;
+use std::time::Duration;
 
 /// What the model picks its calls from. `look` is twice as likely as the rest, and the agent has no
 /// tool named `missing`.
@@ -20,6 +21,8 @@ const TOOLS: [&str; 8] = ["look", "look", "put", "send", "pay", "wipe", "task", 
 
 /// So small that a few long replies bring on a compaction.
 const CONTEXT_WINDOW: u64 = 1400;
+
+const DELIVERY_KEY: &str = "go";
 
 const WORDS_IN_A_LONG_REPLY: usize = 150;
 
@@ -94,6 +97,23 @@ fn fake_tool(name: &'static str) -> FnTool {
     })
 }
 
+/// Like [`fake_tool`], but it first waits: on one resource for a delivery, on the other for a timer.
+fn waiting_tool(name: &'static str) -> FnTool {
+    tool_with((), name, "", move |(), args: Map, call: Call| async move {
+        if args["on"] == 0 {
+            call.wait_for::<bool>(DELIVERY_KEY)?;
+        } else {
+            call.sleep(Duration::from_secs(3600))?;
+        }
+        Ok(format!("{name} did {}", args["prompt"]))
+    })
+}
+
+/// Whether the scenario has waits and edited approvals.
+fn has_waits(seed: u64) -> bool {
+    seed % 3 == 2
+}
+
 fn writes_its_resource(call: &Call) -> Footprint {
     Footprint::new().writes(call.args()["on"].to_string())
 }
@@ -101,11 +121,12 @@ fn writes_its_resource(call: &Call) -> Footprint {
 /// The agent that `seed` stands for.
 pub fn agent(seed: u64) -> Builder {
     let replies = Replies { rng: Rng::with_seed(seed), steps_left: 2 + seed as usize % 4 };
+    let put = if has_waits(seed) { waiting_tool("put") } else { fake_tool("put") };
     Agent::builder()
         .model(RandomModel(Mutex::new(replies)))
         .configure(|config| config.context_window = Some(CONTEXT_WINDOW))
         .tool(fake_tool("look").read_only())
-        .tool(fake_tool("put").with_effect(Effect::Idempotent).with_footprint(writes_its_resource))
+        .tool(put.with_effect(Effect::Idempotent).with_footprint(writes_its_resource))
         .tool(fake_tool("send").with_footprint(writes_its_resource))
         .tool(fake_tool("pay").with_footprint(writes_its_resource))
         .tool(fake_tool("wipe"))
@@ -121,6 +142,9 @@ pub fn sweep(seed: u64) -> Sweep<'static> {
 
     let mut sweep =
         Sweep::new(move || agent(seed)).prompt("First request").deny("wipe").allowing_bad_calls();
+    if has_waits(seed) {
+        sweep = sweep.deliver(DELIVERY_KEY, true).edit("pay", json!({"prompt": "Less", "on": 0}));
+    }
     if rng.bool() {
         sweep = sweep.prompt("Second request");
     }

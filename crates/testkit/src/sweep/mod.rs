@@ -19,6 +19,8 @@ use minidsh::Builder;
 use model::{Mode, Replies};
 use run::Run;
 use scenario::Scenario;
+use serde_json::Value;
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use story::Story;
@@ -80,6 +82,10 @@ impl<'a> Sweep<'a> {
             agent: Box::new(agent),
             prompts: Vec::new(),
             denied: Vec::new(),
+            edits: HashMap::new(),
+            deliveries: HashMap::new(),
+            early_deliveries: Vec::new(),
+            answer: None,
             interruptions: Interruptions::default(),
             allow_bad_calls: false,
         };
@@ -95,6 +101,33 @@ impl<'a> Sweep<'a> {
     /// Denies every approval that is asked for `tool`. All other approvals are given.
     pub fn deny(mut self, tool: impl Into<String>) -> Self {
         self.scenario.denied.push(tool.into());
+        self
+    }
+
+    /// Approves each call of `tool` with these arguments in place of the model's.
+    pub fn edit(mut self, tool: impl Into<String>, args: Value) -> Self {
+        self.scenario.edits.insert(tool.into(), args);
+        self
+    }
+
+    /// Delivers `value` whenever a call waits for `key`.
+    ///
+    /// A wait that gets nothing ends at its deadline, which the sweep brings on at once. If it has
+    /// none, the run ends there.
+    pub fn deliver(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.scenario.deliveries.insert(key.into(), value.into());
+        self
+    }
+
+    /// Delivers `value` once, before the first prompt.
+    pub fn deliver_early(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.scenario.early_deliveries.push((key.into(), value.into()));
+        self
+    }
+
+    /// Gives this answer to every question that a tool asks.
+    pub fn answer(mut self, answer: impl Into<Value>) -> Self {
+        self.scenario.answer = Some(answer.into());
         self
     }
 

@@ -4,9 +4,12 @@ use super::crash::CrashPoint;
 use super::model::{Mode, Replies, SweepLlm};
 use super::scenario::Scenario;
 use super::world::World;
-use minidsh::agent_api::{Agent, AgentError, Input, Outcome};
+use minidsh::agent_api::{Agent, AgentError, Input, Outcome, deadline_batch};
 use minidsh::llm_api::{Llm, LlmContext};
-use minidsh::session_api::{ApprovalDecision, EndReason, SessionId};
+use minidsh::session_api::{
+    ApprovalDecision, ApprovalRequest, Awaited, EndReason, Expected, SessionId, WaitDelivery,
+};
+use serde_json::Value;
 use std::sync::Arc;
 
 const SESSION_ID: &str = "sweep";
@@ -65,6 +68,10 @@ impl<'a> Run<'a> {
         let agent = Agent::open(scope, id).await?;
         agent.configure(|settings| *settings = config).await?;
 
+        for (index, (key, value)) in self.scenario.early_deliveries.iter().enumerate() {
+            let delivery = WaitDelivery::new(key).value(value.clone());
+            agent.deliver_with(delivery.id(format!("early-{index}"))).await?;
+        }
         for (index, prompt) in self.scenario.prompts.iter().enumerate() {
             // With an id, a prompt that an earlier process logged is not taken a second time.
             let id = format!("prompt-{index}");
@@ -75,26 +82,65 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Plays the user until the turn is over: answers each approval, and resumes after each cancel.
+    /// Plays the user until the turn is over, or waits for what never comes. Resumes after each cancel.
     async fn finish_turn(&self, agent: &Agent) -> Result<(), AgentError> {
         let mut outcome = agent.advance().await;
         loop {
-            match outcome {
-                Ok(Outcome::Suspended(requests)) if !requests.is_empty() => {
-                    for request in requests {
-                        let approved = !self.scenario.denied.contains(&request.name);
-                        agent.decide(ApprovalDecision::new(request.id, approved)).await?;
-                    }
-                    outcome = agent.advance().await;
-                }
+            outcome = match outcome {
+                Ok(Outcome::Suspended(_)) if self.respond(agent).await? => agent.advance().await,
+                Ok(Outcome::Suspended(_)) if !waits_for_a_resume(agent) => return Ok(()),
                 Ok(Outcome::Suspended(_))
                 | Ok(Outcome::Stopped { reason: EndReason::Interrupted, .. }) => {
-                    outcome = agent.resume().await;
+                    agent.resume().await
                 }
                 // A failed model call ends the turn, and is part of the story like any other end.
                 Ok(_) | Err(AgentError::Model(_)) => return Ok(()),
                 Err(error) => return Err(error),
-            }
+            };
         }
     }
+
+    /// Gives the turn what the scenario has for its waits, or else lets time pass until its next
+    /// deadline. Returns whether anything came of that.
+    async fn respond(&self, agent: &Agent) -> Result<bool, AgentError> {
+        let session = agent.session();
+        let seq_before = session.state().seq();
+        for awaited in agent.awaited() {
+            match awaited {
+                Awaited::Approval(request) => self.decide(agent, request).await?,
+                Awaited::Delivery(expected) => {
+                    if let Some(value) = self.value_for(&expected) {
+                        agent.deliver(&expected.key, value.clone()).await?;
+                    }
+                }
+                _ => {}
+            }
+        }
+        if session.state().seq() == seq_before
+            && let Some(deadline) = session.state().deadline()
+        {
+            session.append_with(|state| deadline_batch(state, deadline)).await?;
+        }
+        Ok(session.state().seq() > seq_before)
+    }
+
+    async fn decide(&self, agent: &Agent, request: ApprovalRequest) -> Result<(), AgentError> {
+        let approved = !self.scenario.denied.contains(&request.name);
+        let decision = ApprovalDecision::new(request.id, approved);
+        match self.scenario.edits.get(&request.name) {
+            Some(args) => agent.decide_edited(decision, args.clone()).await,
+            None => agent.decide(decision).await,
+        }
+    }
+
+    fn value_for(&self, expected: &Expected) -> Option<&Value> {
+        match expected.question {
+            Some(_) => self.scenario.answer.as_ref(),
+            None => self.scenario.deliveries.get(&expected.key),
+        }
+    }
+}
+
+fn waits_for_a_resume(agent: &Agent) -> bool {
+    agent.awaited().iter().any(|awaited| matches!(awaited, Awaited::External { .. }))
 }

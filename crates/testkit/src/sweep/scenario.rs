@@ -5,7 +5,8 @@ use minidsh::Builder;
 use minidsh::llm_api::ErrorKind;
 use minidsh::session_api::{Event, Record, ToolOutcome};
 use minidsh::tools_api::Tool;
-use std::collections::HashSet;
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
 
 /// An agent, and all that its user does.
 pub(super) struct Scenario<'a> {
@@ -13,6 +14,14 @@ pub(super) struct Scenario<'a> {
     pub(super) prompts: Vec<String>,
     /// The tools whose approvals the user denies.
     pub(super) denied: Vec<String>,
+    /// The arguments that the user gives a tool in approving it, by the tool's name.
+    pub(super) edits: HashMap<String, Value>,
+    /// What comes whenever a call waits for a key.
+    pub(super) deliveries: HashMap<String, Value>,
+    /// What comes before the first prompt, with its key.
+    pub(super) early_deliveries: Vec<(String, Value)>,
+    /// What the user answers to any question.
+    pub(super) answer: Option<Value>,
     pub(super) interruptions: Interruptions,
     pub(super) allow_bad_calls: bool,
 }
@@ -22,9 +31,11 @@ impl Scenario<'_> {
     /// `undisturbed` is the world after the run with no crash.
     pub(super) fn check(&self, undisturbed: &World) -> Result<(), String> {
         let builder = (self.agent)();
-        for name in &self.denied {
+        let denied = self.denied.iter().map(|name| ("deny", name));
+        let edited = self.edits.keys().map(|name| ("edit", name));
+        for (method, name) in denied.chain(edited) {
             if builder.context().named::<dyn Tool>(name).is_none() {
-                return Err(format!("`deny` names {name:?}, and there is no such tool"));
+                return Err(format!("`{method}` names {name:?}, and there is no such tool"));
             }
         }
         for records in undisturbed.disk.logs().values() {

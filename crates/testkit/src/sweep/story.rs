@@ -60,7 +60,7 @@ fn read_log(
     // Only the top agent must finish. A subagent is left as it is when its parent is cancelled.
     let is_top_agent = end.start().is_some_and(|start| start.parent.is_none());
     let owes_work = end.turn().is_some() || end.queue().len() > 0;
-    if is_top_agent && owes_work {
+    if is_top_agent && owes_work && !end.is_suspended() {
         return Err("work is still owed at the end".into());
     }
     Ok(reader.lines)
