@@ -86,6 +86,7 @@
 //!   it.
 
 mod approval;
+mod ask_user;
 mod batch;
 mod execute;
 mod finalize;
@@ -99,6 +100,7 @@ mod schema;
 #[cfg(feature = "jsonschema")]
 mod validators;
 
+pub use ask_user::AskUser;
 pub use batch::ToolPipeline;
 
 pub use minidsh_context as context;

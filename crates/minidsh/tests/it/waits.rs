@@ -171,3 +171,17 @@ async fn a_typed_tool_can_return_a_whole_output() {
     assert_eq!(json!(logged)["outcome"], "error");
     assert_eq!(json!(logged)["meta"], json!({"code": 7}));
 }
+
+#[tokio::test]
+async fn the_model_can_ask_its_user_to_choose() {
+    let question = call("ask_user", json!({"question": "Which?", "choices": ["red", "blue"]}));
+    let builder = scripted([question, say("done")]).tool(minidsh::tools::AskUser::default());
+    let agent = builder.build().await.unwrap();
+    agent.run("go").await.unwrap();
+
+    let id = agent.awaited()[0].id().to_owned();
+    assert!(matches!(agent.deliver(&id, "green").await, Err(AgentError::DoesNotFit(_))));
+    agent.deliver(&id, "blue").await.unwrap();
+    agent.advance().await.unwrap();
+    assert_eq!(result(&agent), "The user answered: blue");
+}
