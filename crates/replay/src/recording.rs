@@ -27,6 +27,7 @@ use std::sync::Arc;
 pub struct Recording {
     pub(crate) logs: Logs,
     live_tools: bool,
+    optional_tools: Vec<String>,
 }
 
 /// A replay that matched its recording.
@@ -48,7 +49,7 @@ impl Recording {
         let path = path.as_ref();
         let folder = JsonlStore::new(path.parent().unwrap_or(Path::new("")));
         let logs = Logs::load(&folder, JsonlStore::read_file(path)).await?;
-        Ok(Recording { logs, live_tools: false })
+        Ok(Recording { logs, live_tools: false, optional_tools: Vec::new() })
     }
 
     /// Reads a session from any store.
@@ -58,7 +59,7 @@ impl Recording {
     /// If the store fails or has no such session, or if a log is damaged.
     pub async fn from_store(store: &dyn Store, id: &SessionId) -> Result<Self, SessionError> {
         let logs = Logs::load(store, store.read(id, 1)).await?;
-        Ok(Recording { logs, live_tools: false })
+        Ok(Recording { logs, live_tools: false, optional_tools: Vec::new() })
     }
 
     /// Runs the tools for real, side effects and all, and compares their results too.
@@ -68,6 +69,14 @@ impl Recording {
     #[must_use]
     pub fn with_live_tools(self) -> Self {
         Recording { live_tools: true, ..self }
+    }
+
+    /// Offers the agent's tool `name` only in those requests whose recording offered it. This is for
+    /// a tool that depends on who is there, such as one that asks the user.
+    #[must_use]
+    pub fn with_optional_tool(mut self, name: impl Into<String>) -> Self {
+        self.optional_tools.push(name.into());
+        self
     }
 
     /// The recorded log.
@@ -86,6 +95,9 @@ impl Recording {
         let player = Arc::new(Player::new(self.logs.clone(), self.live_tools));
         let scope = ctx.child();
         mount_stand_ins(&scope, &player);
+        for name in &self.optional_tools {
+            tools::offer_as_recorded(&scope, player.clone(), name.clone());
+        }
 
         match run_agent(scope).await {
             // A model's error is the recorded one.

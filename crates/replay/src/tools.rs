@@ -3,8 +3,10 @@
 use crate::player::{Player, lock};
 use crate::recorded::RecordedCall;
 use async_trait::async_trait;
-use minidsh_eventbus::Next;
-use minidsh_session_api::{ApprovalDecision, ApprovalEdit, ApprovalRequest};
+use minidsh_agent_api::BeforeRequest;
+use minidsh_context::Context;
+use minidsh_eventbus::{EventBus, Next};
+use minidsh_session_api::{ApprovalDecision, ApprovalEdit, ApprovalRequest, SessionContext};
 use minidsh_tools_api::{Approver, Call, ExecuteTool, ToolOutput};
 use std::sync::Arc;
 
@@ -25,6 +27,22 @@ pub(crate) async fn execute(
         Some(result) => ToolOutput::new(result.outcome, result.result),
         None => ToolOutput::error("The recording ends here."),
     }
+}
+
+/// Takes the tool `name` out of each request whose recording does not have it.
+pub(crate) fn offer_as_recorded(ctx: &Context, player: Arc<Player>, name: String) {
+    ctx.around(BeforeRequest, move |mut header, next| {
+        let tape = next.context().session().ok().and_then(|session| player.tape(session.id()));
+        let was_offered = tape.is_some_and(|tape| {
+            let tape = lock(&tape);
+            let recorded = tape.request().map(|(recorded, _)| recorded.request.header());
+            recorded.is_some_and(|header| header.tools.iter().any(|tool| tool.name == name))
+        });
+        if !was_offered {
+            header.tools.retain(|tool| tool.name != name);
+        }
+        next.run(header)
+    });
 }
 
 pub(crate) struct RecordedApprover(pub(crate) Arc<Player>);
