@@ -51,7 +51,7 @@ pub(crate) struct Call<'a> {
     pub(crate) start: Option<Logged<'a, ToolStart>>,
     pub(crate) result: Option<Logged<'a, ToolResult>>,
     /// The last thing outside the session that it waited for.
-    pub(crate) waited_for: Option<&'a str>,
+    pub(crate) waited_for: Option<String>,
 }
 
 impl<'a> Call<'a> {
@@ -89,7 +89,15 @@ impl<'a> Call<'a> {
                         self.add_approval(request, record.time);
                     }
                 }
-                Wait::External(what) => self.waited_for = Some(what),
+                Wait::External(what) => self.waited_for = Some(what.clone()),
+                Wait::Any(all) => {
+                    for awaited in all {
+                        match awaited.as_approval() {
+                            Some(request) => self.add_approval(request, record.time),
+                            None => self.waited_for = Some(awaited.to_string()),
+                        }
+                    }
+                }
                 _ => {}
             },
             Event::ToolResult(result) => self.result = Some(Logged::new(record, result)),

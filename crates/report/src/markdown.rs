@@ -102,7 +102,7 @@ impl Page {
         for approval in &call.approvals {
             self.approval(call, approval);
         }
-        if let Some(what) = call.waited_for {
+        if let Some(what) = &call.waited_for {
             self.labelled_block("Waited for", "text", what);
         }
         if let Some(diff) = call.diff() {

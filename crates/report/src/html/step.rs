@@ -72,7 +72,7 @@ fn call_card(call: &Call) -> Markup {
             @for approval in &call.approvals {
                 (approval_box(call, approval))
             }
-            @if let Some(what) = call.waited_for {
+            @if let Some(what) = &call.waited_for {
                 p.dim { "Waited for " (what) }
             }
             @if let Some(change) = call.diff() {
