@@ -1,6 +1,7 @@
 //! What the command was started with, and opening an agent from it.
 
 use crate::args::CommonFlags;
+use crate::question::{self, Questions};
 use crate::{output, text};
 use minidsh::Agent;
 use minidsh::agent_api::BeforeRequest;
@@ -39,9 +40,10 @@ impl App {
 pub(crate) async fn open_watched(
     coding: &Coding,
     opening: Opening,
+    questions: Questions,
     watch: impl FnOnce(&Context),
 ) -> Result<Agent, CodingError> {
-    let builder = coding.builder_for(opening).await?;
+    let builder = question::offer(coding.builder_for(opening).await?, questions);
     watch(builder.context());
     // Steps wait for a reader that is far behind. A cancel or the time limit ends the wait.
     builder.context().around(BeforeRequest, |header, next| async move {

@@ -1,13 +1,12 @@
-//! Asking the person at the terminal whether a call may run.
+//! Asking the person at the terminal whether a call may run, and passing on the model's questions.
 
 use crate::app::time_limit;
 use crate::keys::{self, Answer};
 use crate::screen::Style;
 use crate::view::View;
-use crate::{signals, text};
+use crate::{question, signals, text};
 use anyhow::Result;
 use minidsh::Agent;
-use minidsh::agent_api::Outcome;
 use minidsh::session_api::{ApprovalDecision, ApprovalRequest, EndReason, TurnCancel, USER};
 use minidsh::tools_api::{ApprovalScope, CallDescription, PreviewForm, ToolsContext};
 use std::collections::HashSet;
@@ -18,8 +17,10 @@ const NAME_COLUMNS: usize = 64;
 const REASON_COLUMNS: usize = 120;
 
 /// Whether the turn waits for a person. It may also be suspended for a tool that waits.
-pub(crate) fn needs_approval(outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Suspended(requests) if !requests.is_empty())
+pub(crate) fn needs_a_person(agent: &Agent) -> bool {
+    let awaited = agent.awaited();
+    let has_approval = awaited.iter().any(|one| one.as_approval().is_some());
+    has_approval || !question::open_in(&awaited).is_empty()
 }
 
 /// What the user has answered "always" to. It holds for as long as this session stays open.
@@ -60,7 +61,8 @@ impl Approvals {
                 Reply::Yes
             } else {
                 show(view, &request, &description);
-                reply_in_time(&question(&grant, &request), time_limit(agent)).await?
+                let choices = choices(&grant, &request);
+                in_time(read_reply(&choices), time_limit(agent)).await?
             };
 
             let decision = match reply {
@@ -70,20 +72,38 @@ impl Approvals {
                     self.granted.insert(grant);
                     ApprovalDecision::new(&request.id, true)
                 }
-                Reply::Cancel => {
-                    agent.cancel().await?;
-                    return Ok(true);
-                }
-                Reply::OutOfTime => {
-                    agent.session().append(TurnCancel::new(USER, EndReason::TimeLimit)).await?;
-                    return Ok(true);
-                }
-                Reply::EndOfInput => return Ok(false),
+                none => return give_up(agent, none).await,
             };
             agent.decide(decision).await?;
         }
+
+        for (id, question) in question::open_in(&agent.awaited()) {
+            let asking = async {
+                Ok(match question::ask(agent, view, id, question).await? {
+                    Answer::Line(_) => Reply::Yes,
+                    Answer::Cancel => Reply::Cancel,
+                    Answer::EndOfInput => Reply::EndOfInput,
+                })
+            };
+            let reply = in_time(asking, time_limit(agent)).await?;
+            if reply != Reply::Yes {
+                return give_up(agent, reply).await;
+            }
+        }
         Ok(true)
     }
+}
+
+/// Acts on a `reply` that is no answer. Gives false if the input has ended, and the turn waits on.
+async fn give_up(agent: &Agent, reply: Reply) -> Result<bool> {
+    match reply {
+        Reply::EndOfInput => return Ok(false),
+        Reply::OutOfTime => {
+            agent.session().append(TurnCancel::new(USER, EndReason::TimeLimit)).await?
+        }
+        _ => agent.cancel().await?,
+    }
+    Ok(true)
 }
 
 /// Shows all of what would run, never cut short.
@@ -108,7 +128,7 @@ fn show(view: &View, request: &ApprovalRequest, description: &CallDescription) {
     }
 }
 
-fn question(grant: &Grant, request: &ApprovalRequest) -> String {
+fn choices(grant: &Grant, request: &ApprovalRequest) -> String {
     if request.each_time {
         return "[y]es, or [n]o and a reason? ".to_owned();
     }
@@ -120,8 +140,11 @@ fn question(grant: &Grant, request: &ApprovalRequest) -> String {
 }
 
 /// Asks, but waits no longer than `time_limit`, and not past a signal.
-async fn reply_in_time(question: &str, time_limit: Option<Duration>) -> Result<Reply> {
-    let reading = timeout(time_limit.unwrap_or(Duration::MAX), read_reply(question));
+async fn in_time(
+    asking: impl Future<Output = Result<Reply>>,
+    time_limit: Option<Duration>,
+) -> Result<Reply> {
+    let reading = timeout(time_limit.unwrap_or(Duration::MAX), asking);
     tokio::select! {
         biased;
         () = signals::stop_requested() => Ok(Reply::Cancel),

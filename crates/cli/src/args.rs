@@ -3,12 +3,13 @@
 use crate::flags::SettingFlags;
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
+use serde_json::{Map, Value};
 use std::path::PathBuf;
 use std::time::Duration;
 
 const EXIT_STATUS: &str = "With no command, minidsh chats in the terminal.
 
-Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for approval, 4 a limit was reached, 130 interrupted.";
+Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for an approval or an answer, 4 a limit was reached, 130 interrupted.";
 
 /// An agent whose runs survive anything and replay as tests.
 #[derive(Parser)]
@@ -54,13 +55,31 @@ pub(crate) enum Command {
         /// Show the model this PDF, image or text file
         #[arg(long = "file", value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Let the model ask questions, even with no one at a terminal
+        #[arg(long)]
+        ask_user: bool,
     },
     /// Do what a session still owes, with no new prompt
     Resume { id: SessionId },
     /// Approve what a session waits for, and go on
-    Approve(Answer),
+    Approve {
+        #[command(flatten)]
+        answer: Answer,
+        /// Run the call with these arguments in place of the model's
+        #[arg(long, value_name = "JSON", value_parser = json_object)]
+        args: Option<Value>,
+    },
     /// Deny what a session waits for, and go on
     Deny(Answer),
+    /// Answer the model's question, and go on
+    Answer {
+        id: SessionId,
+        /// The answer; without it, piped input or the terminal gives it
+        text: Option<String>,
+        /// The question to answer, if there are several
+        #[arg(long, value_name = "CALL")]
+        call: Option<String>,
+    },
     /// List, show, check, copy and undo sessions
     #[command(subcommand)]
     Sessions(SessionsCommand),
@@ -98,6 +117,10 @@ pub(crate) struct Answer {
     /// Tell the model why
     #[arg(long, value_name = "TEXT")]
     pub(crate) reason: Option<String>,
+}
+
+fn json_object(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str::<Map<String, Value>>(text).map(Value::Object)
 }
 
 #[derive(Subcommand)]

@@ -1,10 +1,11 @@
 //! The chat: read a line, run a turn or a slash command, and read the next.
 
 use crate::app::{App, open_watched};
-use crate::approval::{Approvals, needs_approval};
+use crate::approval::{Approvals, needs_a_person};
 use crate::exit::{Status, usage_error};
 use crate::keys::{self, Signalled};
 use crate::prompt::{Entered, Prompt};
+use crate::question::Questions;
 use crate::screen::Style;
 use crate::view::View;
 use crate::{summary, text};
@@ -80,8 +81,10 @@ struct Chat {
 impl Chat {
     async fn open(coding: &Coding, opening: Opening) -> Result<Chat> {
         let view = View::new(true);
-        let agent =
-            open_watched(&view.take_warnings(coding), opening, |ctx| view.watch(ctx)).await?;
+        let agent = open_watched(&view.take_warnings(coding), opening, Questions::Offered, |ctx| {
+            view.watch(ctx)
+        })
+        .await?;
 
         let mut commands = coding.commands();
         commands.add(SlashCommand::new("usage", "tokens, cache hits and the window", show_usage));
@@ -146,7 +149,7 @@ impl Chat {
     ) -> Result<()> {
         let agent = self.agent.clone();
         let mut outcome = self.with_keys(begin).await?;
-        while outcome.as_ref().is_some_and(needs_approval) {
+        while outcome.is_some() && needs_a_person(&agent) {
             let is_answered = self.approvals.ask(&agent, &self.view).await?;
             if !is_answered {
                 break;
@@ -176,7 +179,10 @@ impl Chat {
     async fn switch_to(&mut self, id: SessionId) -> Result<()> {
         // The agent's own, which has what `/model` has changed.
         let coding = Coding::of(&self.agent)?;
-        let next = open_watched(&coding, Opening::session(id), |ctx| self.view.watch(ctx)).await?;
+        let next = open_watched(&coding, Opening::session(id), Questions::Offered, |ctx| {
+            self.view.watch(ctx)
+        })
+        .await?;
         let previous = std::mem::replace(&mut self.agent, next);
         previous.close().await;
         self.approvals = Approvals::default();

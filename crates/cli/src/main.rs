@@ -21,6 +21,7 @@ mod models;
 mod output;
 mod prompt;
 mod prune;
+mod question;
 mod replay;
 mod run;
 mod screen;
@@ -70,13 +71,14 @@ async fn dispatch(cli: Cli) -> Result<Status> {
     };
     match command {
         // These run a turn, and exit by how it went.
-        Command::Run { prompt, no_stdin, images, files } => {
+        Command::Run { prompt, no_stdin, images, files, ask_user } => {
             let input = input::gather(prompt, no_stdin, &images, &files)?;
-            return run::run(&app, input).await;
+            return run::run(&app, input, ask_user).await;
         }
         Command::Resume { id } => return run::resume(&app, id).await,
-        Command::Approve(answer) => return run::decide(&app, answer, true).await,
-        Command::Deny(answer) => return run::decide(&app, answer, false).await,
+        Command::Approve { answer, args } => return run::decide(&app, answer, true, args).await,
+        Command::Deny(answer) => return run::decide(&app, answer, false, None).await,
+        Command::Answer { id, text, call } => return run::answer(&app, id, text, call).await,
         #[cfg(feature = "temporal")]
         Command::Fleet(fleet::FleetCommand::Submit(arguments)) => {
             return submit::submit(&app, arguments).await;

@@ -3,13 +3,15 @@
 use crate::text;
 use anyhow::Result;
 use minidsh::replay::Recording;
+use minidsh::tools::AskUser;
 use minidsh_coding::{Coding, ReplayTools};
 use std::path::Path;
 
 pub(crate) async fn replay(coding: &Coding, name: &str, live_tools: bool) -> Result<()> {
-    let recording = load(coding, name).await?;
+    let recording = load(coding, name).await?.with_optional_tool(AskUser::NAME);
     let tools = if live_tools { ReplayTools::Live } else { ReplayTools::Recorded };
-    let replayed = coding.replay(recording, tools, |builder| builder).await?;
+    let replayed =
+        coding.replay(recording, tools, |builder| builder.tool(AskUser::default())).await?;
 
     let answers: String = replayed.answers.into_iter().map(|answer| answer + "\n").collect();
     text::print_answer(&answers);

@@ -1,12 +1,13 @@
-//! `run`, `resume`, `approve` and `deny`: one stretch of work, and an exit status.
+//! `run`, `resume`, `approve`, `deny` and `answer`: one stretch of work, and an exit status.
 
 use crate::app::{App, open_watched, time_limit};
-use crate::approval::{Approvals, needs_approval};
+use crate::approval::{Approvals, needs_a_person};
 use crate::args::Answer;
-use crate::exit::{self, NextCommands, Status};
+use crate::exit::{self, NextCommands, Status, usage_error};
+use crate::question::{self, Questions};
 use crate::screen::Style;
 use crate::view::View;
-use crate::{json, keys, output, signals, summary};
+use crate::{input, json, keys, output, signals, summary, text};
 use anyhow::{Result, anyhow};
 use futures_util::future::join;
 use minidsh::Agent;
@@ -14,49 +15,129 @@ use minidsh::agent_api::{AgentError, Input, Outcome};
 use minidsh::context::Context;
 use minidsh::session_api::{ApprovalDecision, SessionId};
 use minidsh_coding::Opening;
+use serde_json::Value;
 use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::time::Duration;
 use tokio::task::coop::unconstrained;
 
+const MAX_ANSWER_BYTES: u64 = 128 << 10;
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 
-pub(crate) async fn run(app: &App, input: Input) -> Result<Status> {
+pub(crate) async fn run(app: &App, input: Input, ask_user: bool) -> Result<Status> {
     let opening = app.chosen_session().await?;
-    work(app, opening, async |agent| agent.run(input).await).await
+    let questions =
+        if ask_user || keys::can_ask() { Questions::Offered } else { Questions::Withheld };
+    work(app, opening, questions, async |agent| agent.run(input).await).await
 }
 
 pub(crate) async fn resume(app: &App, id: SessionId) -> Result<Status> {
-    work(app, Opening::resume(id), async |agent| agent.resume().await).await
+    go_on(app, id, async |agent| agent.resume().await).await
 }
 
-pub(crate) async fn decide(app: &App, answer: Answer, approved: bool) -> Result<Status> {
-    let opening = Opening::resume(answer.id.clone());
-    work(app, opening, async |agent| decide_and_advance(agent, answer, approved).await).await
+pub(crate) async fn decide(
+    app: &App,
+    answer: Answer,
+    approved: bool,
+    edited_args: Option<Value>,
+) -> Result<Status> {
+    go_on(app, answer.id.clone(), async |agent| {
+        log_decisions(agent, answer, approved, edited_args).await?;
+        agent.advance().await
+    })
+    .await
 }
 
-async fn decide_and_advance(
+pub(crate) async fn answer(
+    app: &App,
+    id: SessionId,
+    text: Option<String>,
+    call: Option<String>,
+) -> Result<Status> {
+    let text = match text {
+        // The terminal is asked when the turn turns out to wait.
+        None if keys::can_ask() => None,
+        None => Some(input::read_piped(MAX_ANSWER_BYTES)?),
+        given => given,
+    };
+    if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
+        return Err(usage_error(format!("the answer is empty; use `minidsh answer {id} TEXT`")));
+    }
+    go_on(app, id, async |agent| {
+        deliver_answer(agent, text, call).await?;
+        agent.advance().await
+    })
+    .await
+}
+
+async fn log_decisions(
     agent: &Agent,
     answer: Answer,
     approved: bool,
-) -> Result<Outcome, AgentError> {
+    edited_args: Option<Value>,
+) -> Result<(), AgentError> {
     let calls = match answer.call {
         Some(call) => vec![call],
         None => agent.waiting().into_iter().map(|request| request.id).collect(),
     };
     if calls.is_empty() {
-        return Err(AgentError::Plugin("nothing in this session waits for an approval".into()));
+        return Err(mistake("nothing in this session waits for an approval"));
+    }
+    if calls.len() > 1 && edited_args.is_some() {
+        return Err(mistake(format!("say with --call which to edit: {}", calls.join(", "))));
     }
     for call in calls {
-        agent.decide(ApprovalDecision::new(call, approved).reason(answer.reason.clone())).await?;
+        let decision = ApprovalDecision::new(call, approved).reason(answer.reason.clone());
+        match &edited_args {
+            Some(args) => agent.decide_edited(decision, args.clone()).await?,
+            None => agent.decide(decision).await?,
+        }
     }
-    agent.advance().await
+    Ok(())
+}
+
+async fn deliver_answer(
+    agent: &Agent,
+    text: Option<String>,
+    call: Option<String>,
+) -> Result<(), AgentError> {
+    let awaited = agent.awaited();
+    let mut open = question::open_in(&awaited);
+    if let Some(call) = call {
+        open.retain(|(id, _)| *id == call);
+        if open.is_empty() {
+            return Err(AgentError::NotAwaited(call));
+        }
+    }
+    match (open.as_slice(), text) {
+        ([], _) => Err(mistake("nothing in this session waits for an answer")),
+        (_, None) => Ok(()),
+        ([(id, asked)], Some(text)) => agent.deliver(id, question::interpret(asked, &text)).await,
+        (several, Some(_)) => {
+            let ids: Vec<&str> = several.iter().map(|(id, _)| *id).collect();
+            Err(mistake(format!("say with --call which to answer: {}", ids.join(", "))))
+        }
+    }
+}
+
+fn mistake(why: impl Into<String>) -> AgentError {
+    AgentError::Plugin(why.into().into())
+}
+
+/// Does `begin` in a session that exists, under its own settings.
+async fn go_on(
+    app: &App,
+    id: SessionId,
+    begin: impl AsyncFnOnce(&Agent) -> Result<Outcome, AgentError>,
+) -> Result<Status> {
+    work(app, Opening::resume(id), Questions::AsBefore, begin).await
 }
 
 /// Opens the session, does `begin`, asks for approvals if someone is there, and reports the end.
 async fn work(
     app: &App,
     opening: Opening,
+    questions: Questions,
     begin: impl AsyncFnOnce(&Agent) -> Result<Outcome, AgentError>,
 ) -> Result<Status> {
     let as_json = app.flags.json;
@@ -68,14 +149,14 @@ async fn work(
             json::watch(ctx);
         }
     };
-    let agent = open_watched(&view.take_warnings(&app.coding), opening, watch).await?;
+    let agent = open_watched(&view.take_warnings(&app.coding), opening, questions, watch).await?;
     if let Some(limit) = time_limit(&agent) {
         output::limit_patience(limit);
     }
 
     let mut outcome = attend(&agent, &view, as_json, begin(&agent)).await;
     let mut approvals = Approvals::default();
-    while outcome.as_ref().is_ok_and(needs_approval) && keys::can_ask() {
+    while outcome.is_ok() && needs_a_person(&agent) && keys::can_ask() {
         let is_answered = approvals.ask(&agent, &view).await?;
         if !is_answered {
             break;
@@ -89,14 +170,15 @@ async fn work(
         view.note(Style::Dim, &summary::usage(&state));
     }
     let prints_answer = !as_json && !streams_answer;
-    conclude(agent.session().id(), outcome, prints_answer)
+    conclude(&agent, outcome, prints_answer)
 }
 
 fn conclude(
-    id: &SessionId,
+    agent: &Agent,
     outcome: Result<Outcome, AgentError>,
     prints_answer: bool,
 ) -> Result<Status> {
+    let id = agent.session().id();
     let next = NextCommands {
         decide: format!("`minidsh approve {id}` or `minidsh deny {id}`"),
         resume: format!("`minidsh resume {id}`"),
@@ -111,7 +193,28 @@ fn conclude(
     if prints_answer && let Some(answer) = exit::answer_of(&outcome) {
         output::print(answer);
     }
+    if let Outcome::Suspended(approvals) = &outcome
+        && report_questions(agent)
+        && approvals.is_empty()
+    {
+        return Ok(Status::WaitingForApproval);
+    }
     Ok(exit::report_outcome(id, &outcome, &next))
+}
+
+/// Shows each question that waits, and how to answer it. Gives false if there is none.
+fn report_questions(agent: &Agent) -> bool {
+    let session = agent.session().id();
+    let awaited = agent.awaited();
+    let open = question::open_in(&awaited);
+    for (id, asked) in &open {
+        let mut lines =
+            vec![format!("session {session}: waiting for an answer to {id}: {}", asked.text)];
+        lines.extend(question::numbered_choices(asked));
+        lines.push(format!("`minidsh answer {session} TEXT` goes on"));
+        text::warn(lines.join("\n"));
+    }
+    !open.is_empty()
 }
 
 /// Runs `work` while keeping the screen fresh, and turns a signal into a cancel.

@@ -53,6 +53,14 @@ fn describe(state: &State, event: &Event) -> Option<String> {
             let verdict = if decision.approved { "approved" } else { "not approved" };
             format!("  {} {verdict}", decision.id)
         }
+        Event::ApprovalEdit(edit) => format!("  {} edited to {}", edit.id, edit.args),
+        Event::WaitDelivery(delivery) if delivery.timed_out => {
+            format!("  {} timed out", delivery.key)
+        }
+        Event::WaitDelivery(delivery) => {
+            let value = text::brief(&delivery.value.to_string(), RESULT_COLUMNS);
+            format!("  {} got {value}", delivery.key)
+        }
         Event::ToolResult(result) => {
             let start = text::brief(&result.result, RESULT_COLUMNS);
             format!("  {} {}: {start}", result.id, result.outcome)
@@ -75,6 +83,9 @@ fn footer(state: &State) -> String {
     }
     for call in state.waiting() {
         footer += &format!("waiting for approval of {}: {} {}\n", call.id, call.name, call.args);
+    }
+    for awaited in state.awaited().iter().filter(|awaited| awaited.as_approval().is_none()) {
+        footer += &format!("waiting for {awaited}\n");
     }
     footer + &summary::usage(state) + "\n"
 }

@@ -206,3 +206,21 @@ fn a_question_waits_no_longer_than_the_time_limit() {
     terminal.asks("/exit");
     terminal.sees("exit 0");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_question_is_asked_until_the_answer_fits() {
+    let question =
+        chat_calls("ask_user", json!({"question": "Which?", "choices": ["red", "blue"]}));
+    let terminal = Terminal::open([question.into(), chat_says("Finished.").into()], "NO_COLOR=1");
+    terminal.asks("go");
+    terminal.waits_at("Your answer?");
+    assert_has(&terminal.screen(), "2. blue");
+
+    terminal.types("green");
+    terminal.sees("does not fit");
+    terminal.waits_at("Your answer?");
+    terminal.types("2");
+    terminal.sees("Finished.");
+    assert_has(&terminal.desk.sent(), "The user answered: blue");
+}

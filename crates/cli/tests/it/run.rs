@@ -202,3 +202,34 @@ fn count_running(desk: &Desk, pids: &str) -> usize {
     let states = finish(desk.command("ps").args(["-o", "stat=", "-p", &pids])).out;
     states.lines().filter(|state| !state.starts_with('Z')).count()
 }
+
+#[test]
+fn an_unattended_run_asks_questions_only_with_the_flag_and_replays_either_way() {
+    let question =
+        chat_calls("ask_user", json!({"question": "Which?", "choices": ["red", "blue"]}));
+    let desk = Desk::new([chat_says("first"), question, chat_says("Blue it is.")]);
+    desk.ok(&["run", "go", "--session", "s"]);
+    assert_lacks(&desk.sent(), "ask_user");
+
+    desk.minidsh(&["run", "paint", "--session", "s", "--ask-user"]).is(3, "Which?\n  1. red");
+    assert_has(&desk.ok(&["sessions", "show", "s"]), "waiting for an answer to call_");
+    desk.minidsh(&["answer", "s", "green"]).is(1, "does not fit");
+    desk.minidsh(&["answer", "s"]).is(2, "the answer is empty");
+    assert_eq!(desk.ok(&["answer", "s", "BLUE"]), "Blue it is.\n");
+    assert_has(&desk.sent(), "The user answered: blue");
+
+    desk.minidsh(&["answer", "s", "red"]).is(1, "nothing in this session waits for an answer");
+    assert_eq!(desk.ok(&["replay", "s"]), "first\nBlue it is.\n");
+}
+
+#[test]
+fn an_approval_can_edit_the_command() {
+    let desk = Desk::new([shell("echo model > who"), chat_says("done")]);
+    desk.minidsh(&["run", "go", "--session", "s"]).is(3, "echo model");
+
+    desk.minidsh(&["approve", "s", "--args", "[]"]).is(2, "--args");
+    desk.minidsh(&["approve", "s", "--args", "{}"]).is(1, "`command` is required");
+    desk.ok(&["approve", "s", "--args", r#"{"command": "echo person > who"}"#]);
+    assert_eq!(desk.read("project/who").unwrap(), "person\n");
+    assert_eq!(desk.ok(&["replay", "s"]), "done\n");
+}
