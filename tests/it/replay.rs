@@ -5,7 +5,7 @@ use fastrand::Rng;
 use minidsh::prelude::*;
 use minidsh::replay::Recording;
 use minidsh::session::MemoryStore;
-use minidsh::session_api::SessionRewind;
+use minidsh::session_api::{Awaited, SessionRewind, WaitDelivery};
 use minidsh_testkit::events;
 use minidsh_tests::scenario;
 use std::collections::BTreeSet;
@@ -19,7 +19,7 @@ const ROUNDS: usize = 8;
 const MOMENTS: [&str; 4] = ["tool/start", "step/start", "assistant/message", "tool/result"];
 
 /// The rarer records, each of which some run must have for the test to mean anything.
-const RARE_RECORDS: [&str; 7] = [
+const RARE_RECORDS: [&str; 8] = [
     "approval/decision",
     "custom",
     "model/call",
@@ -27,6 +27,7 @@ const RARE_RECORDS: [&str; 7] = [
     "surface/replace",
     "tool/suspend",
     "turn/cancel",
+    "wait/delivery",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +50,12 @@ const MISHAPS: [Mishap; 6] = [
 
 /// What a user does next: answers what waits, or else resumes or prompts.
 async fn go_on(agent: &Agent, agrees: bool) {
+    for awaited in agent.awaited() {
+        if let Awaited::Delivery(expected) = awaited {
+            let delivery = WaitDelivery::new(expected.key).value(true);
+            agent.deliver_with(delivery.timed_out(expected.deadline.is_some())).await.unwrap();
+        }
+    }
     let outcome = match (agent.waiting().is_empty(), agrees) {
         (false, true) => agent.approve_all().await,
         (false, false) => agent.deny_all("no").await,

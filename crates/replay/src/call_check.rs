@@ -3,7 +3,9 @@
 use crate::compare;
 use crate::error::Stop;
 use crate::recorded::RecordedCall;
-use minidsh_session_api::{CallState, Event, ToolOutcome, ToolResult, ToolStart};
+use minidsh_session_api::{
+    Awaited, CallState, Event, Expected, ToolOutcome, ToolResult, ToolStart, Wait, WaitDelivery,
+};
 
 pub(crate) struct CallCheck<'a> {
     pub(crate) today: &'a CallState,
@@ -27,6 +29,11 @@ impl CallCheck<'_> {
         match &event {
             Event::ApprovalRequest(_) => self.check_approval_request()?,
             Event::ToolStart(start) => self.check_start(start)?,
+            Event::ToolSuspend(suspend) => {
+                if let Some(delivery) = self.recorded_delivery(&suspend.waits_for) {
+                    return Ok(vec![event, delivery.into()]);
+                }
+            }
             Event::ToolResult(result) => {
                 if let Some(recorded) = self.check_result(result)? {
                     return Ok(self.in_place_of_todays_result(recorded));
@@ -35,6 +42,20 @@ impl CallCheck<'_> {
             _ => {}
         }
         Ok(vec![event])
+    }
+
+    /// What ended this wait in the recording. Only a tool that really runs gets as far as waiting.
+    fn recorded_delivery(&self, wait: &Wait) -> Option<WaitDelivery> {
+        let Wait::Any(awaited) = wait else { return None };
+        let [Awaited::Delivery(expected)] = awaited.as_slice() else { return None };
+        let recorded = self.recorded.received.get(self.today.received.len())?;
+        // A call's own key is made from its `seq`, which is another today.
+        let is_same_wait = recorded.key == expected.key || Expected::is_call_key(&expected.key);
+        if !is_same_wait {
+            return None;
+        }
+        let delivery = WaitDelivery::new(&expected.key).value(recorded.value.clone());
+        Some(delivery.timed_out(recorded.timed_out).by(recorded.by.clone()))
     }
 
     fn check_approval_request(&self) -> Result<(), Stop> {

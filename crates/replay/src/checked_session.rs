@@ -154,11 +154,12 @@ fn take_the_loops_wording(recorded: &Event, today: &mut Event) {
     }
 }
 
-/// The call of the open step that `event` asks about, starts or ends.
+/// The call of the open step that `event` asks about, starts, suspends or ends.
 fn call_of<'a>(state: &'a State, event: &Event) -> Option<&'a CallState> {
     let id = match event {
         Event::ApprovalRequest(request) => &request.id,
         Event::ToolStart(start) => &start.id,
+        Event::ToolSuspend(suspend) => &suspend.id,
         Event::ToolResult(result) => &result.id,
         _ => return None,
     };

@@ -5,9 +5,10 @@ use minidsh_llm_api::Request;
 use minidsh_session_api::serde_json::Value;
 use minidsh_session_api::{
     ApprovalDecision, BuiltIn, Event, Record, SessionError, State, SubagentLink, ToolOutcome,
-    ToolResult, ToolStart,
+    ToolResult, ToolStart, WaitDelivery,
 };
 use std::collections::HashMap;
+use std::sync::Arc;
 
 pub(crate) struct RecordedRequest {
     pub(crate) request: Request,
@@ -23,6 +24,8 @@ pub(crate) struct RecordedCall {
     pub(crate) edited_args: Option<Value>,
     pub(crate) decision: Option<ApprovalDecision>,
     pub(crate) start: Option<ToolStart>,
+    /// What ended its waits, in order.
+    pub(crate) received: Vec<Arc<WaitDelivery>>,
     pub(crate) result: Option<ToolResult>,
     /// The session of the subagent that it started.
     pub(crate) child: Option<String>,
@@ -70,7 +73,13 @@ impl Recorded {
             Event::ApprovalDecision(decision) => {
                 self.call(&decision.id).decision = Some(decision.clone());
             }
-            Event::ToolStart(start) => self.call(&start.id).start = Some(start.clone()),
+            Event::ToolStart(start) => {
+                let call = self.call(&start.id);
+                call.start = Some(start.clone());
+                if let Some(logged) = state.step().and_then(|step| step.call(&start.id)) {
+                    call.received.clone_from(&logged.received);
+                }
+            }
             Event::ToolResult(result) => self.call(&result.id).result = Some(result.clone()),
             other => {
                 if let Some(link) = SubagentLink::from_event(other) {

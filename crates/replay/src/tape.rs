@@ -161,7 +161,7 @@ impl Tape {
             if copies_all && is_landmark(event) {
                 self.reach(last_seq + events.len() as u64 + 1);
             }
-            // No tool runs, so none waits. What a delivery led to is in its call's result.
+            // A call that waits today is given its recorded deliveries then.
             let is_delivery = matches!(event, Event::WaitDelivery(_));
             if (copies_all && !is_delivery) || comes_from_outside(event) {
                 events.push(self.seqs.translate(event.clone()));
