@@ -32,7 +32,7 @@ const LAYERS: &[(Layer, &[&str])] = &[
         Layer::Plugin,
         &["metrics", "compaction", "repeats", "checkpoints", "instructions", "secrets"],
     ),
-    (Layer::Plugin, &["models", "mending", "images"]),
+    (Layer::Plugin, &["models", "mending", "images", "handoff"]),
     (Layer::Assembly, &["minidsh", "coding", "cli", "replay", "testkit"]),
     (Layer::Assembly, &["report", "acp", "host", "temporal"]),
 ];

@@ -75,6 +75,7 @@
 //! | `mending` | no | plugins for what small models get wrong |
 //! | `session-jsonl` | yes | logs as files, and `Builder::jsonl` |
 //! | `compaction` | yes | shortening a conversation that outgrows the model's window |
+//! | `handoff` | no | handing a conversation from one agent to another |
 //! | `host` | yes | many sessions in one service, with tenants, streams and timers |
 //! | `repeats` | yes | stopping a model that repeats itself |
 //! | `subagent` | yes | a tool that hands a task to a child agent |
@@ -147,6 +148,8 @@ pub use serde_json;
 pub use minidsh_compaction as compaction;
 #[cfg(feature = "fs")]
 pub use minidsh_fs as fs;
+#[cfg(feature = "handoff")]
+pub use minidsh_handoff as handoff;
 #[cfg(feature = "host")]
 pub use minidsh_host as host;
 #[cfg(feature = "llm-anthropic")]
