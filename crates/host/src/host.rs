@@ -4,7 +4,7 @@ use crate::{Command, HostError, Tenant, Update};
 use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 use minidsh_agent_api::InputStatus;
-use minidsh_session_api::{SessionPage, SessionQuery, Summary};
+use minidsh_session_api::{Awaited, SessionPage, SessionQuery, Summary};
 use std::sync::Arc;
 
 /// What a follower gets. It has no end, but for its first error, as when the session is deleted.
@@ -82,6 +82,13 @@ pub trait Host: Send + Sync + 'static {
     ///
     /// See [above](Host).
     async fn summary(&self, session: &str) -> Result<Summary, HostError>;
+
+    /// What a session's open turn waits for, if it is suspended. This reads its log.
+    ///
+    /// # Errors
+    ///
+    /// See [above](Host).
+    async fn awaited(&self, session: &str) -> Result<Vec<Awaited>, HostError>;
 
     /// Whose a session is, if it was begun for a [`Tenant`]. This reads only the log's head.
     ///

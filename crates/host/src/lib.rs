@@ -72,4 +72,4 @@ pub use minidsh_agent_api::InputStatus;
 pub use minidsh_context as context;
 pub use minidsh_message as message;
 pub use minidsh_session_api as session_api;
-pub use minidsh_session_api::{SessionPage, SessionQuery, SessionStatus, Summary};
+pub use minidsh_session_api::{Awaited, SessionPage, SessionQuery, SessionStatus, Summary};

@@ -9,7 +9,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use minidsh_agent_api::InputStatus;
 use minidsh_context::Context;
 use minidsh_session_api::{
-    Event, SessionError, SessionId, SessionPage, SessionQuery, Store, Summary, current_time,
+    Awaited, Event, SessionError, SessionId, SessionPage, SessionQuery, Store, Summary,
+    current_time,
 };
 use std::fmt;
 use std::sync::Arc;
@@ -105,6 +106,13 @@ impl Reader {
         let id = session.parse()?;
         let _turn = self.turn_to_read().await;
         Ok(Summary::read(self.store(), &id).await?)
+    }
+
+    /// See [`Host::awaited`](crate::Host::awaited).
+    pub async fn awaited(&self, session: &str) -> Result<Vec<Awaited>, HostError> {
+        let id = session.parse()?;
+        let _turn = self.turn_to_read().await;
+        Ok(minidsh_session::load(self.store(), &id).await?.awaited())
     }
 
     /// See [`Host::owner`](crate::Host::owner).

@@ -3,7 +3,7 @@
 use crate::{Command, Host, HostError, Updates};
 use async_trait::async_trait;
 use minidsh_agent_api::InputStatus;
-use minidsh_session_api::{SessionPage, SessionQuery, Summary};
+use minidsh_session_api::{Awaited, SessionPage, SessionQuery, Summary};
 use std::fmt;
 use std::sync::Arc;
 
@@ -65,6 +65,11 @@ impl Host for Tenant {
         let summary = self.host.summary(session).await?;
         self.check_owner(session, summary.owner.as_deref())?;
         Ok(summary)
+    }
+
+    async fn awaited(&self, session: &str) -> Result<Vec<Awaited>, HostError> {
+        self.check_own(session).await?;
+        self.host.awaited(session).await
     }
 
     async fn owner(&self, session: &str) -> Result<Option<String>, HostError> {

@@ -8,7 +8,7 @@ use minidsh_host::{
     Command, Host, HostError, InputStatus, Reader, SessionPage, SessionQuery, Summary, Updates,
     async_trait,
 };
-use minidsh_session_api::SessionId;
+use minidsh_session_api::{Awaited, SessionId};
 use std::fmt;
 use std::sync::Arc;
 
@@ -84,6 +84,10 @@ impl Host for TemporalHost {
 
     async fn summary(&self, session: &str) -> Result<Summary, HostError> {
         self.reader.summary(session).await
+    }
+
+    async fn awaited(&self, session: &str) -> Result<Vec<Awaited>, HostError> {
+        self.reader.awaited(session).await
     }
 
     async fn owner(&self, session: &str) -> Result<Option<String>, HostError> {

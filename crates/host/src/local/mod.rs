@@ -10,7 +10,7 @@ use crate::{Command, Host, HostError, Limit, Updates};
 use async_trait::async_trait;
 use minidsh_agent_api::InputStatus;
 use minidsh_context::Scope;
-use minidsh_session_api::{SessionId, SessionPage, SessionQuery, Summary};
+use minidsh_session_api::{Awaited, SessionId, SessionPage, SessionQuery, Summary};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -98,6 +98,10 @@ impl Host for LocalHost {
 
     async fn summary(&self, session: &str) -> Result<Summary, HostError> {
         self.workshop.reader.summary(session).await
+    }
+
+    async fn awaited(&self, session: &str) -> Result<Vec<Awaited>, HostError> {
+        self.workshop.reader.awaited(session).await
     }
 
     async fn owner(&self, session: &str) -> Result<Option<String>, HostError> {

@@ -198,6 +198,9 @@ impl Trial {
         require_not_found(south.status(theirs, "1").await, hidden);
         require_not_found(south.follow(theirs, 1).await, hidden);
         require_not_found(south.summary(theirs).await, hidden);
+        require_not_found(south.awaited(theirs).await, hidden);
+        let awaited = in_time(north.awaited(theirs), "a session says what it waits for").await;
+        HOST.require_eq(awaited.len(), 1, "a session says what it waits for");
         require_not_found(south.delete(theirs).await, hidden);
         HOST.require_eq(listed(&south, SessionQuery::new()).await, Vec::new(), hidden);
 
