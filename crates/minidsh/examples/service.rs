@@ -1,110 +1,102 @@
-//! A web service that streams an agent's events and takes approvals. It has no login, so it listens
-//! only on the loopback address. Its one optional argument is the port.
+//! A web service for many tenants, which streams sessions and takes approvals. It believes the
+//! caller's headers, so it listens only on the loopback address. Its one optional argument is the port.
 //!
 //! ```sh
-//! curl -N localhost:3000/s1/events &
-//! curl localhost:3000/s1/prompt -H 'content-type: application/json' -d '"Refund order 7."'
-//! curl localhost:3000/s1/approvals/call_9 -H 'content-type: application/json' -d true
+//! as_north() { curl -N -H 'tenant: north' -H 'user: customer-1' -H 'content-type: application/json' "$@"; }
+//! as_north localhost:3000/s1/inputs/request-1 -d '"Refund order 7."'
+//! as_north localhost:3000/s1/events &
+//! as_north localhost:3000/s1/approvals/call_8 -d true
 //! ```
 
-use axum::extract::{Json, Path, State};
-use axum::http::StatusCode;
-use axum::response::IntoResponse;
+use axum::extract::{FromRequestParts, Json, Path};
+use axum::http::{StatusCode, request::Parts};
 use axum::response::sse::{self, Sse};
+use axum::response::{IntoResponse, Response};
 use axum::{Router, routing};
 use futures_util::StreamExt;
-use minidsh::eventbus::Lagged;
+use minidsh::host::{Command, Host, HostError, InputStatus, LocalHost, Tenant, Update};
 use minidsh::prelude::*;
 use minidsh_testkit::{Map, ScriptedModel, call, json, say};
-use std::collections::HashMap;
-use std::sync::Arc;
 use tokio::net::TcpListener;
-use tokio::sync::Mutex;
 
 const DEFAULT_PORT: u16 = 3000;
 
-type HttpError = (StatusCode, String);
-
-struct Service {
-    /// The tools, guards and store that all agents share.
-    shared: Scope,
-    /// The open agents, by session id. A session has one writer, so all requests share its agent.
-    agents: Mutex<HashMap<String, Agent>>,
+/// Who makes a request. A real service takes this from its login.
+struct Caller {
+    tenant: Tenant,
+    user: String,
 }
 
-impl Service {
-    /// The agent of the session `id`, which is opened on first use.
-    async fn agent(&self, id: String) -> Result<Agent, HttpError> {
-        // Held while the agent is built, so that two requests cannot both open the session.
-        let mut agents = self.agents.lock().await;
-        if let Some(agent) = agents.get(&id) {
-            return Ok(agent.clone());
-        }
+impl FromRequestParts<LocalHost> for Caller {
+    type Rejection = StatusCode;
 
-        let script = [call("refund", json!({"order": 7})), say("That is settled.")];
-        let builder = Agent::builder_in(&self.shared).model(ScriptedModel::new(script));
-        let agent = builder.session(&id).build().await.map_err(http_error)?;
-        agents.insert(id, agent.clone());
-        Ok(agent)
+    async fn from_request_parts(request: &mut Parts, host: &LocalHost) -> Result<Self, StatusCode> {
+        let header = |name| {
+            let value = request.headers.get(name).and_then(|value| value.to_str().ok());
+            value.ok_or(StatusCode::UNAUTHORIZED)
+        };
+        Ok(Caller { tenant: host.tenant(header("tenant")?), user: header("user")?.to_owned() })
     }
 }
 
-fn http_error(error: AgentError) -> HttpError {
-    let status = match error {
-        AgentError::NotWaiting(_) => StatusCode::CONFLICT,
-        _ => StatusCode::BAD_REQUEST,
-    };
-    (status, error.to_string())
-}
+struct HttpError(HostError);
 
-/// Runs `turn` in a task of its own, so that it goes on if the client hangs up.
-async fn run_detached(
-    turn: impl Future<Output = Result<Outcome, AgentError>> + Send + 'static,
-) -> Result<String, HttpError> {
-    match tokio::spawn(turn).await {
-        Ok(Ok(outcome)) => Ok(format!("{outcome}\n")),
-        Ok(Err(error)) => Err(http_error(error)),
-        Err(panic) => Err((StatusCode::INTERNAL_SERVER_ERROR, panic.to_string())),
+impl From<HostError> for HttpError {
+    fn from(error: HostError) -> Self {
+        HttpError(error)
     }
 }
 
-/// `POST /{id}/prompt`: runs a turn, and answers with where it left off.
+impl IntoResponse for HttpError {
+    fn into_response(self) -> Response {
+        let status = match self.0 {
+            HostError::NotFound(_) | HostError::UnknownCommand(_) => StatusCode::NOT_FOUND,
+            HostError::Refused(_) => StatusCode::CONFLICT,
+            HostError::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            HostError::Busy(_) | HostError::ShuttingDown => StatusCode::SERVICE_UNAVAILABLE,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        (status, self.0.to_string()).into_response()
+    }
+}
+
+/// `POST /{session}/inputs/{id}`: answers with this input's status, also when it is sent again.
 async fn prompt(
-    State(service): State<Arc<Service>>,
-    Path(id): Path<String>,
+    caller: Caller,
+    Path((session, id)): Path<(String, String)>,
     Json(text): Json<String>,
-) -> Result<String, HttpError> {
-    let agent = service.agent(id).await?;
-    run_detached(async move { agent.run(text).await }).await
+) -> Result<Json<InputStatus>, HttpError> {
+    let command = Command::prompt(text).with_id(id).with_sender(caller.user);
+    Ok(Json(caller.tenant.run(&session, command).await?))
 }
 
-/// `POST /{id}/approvals/{call}`: approves or denies a call, and goes on with the turn.
+/// `POST /{session}/approvals/{call}`: approves or denies a call, and answers with its turn's status.
 async fn decide(
-    State(service): State<Arc<Service>>,
-    Path((id, call)): Path<(String, String)>,
+    caller: Caller,
+    Path((session, call)): Path<(String, String)>,
     Json(approved): Json<bool>,
-) -> Result<String, HttpError> {
-    let agent = service.agent(id).await?;
-    agent.decide(ApprovalDecision::new(call, approved)).await.map_err(http_error)?;
-    run_detached(async move { agent.advance().await }).await
+) -> Result<Json<InputStatus>, HttpError> {
+    let command = if approved { Command::approve(call) } else { Command::deny(call, "") };
+    Ok(Json(caller.tenant.run(&session, command.with_sender(caller.user)).await?))
 }
 
-/// `GET /{id}/events`: the agent's events from now on, as server-sent events.
-async fn events(
-    State(service): State<Arc<Service>>,
-    Path(id): Path<String>,
-) -> Result<impl IntoResponse, HttpError> {
-    let agent = service.agent(id).await?;
-    Ok(Sse::new(agent.events().map(server_sent_event)))
+/// `GET /{session}/events`: the conversation from its start, as server-sent events.
+async fn events(caller: Caller, Path(session): Path<String>) -> Result<Response, HttpError> {
+    let updates = caller.tenant.follow(&session, 1).await?;
+    Ok(Sse::new(updates.map(|update| update.map(server_sent_event))).into_response())
 }
 
-fn server_sent_event(event: Result<AgentEvent, Lagged>) -> Result<sse::Event, axum::Error> {
-    let blank = sse::Event::default();
-    match event {
-        Ok(AgentEvent::Record(record)) => blank.event("record").json_data(record),
-        Ok(AgentEvent::Delta(Delta::Text(text))) => blank.event("text").json_data(text),
-        Ok(_) => Ok(blank.comment("working")),
-        Err(lagged) => blank.event("lagged").json_data(lagged.missed),
+/// Only what the user may see: records also hold the system prompt and what tools returned.
+fn server_sent_event(update: Update) -> sse::Event {
+    let event = |name, text: &str| sse::Event::default().event(name).data(json!(text).to_string());
+    match update {
+        Update::Text(text) => event("text", &text),
+        Update::Discard => event("discard", ""),
+        Update::Record(record) => match record.event {
+            Event::AssistantMessage(reply) => event("reply", &reply.content),
+            _ => sse::Event::default().comment("working"),
+        },
+        _ => sse::Event::default().comment("working"),
     }
 }
 
@@ -115,15 +107,15 @@ async fn main() -> Result<(), BoxError> {
         None => DEFAULT_PORT,
     };
 
+    let model = ScriptedModel::new([call("refund", json!({"order": 7})), say("That is settled.")]);
     let refund = tool("refund", "Refunds an order", async |_: Map| Ok("Sent."));
-    let shared = Agent::builder().tool(refund).ask_before("refund").into_scope()?;
-    let service = Arc::new(Service { shared, agents: Mutex::default() });
+    let shared = Agent::builder().model(model).tool(refund).ask_before("refund").into_scope()?;
     let routes = Router::new()
-        .route("/{id}/prompt", routing::post(prompt))
+        .route("/{session}/inputs/{id}", routing::post(prompt))
         // The wildcard is there because the id of a call inside a subagent has a slash in it.
-        .route("/{id}/approvals/{*call}", routing::post(decide))
-        .route("/{id}/events", routing::get(events))
-        .with_state(service);
+        .route("/{session}/approvals/{*call}", routing::post(decide))
+        .route("/{session}/events", routing::get(events))
+        .with_state(LocalHost::start(shared).await?);
 
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     println!("listening on {}", listener.local_addr()?);
