@@ -9,4 +9,5 @@ pub mod scenario;
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/library.md")]
 #[doc = include_str!("../../docs/plugins.md")]
+#[doc = include_str!("../../docs/service.md")]
 struct Docs;
