@@ -1,8 +1,8 @@
 //! Holds the logs against the ledger.
 
 use crate::journal;
-use crate::payer::PAYMENTS;
-use crate::user::SESSIONS_PER_DECISION;
+use crate::payer::{PAYMENTS, WAIT_TOOL};
+use crate::user::PROMPTS;
 use anyhow::{Context, Result, ensure};
 use futures_util::TryStreamExt;
 use minidsh_session_api::{EndReason, Event, SessionId, State, Store, ToolOutcome};
@@ -16,6 +16,8 @@ pub(crate) struct Tally {
     pub(crate) steps: u64,
     records: u64,
     decisions: usize,
+    timers: usize,
+    events: usize,
     outcomes: BTreeMap<ToolOutcome, u64>,
 }
 
@@ -37,8 +39,10 @@ pub(crate) async fn check(store: &dyn Store, ids: &[SessionId], folder: &Path) -
         let checked = check_log(store, id, &paid, &mut tally).await;
         checked.with_context(|| format!("in session {id}"))?;
     }
-    let expected_decisions = ids.len() / SESSIONS_PER_DECISION;
-    ensure!(tally.decisions == expected_decisions, "{} approvals were answered", tally.decisions);
+    let of_each_kind = ids.len() / PROMPTS.len();
+    ensure!(tally.decisions == of_each_kind, "{} approvals were answered", tally.decisions);
+    ensure!(tally.timers == of_each_kind, "{} timers fired", tally.timers);
+    ensure!(tally.events == of_each_kind, "{} events were delivered", tally.events);
     Ok(tally)
 }
 
@@ -57,11 +61,13 @@ async fn check_log(
     let mut records = minidsh_session::decode(store.read(id, 1), 1);
     while let Some(record) = records.try_next().await? {
         match record.event {
-            Event::ToolCalled(call) => {
+            Event::ToolCalled(call) if call.name != WAIT_TOOL => {
                 payment_of_call.insert(call.id, journal::payment(id, &call.args["number"]));
             }
             Event::ApprovalDecision(_) => tally.decisions += 1,
-            Event::ToolResult(result) => {
+            Event::WaitDelivery(delivery) if delivery.timed_out => tally.timers += 1,
+            Event::WaitDelivery(_) => tally.events += 1,
+            Event::ToolResult(result) if payment_of_call.contains_key(&result.id) => {
                 let outcome = result.outcome;
                 let was_paid = paid.contains(payment_of_call[&result.id].as_str());
                 ensure!(
@@ -99,8 +105,9 @@ fn agrees_with_ledger(outcome: ToolOutcome, was_paid: bool) -> bool {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Tally { steps, records, decisions, outcomes } = self;
-        write!(f, "{steps} steps, {records} records, {decisions} decisions; calls:")?;
+        let Tally { steps, records, decisions, timers, events, outcomes } = self;
+        write!(f, "{steps} steps, {records} records, {decisions} decisions, ")?;
+        write!(f, "{timers} timers, {events} events; payments:")?;
         for (outcome, count) in outcomes {
             write!(f, " {count} {outcome}")?;
         }

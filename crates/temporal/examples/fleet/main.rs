@@ -95,7 +95,12 @@ impl Trial<'_> {
         let began = Instant::now();
         let mut users = JoinSet::new();
         for (number, id) in ids.iter().enumerate() {
-            users.spawn(user::see_through(self.client.clone(), id.clone(), number));
+            users.spawn(user::see_through(
+                self.client.clone(),
+                self.store.clone(),
+                id.clone(),
+                number,
+            ));
 
             let ends_a_wave = (number + 1).is_multiple_of(wave_size);
             if ends_a_wave && let Some(fault) = faults.next() {

@@ -9,7 +9,7 @@ use minidsh_message::{Message, Role, ToolCall, ToolSpec};
 use minidsh_session_api::SessionId;
 use minidsh_session_postgres::PostgresStore;
 use minidsh_temporal::{Client, Worker};
-use minidsh_tools_api::{BoxError, Call, ToolsContext, Verdict, tool_with};
+use minidsh_tools_api::{BoxError, Call, Effect, ToolsContext, Verdict, tool_with};
 use serde_json::{Map, Value, json};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -20,6 +20,13 @@ pub(crate) const PAYMENTS: usize = 7;
 /// With this prompt, the payment numbered [`LARGE_PAYMENT`] needs approval.
 pub(crate) const CAREFUL_PROMPT: &str = "pay carefully";
 const LARGE_PAYMENT: usize = 3;
+/// With these, the session waits before that payment: for a timer, or for a delivery to [`EVENT_KEY`].
+pub(crate) const TIMER_PROMPT: &str = "pay after a while";
+pub(crate) const EVENT_PROMPT: &str = "pay when told";
+pub(crate) const EVENT_KEY: &str = "go-ahead";
+pub(crate) const WAIT_TOOL: &str = "wait";
+const WAIT_RESULT: &str = "waited";
+const TIMER: Duration = Duration::from_secs(2);
 
 /// Holds the URL of PostgreSQL, whose password should not be on a command line.
 pub(crate) const STORE_VARIABLE: &str = "MINIDSH_STORE";
@@ -44,6 +51,7 @@ pub(crate) async fn work(temporal_address: &str, folder: &Path) -> Result<()> {
     root.add_adapter("payer", AsAdapter::new(Payer));
     root.add_guard(ask_if_large);
     root.add_tool(tool_with(folder.to_owned(), "pay", "Makes a payment", pay));
+    root.add_tool(tool_with((), WAIT_TOOL, "Waits", wait).with_effect(Effect::Resumable));
 
     let client = Client::connect(temporal_address).await?;
     let ctx = root.context().clone();
@@ -79,6 +87,15 @@ async fn pay(
     Ok("paid")
 }
 
+async fn wait(_: (), args: Map<String, Value>, call: Call) -> Result<&'static str, BoxError> {
+    if args["for"] == TIMER_PROMPT {
+        call.sleep(TIMER)?;
+    } else {
+        call.wait_for::<bool>(EVENT_KEY)?;
+    }
+    Ok(WAIT_RESULT)
+}
+
 fn ask_if_large(call: &Call) -> Verdict {
     if call.args()["large"] == true { Verdict::Ask("it is large".into()) } else { Verdict::Allow }
 }
@@ -95,12 +112,21 @@ impl Model for Payer {
         _: &[ToolSpec],
     ) -> Result<ModelResponse, ModelError> {
         sleep(MODEL_DELAY).await;
-        let number = messages.iter().filter(|message| message.role == Role::Tool).count();
+        let has_said = |text| messages.iter().any(|message| message.content == text);
+        let results = messages.iter().filter(|message| message.role == Role::Tool);
+        let number = results.filter(|result| result.content != WAIT_RESULT).count();
         if number >= PAYMENTS {
             return Ok(Message::assistant("Paid.").into());
         }
-        let is_careful = messages.iter().any(|message| message.content == CAREFUL_PROMPT);
-        let large = is_careful && number == LARGE_PAYMENT;
+        if number == LARGE_PAYMENT
+            && !has_said(WAIT_RESULT)
+            && let Some(prompt) =
+                [TIMER_PROMPT, EVENT_PROMPT].into_iter().find(|one| has_said(*one))
+        {
+            let call = ToolCall::new("c", WAIT_TOOL, json!({"for": prompt}));
+            return Ok(Message::assistant("").with_call(call).into());
+        }
+        let large = has_said(CAREFUL_PROMPT) && number == LARGE_PAYMENT;
         let call = ToolCall::new("c", "pay", json!({"number": number, "large": large}));
         Ok(Message::assistant("").with_call(call).into())
     }
