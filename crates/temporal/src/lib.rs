@@ -8,8 +8,9 @@
 //! - A `Client` sends commands. Temporal keeps each until a worker has logged it.
 //! - A `Worker` opens the session, logs the commands, and does what the log says is still to do. If
 //!   it dies, another worker opens the log and goes on.
+//! - A `TemporalHost` gives a service the [`Host`](minidsh_host::Host) of such a fleet.
 //! - A session is *at rest* when its turn has ended or waits for something outside, such as an
-//!   approval. No worker holds it then.
+//!   approval. No worker holds it then, and its deadline is one of Temporal's timers.
 //!
 //! The workers must share a store that *fences*: once a second writer has opened a session, the
 //! first can append no more. `minidsh-session-postgres` is such a store.
@@ -49,7 +50,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `sdk` | `Client`, `Ticket`, `Rest` and `Worker`, with Temporal's SDK, which takes minutes to build |
+//! | `sdk` | `Client`, `Ticket`, `Rest`, `Worker` and `TemporalHost`, with Temporal's SDK, which takes minutes to build |
 //!
 //! It is off by default. Without it there is only [`Command`], which you can carry over a queue of
 //! your own.
