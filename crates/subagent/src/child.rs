@@ -95,11 +95,7 @@ async fn forward_deliveries(child: &Agent, call: &CallState) -> Result<(), Agent
         if Expected::is_call_key(&delivery.key) {
             forwarded.key = SubagentLink::inner_id(&delivery.key).unwrap_or_default().to_owned();
         }
-        match child.deliver_with(forwarded).await {
-            // The child saw by itself that the deadline had passed.
-            Ok(()) | Err(AgentError::NotAwaited(_)) => {}
-            Err(other) => return Err(other),
-        }
+        child.deliver_with(forwarded).await?;
     }
     Ok(())
 }

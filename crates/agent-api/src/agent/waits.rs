@@ -7,6 +7,7 @@ use minidsh_session_api::{
 };
 use minidsh_tools_api::ToolsContext;
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 impl Agent {
     /// All that the open turn waits for: approvals, deliveries, answers and timers.
@@ -73,7 +74,10 @@ impl Agent {
     }
 
     pub(super) fn is_overdue(&self) -> bool {
-        let deadline = self.0.session.state().deadline();
+        let state = self.0.session.state();
+        // What came in time for a subagent may still be in its parent's log, so the parent decides.
+        let is_subagent = state.start().is_some_and(|start| start.parent.is_some());
+        let deadline = state.deadline().filter(|_| !is_subagent);
         deadline.is_some_and(|deadline| deadline <= current_time(&self.0.ctx))
     }
 
@@ -87,10 +91,16 @@ impl Agent {
 /// An [`Agent`] appends it whenever it runs the loop. A host does when its timer fires.
 pub fn deadline_batch(state: &State, now: u64) -> Vec<Event> {
     let mut batch = Vec::new();
-    for awaited in state.awaited() {
-        if awaited.deadline().is_some_and(|deadline| deadline <= now) {
-            batch.push(WaitDelivery::new(awaited.id()).timed_out(true).into());
+    let Some(step) = state.step().filter(|_| state.cancel().is_none()) else { return batch };
+    for call in step.open_calls() {
+        // A subagent may wait for one key twice. One record wakes it, and it then says what is left.
+        let mut due_keys = BTreeSet::new();
+        for awaited in call.awaited() {
+            if awaited.deadline().is_some_and(|deadline| deadline <= now) {
+                due_keys.insert(awaited.id().to_owned());
+            }
         }
+        batch.extend(due_keys.into_iter().map(|key| WaitDelivery::new(key).timed_out(true).into()));
     }
     batch
 }

@@ -155,3 +155,27 @@ async fn an_edit_reaches_the_child() {
     let expected = "Paid.\n\nThe user replaced your arguments with these: {\"cents\":5}";
     assert_eq!(seen_by_child[2].content, expected);
 }
+
+/// Its deadline has passed as soon as it is set.
+fn impatient() -> minidsh::tools_api::FnTool {
+    let wait = tool_with((), "wait", "Waits", async |(), (), call: Call| {
+        Ok(format!("{:?}", call.wait_for_within::<u8>("paid", std::time::Duration::ZERO)?))
+    });
+    wait.read_only()
+}
+
+#[tokio::test]
+async fn two_waits_of_a_child_for_one_key_both_reach_their_deadline() {
+    let twice = minidsh_testkit::calls([("wait", json!({})), ("wait", json!({}))]);
+    let agent = delegating([task(), twice, say("a"), say("done")]).tool(impatient());
+    assert_eq!(agent.build().await.unwrap().run("go").await.unwrap().text(), "done");
+}
+
+#[tokio::test]
+async fn a_child_does_not_time_out_while_its_parent_holds_the_delivery() {
+    let script = [task(), call("wait", json!({})), say("a"), say("done")];
+    let agent = delegating(script).tool(impatient()).build().await.unwrap();
+    agent.deliver("paid", 5).await.unwrap();
+    agent.run("go").await.unwrap();
+    assert_eq!(first_child(&agent).await.derive_messages()[2].content, "Some(5)");
+}
