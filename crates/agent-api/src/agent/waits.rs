@@ -37,34 +37,33 @@ impl Agent {
     ///
     /// Those of [`deliver`](Self::deliver).
     pub async fn deliver_with(&self, delivery: WaitDelivery) -> Result<(), AgentError> {
-        self.check_delivery(&delivery)?;
         let key = delivery.key.clone();
         let needs_a_wait = delivery.timed_out || Expected::is_call_key(&key);
         let mut is_awaited = false;
-        let appended = self
-            .append(|state| {
-                is_awaited = expected(state, &key).is_some();
-                vec![delivery.into()]
-            })
-            .await;
-        match appended {
+        let mut checked = Ok(());
+        // Checked within the append, since the question may be logged at this very moment.
+        let if_it_fits = |state: &State| {
+            is_awaited = expected(state, &key).is_some();
+            checked = self.check_delivery(state, &delivery);
+            if checked.is_ok() { vec![delivery.into()] } else { Vec::new() }
+        };
+        match self.append(if_it_fits).await {
             Err(AgentError::Session(SessionError::Rejected { .. }))
                 if needs_a_wait && !is_awaited =>
             {
                 Err(AgentError::NotAwaited(key))
             }
-            appended => appended,
+            appended => appended.and(checked),
         }
     }
 
-    /// Checks an answer against the schema of its question, and logs nothing.
+    /// Checks an answer against the schema that its question has in `state`, and logs nothing.
     ///
     /// # Errors
     ///
     /// [`DoesNotFit`](AgentError::DoesNotFit), with what is wrong.
-    pub fn check_delivery(&self, delivery: &WaitDelivery) -> Result<(), AgentError> {
-        let expected = expected(&self.0.session.state(), &delivery.key);
-        match expected.and_then(|expected| expected.question) {
+    pub fn check_delivery(&self, state: &State, delivery: &WaitDelivery) -> Result<(), AgentError> {
+        match expected(state, &delivery.key).and_then(|expected| expected.question) {
             Some(question) if !delivery.timed_out => {
                 let checked = self.0.ctx.tools()?.check_answer(&question.schema, &delivery.value);
                 checked.map_err(AgentError::DoesNotFit)

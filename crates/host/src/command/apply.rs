@@ -41,8 +41,11 @@ impl Command {
             }
             Kind::Deliver { key, value } => {
                 let delivery = WaitDelivery::new(key).value(value.clone()).by(self.sender.clone());
-                let checked = fault_of(agent.check_delivery(&delivery))?;
-                self.once(agent, |_| checked.map(|()| vec![delivery.into()])).await
+                let if_it_fits = |state: &State| match agent.check_delivery(state, &delivery) {
+                    Ok(()) => Ok(vec![delivery.into()]),
+                    Err(fault) => Err(fault.to_string()),
+                };
+                self.once(agent, if_it_fits).await
             }
             // A wait ends only once, so this needs no receipt either.
             Kind::Expire { deadline } => {
