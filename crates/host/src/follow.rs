@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
 /// A follower holds about this much of a log at a time, and no file or connection between pages.
 const PAGE_BYTES: usize = 4 << 20;
@@ -45,6 +46,7 @@ pub(crate) struct Follower {
     present: watch::Receiver<Present>,
     /// That of the session that it began with. After a delete, the id may name someone else's.
     uid: Option<String>,
+    was_open_here: bool,
     next_seq: u64,
     ready: VecDeque<Update>,
     /// The text that was handed on of the reply that is being written.
@@ -61,6 +63,7 @@ impl Follower {
             present: live.subscribe(),
             _live: live,
             uid: None,
+            was_open_here: false,
             next_seq: from.max(1),
             ready: VecDeque::new(),
             text: String::new(),
@@ -98,10 +101,14 @@ impl Follower {
         }
     }
 
+    /// Whether an agent in this process had the session open when records were last fetched.
+    pub(crate) fn was_open_here(&self) -> bool {
+        self.was_open_here
+    }
+
     /// Waits until there may be more.
     pub(crate) async fn news(&mut self) {
-        let is_open_here = self.present.borrow().uid.is_some();
-        let patience = if is_open_here { Duration::MAX } else { self.poll_interval };
+        let patience = if self.was_open_here { Duration::MAX } else { self.poll_interval };
         if timeout(patience, self.present.changed()).await.is_err() {
             self.poll_interval = (self.poll_interval * 2).min(LONGEST_POLL);
         }
@@ -127,6 +134,7 @@ impl Follower {
     /// The records from `next_seq` on, if this process can tell without the store.
     fn recent_records(&mut self) -> Result<Option<Vec<Record>>, SessionError> {
         let present = self.present.borrow_and_update();
+        self.was_open_here = present.uid.is_some();
         let Some(uid) = &present.uid else { return Ok(None) };
         check_uid(&mut self.uid, uid, &self.id)?;
         if self.next_seq > present.draft.seq {
@@ -137,7 +145,7 @@ impl Follower {
     }
 
     async fn stored_records(&mut self) -> Result<Vec<Record>, SessionError> {
-        let page = read_page(&self.reader, &self.id, self.next_seq).await?;
+        let page = apart(read_page(self.reader.clone(), self.id.clone(), self.next_seq)).await?;
         if !page.is_empty() || self.uid.is_none() {
             self.check_stored_uid().await?;
         }
@@ -146,8 +154,7 @@ impl Follower {
 
     /// Checks that the id still names the same session, or notes which one it names.
     pub(crate) async fn check_stored_uid(&mut self) -> Result<(), SessionError> {
-        let _turn = self.reader.turn_to_read().await;
-        let first = decode(self.reader.store().read(&self.id, 1), 1).next().await.transpose()?;
+        let first = apart(read_first(self.reader.clone(), self.id.clone())).await?;
         match first.map(|record| record.event) {
             Some(Event::SessionStart(start)) => check_uid(&mut self.uid, &start.uid, &self.id),
             _ => Ok(()),
@@ -157,7 +164,7 @@ impl Follower {
     async fn fetch_text(&mut self) -> Result<(), SessionError> {
         let draft = match self.live_draft() {
             Some(draft) => Some(draft),
-            None => self.reader.store().draft(&self.id).await?,
+            None => apart(read_draft(self.reader.clone(), self.id.clone())).await?,
         };
         let Some(draft) = draft.filter(|draft| draft.seq + 1 == self.next_seq) else {
             return Ok(());
@@ -199,13 +206,27 @@ fn check_uid(known: &mut Option<String>, found: &str, id: &SessionId) -> Result<
     }
 }
 
-async fn read_page(
-    reader: &Reader,
-    id: &SessionId,
-    from: u64,
-) -> Result<Vec<Record>, SessionError> {
+/// Reads in a task of its own. A consumer may stop polling at any point, and must not then keep a
+/// turn to read, or a connection, from everyone else.
+async fn apart<T: Send + 'static>(
+    read: impl Future<Output = Result<T, SessionError>> + Send + 'static,
+) -> Result<T, SessionError> {
+    let task = AbortOnDropHandle::new(tokio::spawn(read));
+    task.await.unwrap_or_else(|panic| Err(SessionError::store("read", panic)))
+}
+
+async fn read_first(reader: Reader, id: SessionId) -> Result<Option<Record>, SessionError> {
     let _turn = reader.turn_to_read().await;
-    let mut stored = reader.store().read(id, from);
+    decode(reader.store().read(&id, 1), 1).next().await.transpose()
+}
+
+async fn read_draft(reader: Reader, id: SessionId) -> Result<Option<Draft>, SessionError> {
+    reader.store().draft(&id).await
+}
+
+async fn read_page(reader: Reader, id: SessionId, from: u64) -> Result<Vec<Record>, SessionError> {
+    let _turn = reader.turn_to_read().await;
+    let mut stored = reader.store().read(&id, from);
     let mut page = Vec::new();
     let mut page_bytes = 0;
     while page_bytes < PAGE_BYTES {

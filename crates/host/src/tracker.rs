@@ -55,7 +55,10 @@ impl Tracker {
         match self.fate {
             Fate::Unseen | Fate::Refused(_) | Fate::Ended(..) => true,
             Fate::Queued | Fate::InOpenTurn => {
-                SessionStatus::of(&self.state) != SessionStatus::Running && !is_overdue
+                // The log looks suspended while an approver is asked, but the agent stays open.
+                let is_at_work = self.follower.was_open_here()
+                    || SessionStatus::of(&self.state) == SessionStatus::Running;
+                !is_at_work && !is_overdue
             }
         }
     }

@@ -64,7 +64,11 @@ impl Host for TemporalHost {
         let ticket = self.client.ticket(&session.parse()?, id);
         let ended = tokio::select! {
             biased;
-            status = self.reader.wait_for(session, id) => return status,
+            status = self.reader.wait_for(session, id) => match status? {
+                status if status.has_ended() => return Ok(status),
+                // The log looks suspended while an approver is asked, but the workflow goes on.
+                _ => ticket.wait().await,
+            },
             ended = ticket.wait() => ended,
         };
         // The work may have broken off at a later input, or long after this one.
