@@ -26,9 +26,6 @@ use tokio_util::task::TaskTracker;
 /// How late a deadline may fire. The clock is read again each time, since it may jump.
 const TICK: Duration = Duration::from_millis(100);
 
-/// The wait before work that a store's failure broke off is tried again.
-const RETRY_MS: u64 = 5000;
-
 /// How many sessions' failures are remembered, for those who wait for them later.
 const MAX_STALLED: usize = 10_000;
 
@@ -118,7 +115,11 @@ impl Workshop {
         if self.draining.is_cancelled() {
             return Err(HostError::ShuttingDown);
         }
-        self.tasks.spawn(work).await.unwrap_or_else(|panic| Err(HostError::Backend(panic.into())))
+        // It awaits the user's code, which a shutdown must not wait for without end.
+        match self.tasks.spawn(self.stopped.clone().run_until_cancelled_owned(work)).await {
+            Ok(done) => done.unwrap_or(Err(HostError::ShuttingDown)),
+            Err(panic) => Err(HostError::Backend(panic.into())),
+        }
     }
 
     /// Logs a command, and sees to it that the session is driven.
@@ -154,7 +155,11 @@ impl Workshop {
         if let Some(sitting) = occupant.take() {
             sitting.leave().await;
         }
-        minidsh_session::delete(&self.scope, id).await?;
+        if let Err(error) = minidsh_session::delete(&self.scope, id).await {
+            // If it is still there, it may owe the work that was just stopped.
+            self.timers.set(id, Some(0));
+            return Err(error.into());
+        }
         self.timers.set(id, None);
         self.clear_stall(id);
         Ok(())
@@ -226,28 +231,25 @@ impl Workshop {
 
             let id = agent.session().id();
             keep_summary(&agent).await;
-            self.timers.set(id, agent.session().state().deadline());
+            match advanced {
+                Ok(()) => self.timers.set(id, agent.session().state().deadline()),
+                Err(error) => {
+                    // Any other failure would only happen again, and might pay for a model call.
+                    if matches!(error, AgentError::Session(SessionError::Store { .. })) {
+                        self.timers.retry(id, current_time(&self.scope));
+                    }
+                    self.note_stall(id, &error.into());
+                }
+            }
             if let Some(sitting) = occupant.take() {
                 sitting.leave().await;
-            }
-            if let Err(error) = advanced {
-                self.note_failure(id, error.into());
             }
             return;
         }
     }
 
-    fn note_failure(&self, id: &SessionId, error: HostError) {
+    fn note_stall(&self, id: &SessionId, error: &HostError) {
         tracing::warn!(session = id.as_str(), "work on the session broke off: {error}");
-        let may_pass = matches!(
-            error,
-            HostError::Agent(AgentError::Session(
-                SessionError::Store { .. } | SessionError::InUse(_)
-            ))
-        );
-        // Anything else would only happen again, and each attempt might pay for a model call.
-        let retry_at = current_time(&self.scope) + RETRY_MS;
-        self.timers.set(id, Some(retry_at).filter(|_| may_pass));
         self.stalled.send_modify(|all| {
             if all.len() == MAX_STALLED {
                 all.clear();
@@ -289,7 +291,8 @@ impl Workshop {
             while let Some(id) = self.timers.take_due(current_time(&self.scope)) {
                 // Waiting here is what keeps a backlog from opening more agents than there are seats.
                 let Ok(seat) = self.seat().await else { return };
-                self.tasks.spawn(self.clone().wake(id, seat));
+                let waking = self.clone().wake(id, seat);
+                self.tasks.spawn(self.stopped.clone().run_until_cancelled_owned(waking));
             }
         }
     }
@@ -311,8 +314,11 @@ impl Workshop {
         };
         match opened.await {
             Ok(sitting) => self.begin_to_drive(&desk, occupant.insert(sitting)).await,
-            Err(HostError::NotFound(_)) => {}
-            Err(error) => self.note_failure(&id, error),
+            Err(HostError::NotFound(_)) => self.timers.set(&id, None),
+            Err(error) => {
+                self.timers.retry(&id, current_time(&self.scope));
+                self.note_stall(&id, &error);
+            }
         }
     }
 }
