@@ -73,7 +73,7 @@ impl Reader {
     ///
     /// [`HostError::Refused`] if the log says so, and [`HostError::Agent`] if it cannot be read.
     pub async fn until_logged(&self, session: &str, command: &Command) -> Result<(), HostError> {
-        if !command.leaves_a_trace() {
+        if command.is_expiry() {
             return Ok(());
         }
         let mut tracker = self.track(session, command.id())?;

@@ -10,6 +10,7 @@
 #![allow(unreachable_pub)]
 
 use crate::client::Client;
+use crate::command::Command;
 use crate::error::FleetError;
 use crate::rest::Rest;
 use crate::wire::{
@@ -19,7 +20,7 @@ use crate::workflow::SessionWorkflow;
 use futures::future::BoxFuture;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_host::provider::{Pause, keep_summary, share_drafts};
-use minidsh_session_api::{SessionError, SessionId, current_time};
+use minidsh_session_api::{SessionError, SessionId, Store, current_time};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use temporalio_client::WorkflowExecuteUpdateOptions;
@@ -98,6 +99,9 @@ impl SessionActivities {
     ) -> Result<ActivityOutput, AgentError> {
         let id: SessionId = input.session.parse()?;
         let agent = unless_cancelled(ctx, (self.open)(id)).await?;
+        if is_stray_timer(&input.mail, &agent) {
+            return undo_opening(agent, input.mail.commands.len()).await;
+        }
         share_drafts(&agent);
         let earlier_deadline = agent.session().state().deadline();
         let attempt = Attempt {
@@ -258,6 +262,21 @@ impl Attempt {
     fn progress(&self) -> MutexGuard<'_, Progress> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Whether a timer has outlived its session, which opening has just begun again.
+fn is_stray_timer(mail: &Mail, agent: &Agent) -> bool {
+    let state = agent.session().state();
+    let is_empty = state.last_turn().is_none() && state.queue().len() == 0;
+    is_empty && !mail.commands.is_empty() && mail.commands.iter().all(Command::is_expiry)
+}
+
+async fn undo_opening(agent: Agent, taken: usize) -> Result<ActivityOutput, AgentError> {
+    let store = agent.context().get::<dyn Store>()?;
+    agent.close().await;
+    store.delete(agent.session().id()).await?;
+    let end = ActivityEnd::Rested(Rest::Idle);
+    Ok(ActivityOutput { taken, refused: Refusals::default(), end })
 }
 
 /// Does `work`, unless Temporal cancels the activity first. It does that when the session has gone

@@ -134,6 +134,11 @@ impl Command {
         }
     }
 
+    #[cfg(feature = "sdk")]
+    pub(crate) fn is_expiry(&self) -> bool {
+        self.0.is_expiry()
+    }
+
     /// A cancel that a workflow can make. A workflow is replayed, so it must draw no random number
     /// of its own.
     #[cfg(feature = "sdk")]

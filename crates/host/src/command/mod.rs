@@ -176,6 +176,11 @@ impl Command {
         matches!(self.kind, Kind::Prompt(_) | Kind::Steer(_))
     }
 
+    /// Whether it is a [timer's](Self::expire). One that ends no wait leaves no trace in the log.
+    pub fn is_expiry(&self) -> bool {
+        matches!(self.kind, Kind::Expire { .. })
+    }
+
     /// Checks all that does not depend on a session.
     ///
     /// # Errors
@@ -211,11 +216,6 @@ impl Command {
             Kind::CancelInput { input } => input,
             _ => &self.id,
         }
-    }
-
-    /// Whether the log will show that it came. A deadline that ends no wait leaves no trace.
-    pub(crate) fn leaves_a_trace(&self) -> bool {
-        !matches!(self.kind, Kind::Expire { .. })
     }
 
     fn new(kind: Kind) -> Self {

@@ -1,8 +1,9 @@
 //! The host on Temporal and PostgreSQL passes the same suite as the local one.
 
-use crate::rig::{RunningWorker, address};
+use crate::rig::{Rig, RunningWorker, address};
 use minidsh_agent_api::Agent;
 use minidsh_context::Scope;
+use minidsh_session_api::SessionError;
 use minidsh_session_postgres::PostgresStore;
 use minidsh_temporal::{Client, TemporalHost, Worker};
 use minidsh_testkit::suites;
@@ -30,4 +31,15 @@ async fn it_keeps_the_contract_of_a_host() {
         worker.unwrap().drain().await;
     };
     suites::host(store, start, stop).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Temporal"]
+async fn a_timer_that_outlived_its_session_does_not_bring_it_back() {
+    let rig = Rig::new().await;
+    let _worker = rig.start_worker();
+    rig.send_and_wait(minidsh_temporal::minidsh_host::Command::expire(1).into()).await.unwrap();
+
+    let loaded = minidsh_session::load(&rig.shop.store, &rig.shop.id).await;
+    assert!(matches!(loaded, Err(SessionError::NotFound(_))), "{loaded:?}");
 }
