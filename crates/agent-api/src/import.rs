@@ -3,16 +3,24 @@
 use minidsh_llm_api::{StopReason, Usage};
 use minidsh_message::{Message, Role};
 use minidsh_session_api::{
-    AssistantMessage, Effect, EndReason, Event, State, StepEnd, StepStart, ToolCalled, ToolOutcome,
-    ToolResult, ToolStart, TurnEnd, TurnStart, USER, UserMessage,
+    AssistantMessage, Delivery, Effect, EndReason, Event, InputCancel, InputQueued, State, StepEnd,
+    StepStart, ToolCalled, ToolOutcome, ToolResult, ToolStart, TurnEnd, TurnStart, USER,
+    UserMessage,
 };
 
 /// The batch that gives a log in this `state` the conversation `messages`, or what is wrong with them.
-pub(crate) fn import_batch(state: &State, messages: &[Message]) -> Result<Vec<Event>, String> {
+pub(crate) fn import_batch(
+    state: &State,
+    owner: Option<&str>,
+    messages: &[Message],
+) -> Result<Vec<Event>, String> {
     if state.last_turn().is_some() || state.queue().len() > 0 {
         return Err("the session has a conversation already".into());
     }
-    let mut import = Import { last_seq: state.seq(), batch: Vec::new() };
+    let mut import = Import { last_seq: state.seq(), batch: Vec::new(), is_in_turn: false };
+    if let Some(owner) = owner {
+        import.name_owner(owner);
+    }
     let mut rest = messages;
     while !rest.is_empty() {
         let first = messages.len() - rest.len();
@@ -63,16 +71,26 @@ struct Import {
     /// That of the log, before the batch.
     last_seq: u64,
     batch: Vec<Event>,
+    is_in_turn: bool,
 }
 
 impl Import {
+    /// A session belongs to the owner of its first input, so one is logged and withdrawn.
+    fn name_owner(&mut self, owner: &str) {
+        let id = InputQueued::id_at(self.last_seq + 1);
+        let input = InputQueued::new(&id, "(an imported conversation)", Delivery::NextTurn);
+        self.push(input.owner(owner.to_owned()));
+        self.push(InputCancel::new(id));
+    }
+
     fn begin_turn(&mut self) {
         self.end_turn();
         self.push(TurnStart::new().imported(true));
+        self.is_in_turn = true;
     }
 
     fn end_turn(&mut self) {
-        if !self.batch.is_empty() {
+        if std::mem::take(&mut self.is_in_turn) {
             self.push(TurnEnd::new(EndReason::Done));
         }
     }

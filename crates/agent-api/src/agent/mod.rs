@@ -114,9 +114,27 @@ impl Agent {
     /// history has a system message, a call without its result, a result without its call, or ends
     /// in a user's message. [`Session`](AgentError::Session) if it cannot be logged.
     pub async fn import(&self, history: &[Message]) -> Result<(), AgentError> {
+        self.log_history(None, history).await
+    }
+
+    /// Like [`import`](Self::import), and the session belongs to `owner` from the start. Otherwise
+    /// it goes to the owner that its first input names.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`import`](Self::import).
+    pub async fn import_for(&self, owner: &str, history: &[Message]) -> Result<(), AgentError> {
+        self.log_history(Some(owner), history).await
+    }
+
+    async fn log_history(
+        &self,
+        owner: Option<&str>,
+        history: &[Message],
+    ) -> Result<(), AgentError> {
         let mut fault = None;
         self.append(|state| {
-            import_batch(state, history).unwrap_or_else(|why| {
+            import_batch(state, owner, history).unwrap_or_else(|why| {
                 fault = Some(why);
                 Vec::new()
             })

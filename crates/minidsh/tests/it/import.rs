@@ -63,12 +63,13 @@ async fn a_history_that_is_not_whole_is_refused_and_nothing_is_logged() {
 
 #[cfg(all(feature = "replay", feature = "session-jsonl"))]
 #[tokio::test]
-async fn a_session_that_began_with_an_import_replays() {
+async fn an_import_has_its_owner_from_the_start_and_replays() {
     let folder = tempfile::tempdir().unwrap();
     let builder = scripted([say("You are welcome.")]).system("Be kind.");
     let agent = builder.jsonl(folder.path()).session("s").build().await.unwrap();
-    agent.import(&history()).await.unwrap();
-    agent.run("Thanks").await.unwrap();
+    agent.import_for("north", &history()).await.unwrap();
+    agent.run(Input::new("Mine").with_owner("south")).await.expect_err("it is another's");
+    agent.run(Input::new("Thanks").with_owner("north")).await.unwrap();
     agent.close().await;
 
     let log = folder.path().join("s.jsonl");
