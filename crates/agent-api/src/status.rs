@@ -42,6 +42,9 @@ pub enum InputStatus {
         /// How.
         error: Box<ModelError>,
     },
+    /// It acted on no turn. Only a host's other commands have this status: a delivery that is kept
+    /// for later, or a cancel or a resume that found nothing to do.
+    Idle,
 }
 
 impl InputStatus {
@@ -61,9 +64,9 @@ impl InputStatus {
         }
     }
 
-    /// Whether it is done, stopped or failed. Only a resume changes it then.
+    /// Whether it is done, stopped, failed or idle. Only a resume changes it then.
     pub fn has_ended(&self) -> bool {
-        matches!(self, Self::Done { .. } | Self::Stopped { .. } | Self::Failed { .. })
+        matches!(self, Self::Done { .. } | Self::Stopped { .. } | Self::Failed { .. } | Self::Idle)
     }
 
     /// The status of the input `id` in a log that folds to `state`, if it is queued or belongs to
@@ -102,6 +105,7 @@ impl InputStatus {
             InputStatus::Done { text } => Ok(Outcome::Done(text)),
             InputStatus::Stopped { reason, text } => Ok(Outcome::Stopped { reason, text }),
             InputStatus::Failed { error } => Err(AgentError::Model(error)),
+            InputStatus::Idle => Ok(Outcome::Idle),
             // With no turn open, only an interrupt keeps an input in the queue.
             InputStatus::Queued if state.turn().is_none() => {
                 Ok(Outcome::Stopped { reason: EndReason::Interrupted, text: String::new() })
@@ -137,6 +141,7 @@ impl fmt::Display for InputStatus {
             InputStatus::Done { text } => f.write_str(text),
             InputStatus::Stopped { reason, .. } => write!(f, "stopped: {reason}"),
             InputStatus::Failed { error } => write!(f, "failed: {error}"),
+            InputStatus::Idle => f.write_str("nothing was waiting for it"),
         }
     }
 }

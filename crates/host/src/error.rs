@@ -16,7 +16,8 @@ pub enum HostError {
     /// The session has had no input or other command of this id.
     #[error("the session has had no command {0:?}")]
     UnknownCommand(String),
-    /// The request is wrong, or made no sense when it reached the session. It had no effect.
+    /// The request is wrong, or made no sense when it reached the session. It had no effect, but a
+    /// corrected command needs a new id.
     #[error("the request was refused: {0}")]
     Refused(String),
     /// The command is larger than [`Command::MAX_BYTES`]. It had no effect.

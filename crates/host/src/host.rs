@@ -7,7 +7,8 @@ use minidsh_agent_api::InputStatus;
 use minidsh_session_api::{Awaited, SessionPage, SessionQuery, Summary};
 use std::sync::Arc;
 
-/// What a follower gets. It has no end, but for its first error, as when the session is deleted.
+/// What a follower gets. It has no end, but for its first error, as when the session is deleted or a
+/// local host has shut down.
 pub type Updates = BoxStream<'static, Result<Update, HostError>>;
 
 /// Holds many sessions: it takes their commands, does the work that they owe, and keeps their timers.
@@ -57,7 +58,8 @@ pub trait Host: Send + Sync + 'static {
     }
 
     /// Where the command `id` stands now. A prompt or a steer has the status of the turn that takes
-    /// it, and any other command that of the session's last turn when it came.
+    /// it. Any other command has that of the turn that it acted on, or else
+    /// [`Idle`](InputStatus::Idle).
     ///
     /// # Errors
     ///

@@ -83,7 +83,8 @@ impl Reader {
                 Ok(()) | Err(SessionError::NotFound(_)) => {}
                 Err(error) => return Err(error.into()),
             }
-            if tracker.is_logged() {
+            if let Some(first) = tracker.origin() {
+                command.origin().check_repeats(first)?;
                 return tracker.status().map(drop);
             }
             tracker.news().await;

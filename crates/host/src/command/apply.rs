@@ -24,6 +24,7 @@ impl Command {
     /// - [`HostError::Agent`] if the log cannot be read or appended to. It is safe to try again.
     pub async fn apply(&self, agent: &Agent) -> Result<(), HostError> {
         self.validate()?;
+        self.origin().check_in(agent.session().as_ref(), &self.id).await?;
         match &self.kind {
             // An input needs no receipt, since a session ignores one whose id it has seen.
             Kind::Prompt(body) => agent.follow_up(self.input(body)).await.map_err(input_error),
@@ -68,7 +69,7 @@ impl Command {
         agent: &Agent,
         effect: impl FnOnce(&State) -> Result<Vec<Event>, String> + Send,
     ) -> Result<(), HostError> {
-        receipt::apply_once(agent.session().as_ref(), &self.id, effect).await
+        receipt::apply_once(agent.session().as_ref(), self, effect).await
     }
 
     fn input(&self, body: &InputBody) -> Input {

@@ -2,16 +2,21 @@
 
 mod apply;
 mod batch;
+pub(crate) mod origin;
 pub(crate) mod receipt;
 
 use crate::HostError;
 use minidsh_agent_api::AgentError;
 use minidsh_message::{Block, Content};
+use origin::Origin;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The log gives such ids to inputs that have none of their own.
 const RESERVED_ID_PREFIX: &str = "input_";
+
+/// As for an input in the log. A receipt has its sender too.
+const MAX_SENDER_BYTES: usize = 4096;
 
 /// Something that a session is told. It takes effect once, however often it is sent.
 ///
@@ -153,7 +158,7 @@ impl Command {
     }
 
     /// Sets the id: 1 to 128 bytes, not beginning with `input_`, which the log keeps for itself.
-    /// No two commands for one session may share it.
+    /// No two commands for one session may share it, and one that was refused has used it up.
     #[must_use]
     pub fn with_id(self, id: impl Into<String>) -> Self {
         Command { id: id.into(), ..self }
@@ -163,7 +168,8 @@ impl Command {
     /// tools and guards see, or as the maker of a decision or a delivery.
     #[must_use]
     pub fn with_sender(self, sender: impl Into<Value>) -> Self {
-        Command { sender: Some(sender.into()), ..self }
+        // The log cannot tell `null` from none.
+        Command { sender: Some(sender.into()).filter(|sender| !sender.is_null()), ..self }
     }
 
     /// The id, under which a prompt is also logged.
@@ -200,6 +206,9 @@ impl Command {
         {
             return Err(HostError::Refused(AgentError::EmptyInput.to_string()));
         }
+        if self.sender.as_ref().is_some_and(|sender| sender.to_string().len() > MAX_SENDER_BYTES) {
+            return Err(HostError::Refused("its sender is more than 4 KiB of JSON".into()));
+        }
         if !serde_json::to_vec(self).is_ok_and(|json| json.len() <= Self::MAX_BYTES) {
             return Err(HostError::TooLarge);
         }
@@ -208,6 +217,10 @@ impl Command {
 
     pub(crate) fn with_owner(self, owner: &str) -> Self {
         Command { owner: Some(owner.to_owned()), ..self }
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        Origin { is_input: self.is_input(), sender: self.sender.clone() }
     }
 
     /// The id of the command whose status is this one's answer.

@@ -3,9 +3,9 @@
 //! A cancel that finds no turn and an approval that comes too soon change nothing. Without a
 //! receipt, a second delivery would let them hit whatever is there by then.
 
-use crate::HostError;
+use crate::{Command, HostError};
 use minidsh_session_api::{Custom, Event, Projection, Record, Session, SessionError, State};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::HashMap;
 
 /// The name of the `custom` record that holds a receipt.
@@ -34,11 +34,20 @@ impl Receipt {
         Some((data["id"].as_str()?, receipt))
     }
 
-    fn to_event(&self, command_id: &str) -> Event {
-        let data = match self {
-            Receipt::Accepted => json!({"id": command_id}),
-            Receipt::Refused(why) => json!({"id": command_id, "refused": why}),
-        };
+    /// Who sent the command whose receipt `event` holds.
+    pub(super) fn sender_in(event: &Event) -> Option<Value> {
+        let Event::Custom(custom) = event else { return None };
+        custom.data.get("sender").cloned()
+    }
+
+    fn to_event(&self, command: &Command) -> Event {
+        let mut data = json!({"id": command.id});
+        if let Receipt::Refused(why) = self {
+            data["refused"] = json!(why);
+        }
+        if let Some(sender) = &command.sender {
+            data["sender"] = sender.clone();
+        }
         Custom::new(RECORD_NAME, data).into()
     }
 }
@@ -60,10 +69,10 @@ impl Projection for Receipts {
 /// `effect` gives the events to append, or else the reason to refuse the command.
 pub(crate) async fn apply_once(
     session: &dyn Session,
-    command_id: &str,
+    command: &Command,
     effect: impl FnOnce(&State) -> Result<Vec<Event>, String> + Send,
 ) -> Result<(), HostError> {
-    match find_or_append(session, command_id, effect).await {
+    match find_or_append(session, command, effect).await {
         Ok(Receipt::Accepted) => Ok(()),
         Ok(Receipt::Refused(why)) => Err(HostError::Refused(why)),
         Err(error) => Err(error.into()),
@@ -72,10 +81,10 @@ pub(crate) async fn apply_once(
 
 async fn find_or_append(
     session: &dyn Session,
-    command_id: &str,
+    command: &Command,
     effect: impl FnOnce(&State) -> Result<Vec<Event>, String> + Send,
 ) -> Result<Receipt, SessionError> {
-    let earlier = session.project(|all: &Receipts| all.0.get(command_id).cloned()).await?;
+    let earlier = session.project(|all: &Receipts| all.0.get(command.id()).cloned()).await?;
     if let Some(receipt) = earlier {
         return Ok(receipt);
     }
@@ -88,7 +97,7 @@ async fn find_or_append(
             Ok(events) => batch = events,
             Err(why) => receipt = Receipt::Refused(why.chars().take(MAX_REASON_CHARS).collect()),
         }
-        batch.push(receipt.to_event(command_id));
+        batch.push(receipt.to_event(command));
         batch
     };
     session.append_with(effect_and_receipt).await?;

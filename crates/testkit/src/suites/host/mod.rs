@@ -77,6 +77,15 @@ impl Trial {
         let repeated = self.run(&session, Command::prompt("changed").with_id("one")).await;
         HOST.require_eq(repeated.text(), "one", "a command takes effect once for each id");
 
+        let taken = "an id is refused to another sender, and to another kind of command";
+        for other in [Command::prompt("one").with_sender("stranger"), Command::deliver("key", 1)] {
+            require_refused(self.host.send(&session, other.with_id("one")).await, taken);
+        }
+        for idle in [Command::cancel(), Command::deliver("key", 1)] {
+            let requirement = "a command that acts on no turn gets no turn's answer";
+            HOST.require_eq(self.run(&session, idle).await, InputStatus::Idle, requirement);
+        }
+
         let unknown = self.host.wait_for(&session, "three").await;
         let is_unknown = matches!(unknown, Err(HostError::UnknownCommand(_)));
         HOST.require_eq(is_unknown, true, "an id that was never sent is unknown");
@@ -90,6 +99,9 @@ impl Trial {
         let behind = Command::prompt("later").with_id("later").with_sender("stranger");
         let queued = self.run(&session, behind).await;
         HOST.require_eq(queued, InputStatus::Queued, "input behind a suspended turn is queued");
+
+        let kept = self.run(&session, Command::deliver("key", 1)).await;
+        HOST.require_eq(kept, InputStatus::Idle, "a delivery that is kept gets no turn's status");
 
         let too_much = Command::approve_edited(&call, json!({"cents": 5000}));
         require_refused(self.host.send(&session, too_much).await, "an edit passes the guards");
