@@ -8,6 +8,7 @@ pub use builder::LocalHostBuilder;
 
 use crate::{Command, Host, HostError, Limit, Updates};
 use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use minidsh_agent_api::InputStatus;
 use minidsh_context::Scope;
 use minidsh_session_api::{Awaited, SessionId, SessionPage, SessionQuery, Summary};
@@ -52,6 +53,7 @@ impl LocalHost {
 
     /// Takes no more commands, lets each step that is under way end, and closes the agents. A step
     /// that takes longer than `grace` is dropped as in a crash. The next host goes on from there.
+    /// Followers, and callers who still wait, then get [`HostError::ShuttingDown`].
     pub async fn shutdown(&self, grace: Duration) {
         self.workshop.shut_down(grace).await;
     }
@@ -93,7 +95,16 @@ impl Host for LocalHost {
     }
 
     async fn follow(&self, session: &str, from: u64) -> Result<Updates, HostError> {
-        self.workshop.reader.follow(session, from).await
+        let updates = self.workshop.reader.follow(session, from).await?;
+        // A web server's graceful shutdown waits for its streams to end.
+        let stopped = self.workshop.stopped.clone();
+        let until_stopped =
+            stream::try_unfold((updates, stopped), async |(mut updates, stopped)| {
+                let next = stopped.run_until_cancelled(updates.try_next()).await;
+                let update = next.ok_or(HostError::ShuttingDown)??;
+                Ok(update.map(|update| (update, (updates, stopped))))
+            });
+        Ok(until_stopped.boxed())
     }
 
     async fn summary(&self, session: &str) -> Result<Summary, HostError> {

@@ -4,6 +4,7 @@ use crate::{scripted, seconds};
 use minidsh::llm::EchoModel;
 use minidsh::prelude::*;
 use minidsh::session::MemoryStore;
+use minidsh_host::futures_util::StreamExt;
 use minidsh_host::futures_util::future::join_all;
 use minidsh_host::{Command, Host, HostError, Limit, LocalHost, LocalHostBuilder};
 use minidsh_testkit::{call, json, say};
@@ -96,11 +97,14 @@ async fn a_shutdown_lets_a_payment_end_and_the_next_host_goes_on() {
     };
     let first = start(call("pay", json!({}))).await;
     first.send("s", Command::prompt("go").with_id("1")).await.unwrap();
+    let updates = first.follow("s", 1).await.unwrap();
     sleep(seconds(1)).await;
 
     let (waited, ()) = tokio::join!(first.wait_for("s", "1"), first.shutdown(seconds(30)));
     assert!(matches!(waited, Err(HostError::ShuttingDown)), "{waited:?}");
     assert!(matches!(first.send("s", Command::resume()).await, Err(HostError::ShuttingDown)));
+    let followed: Vec<_> = updates.collect().await;
+    assert!(matches!(followed.last(), Some(Err(HostError::ShuttingDown))), "{followed:?}");
 
     let second = start(say("done")).await;
     assert_eq!(second.wait_for("s", "1").await.unwrap().text(), "done");
