@@ -180,6 +180,8 @@ impl Dispatch<'_> {
         let Some(tool) = self.tool.clone() else {
             return Err(offer::no_such_tool(&self.call).text);
         };
+        // First and by itself, since the pipeline's own words for this are meant for the model.
+        self.shared.schemas.check(&tool.spec(), self.call.args())?;
         self.check_edited_args(&*tool, &self.call).await.map_err(|refusal| refusal.text)?;
         match self.ask_guards(&Sealed { tool, call: self.call.clone() }).await {
             Err(Halt::Refused(refusal)) => Err(refusal.text),

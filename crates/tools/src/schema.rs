@@ -147,8 +147,8 @@ fn has_type(value: &Value, types: &Value) -> bool {
     }
 }
 
-fn fault_at(place: &str, fault: impl Display) -> String {
-    format!("at `{place}`: {fault}")
+pub(crate) fn fault_at(place: &str, fault: impl Display) -> String {
+    if place.is_empty() { fault.to_string() } else { format!("at `{place}`: {fault}") }
 }
 
 /// What the model is told about arguments that could not be read as a JSON object.

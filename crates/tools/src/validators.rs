@@ -1,5 +1,6 @@
 //! Checking arguments against the whole of a JSON Schema.
 
+use crate::schema::fault_at;
 use jsonschema::Validator;
 use minidsh_message::ToolSpec;
 use serde_json::Value;
@@ -60,7 +61,7 @@ pub(crate) fn check_with(validator: &Validator, value: &Value) -> Result<(), Str
     let faults: Vec<String> = validator
         .iter_errors(value)
         .take(MAX_FAULTS)
-        .map(|error| format!("at `{}`: {}", error.instance_path(), error.masked()))
+        .map(|error| fault_at(&error.instance_path().to_string(), error.masked()))
         .collect();
     Err(faults.join("; "))
 }
