@@ -1,5 +1,6 @@
 //! A web service for many tenants, which streams sessions and takes approvals. It believes the
-//! caller's headers, so it listens only on the loopback address. Its one optional argument is the port.
+//! caller's headers and lets anyone in a tenant approve, so it listens only on the loopback address.
+//! Its one optional argument is the port.
 //!
 //! ```sh
 //! as_north() { curl -N -H 'tenant: north' -H 'user: customer-1' -H 'content-type: application/json' "$@"; }
@@ -93,7 +94,9 @@ fn server_sent_event(update: Update) -> sse::Event {
         Update::Text(text) => event("text", &text),
         Update::Discard => event("discard", ""),
         Update::Record(record) => match record.event {
-            Event::AssistantMessage(reply) => event("reply", &reply.content),
+            Event::AssistantMessage(reply) if reply.sent_back.is_none() => {
+                event("reply", &reply.content)
+            }
             _ => sse::Event::default().comment("working"),
         },
         _ => sse::Event::default().comment("working"),
