@@ -205,7 +205,10 @@ mod tests {
         ] {
             for checked in [check_value(&schema, &value), check_shape(&schema, &value, "")] {
                 let fault = checked.err();
-                let found = fault.as_deref().and_then(|fault| fault.split('`').nth(1));
+                let found = fault.as_deref().map(|fault| match fault.strip_prefix("at `") {
+                    Some(rest) => rest.split('`').next().unwrap(),
+                    None => "",
+                });
                 assert_eq!(found, place, "{value} against {schema}: {fault:?}");
             }
         }
