@@ -12,6 +12,7 @@ pub(crate) struct CallCheck<'a> {
     pub(crate) recorded: RecordedCall,
     /// Whether the tool really runs, if it gets to start.
     pub(crate) runs: bool,
+    pub(crate) tool_is_built_in: bool,
     /// None if this release made the recording.
     pub(crate) other_release: Option<OtherRelease>,
 }
@@ -19,7 +20,6 @@ pub(crate) struct CallCheck<'a> {
 /// Which of minidsh's own parts have a hand in a call that another release recorded.
 #[derive(Clone, Copy)]
 pub(crate) struct OtherRelease {
-    pub(crate) tool_is_built_in: bool,
     pub(crate) denied_by_built_in_guard: bool,
 }
 
@@ -106,15 +106,24 @@ impl CallCheck<'_> {
 
     /// Whether a difference between the two results can only come from minidsh's own parts.
     fn is_minidshs_own(&self, recorded: &ToolResult, today: &ToolResult) -> bool {
-        let Some(other_release) = self.other_release else { return false };
         let same_outcome = recorded.outcome == today.outcome;
+        let neither_started = self.recorded.start.is_none() && self.today.started.is_none();
+        // A built-in tool's refusal may name a folder, which is another on each machine.
+        if self.tool_is_built_in
+            && neither_started
+            && same_outcome
+            && today.outcome == ToolOutcome::Error
+        {
+            return true;
+        }
+        let Some(other_release) = self.other_release else { return false };
         if self.today.started.is_some() {
             // A subagent's answer has been compared in its own log. The rest is our wording.
             return same_outcome && self.recorded.child.is_some();
         }
         match today.outcome {
             // The tool may refuse arguments that it took then.
-            ToolOutcome::Error if other_release.tool_is_built_in => true,
+            ToolOutcome::Error if self.tool_is_built_in => true,
             ToolOutcome::Error => same_outcome && self.recorded.start.is_none(),
             ToolOutcome::Denied => {
                 let refused = self.today.decision().is_some_and(|decision| !decision.approved);
@@ -125,7 +134,7 @@ impl CallCheck<'_> {
     }
 
     fn tool_may_differ(&self) -> bool {
-        self.other_release.is_some_and(|other_release| other_release.tool_is_built_in)
+        self.other_release.is_some() && self.tool_is_built_in
     }
 
     fn in_place_of_todays_result(&self, recorded: &ToolResult) -> Vec<Event> {

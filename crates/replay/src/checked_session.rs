@@ -135,12 +135,13 @@ impl CheckedSession {
         if tape.release() != Release::CURRENT {
             let denial = (self.id().clone(), called.id.clone());
             other_release = Some(OtherRelease {
-                tool_is_built_in: tool_built_in_since(&self.ctx, &called.name).is_some(),
                 denied_by_built_in_guard: lock(&self.player.built_in_denials).contains(&denial),
             });
         }
         let recorded = tape.call(&called.id);
-        CallCheck { today, runs: self.player.runs(&recorded), recorded, other_release }
+        let tool_is_built_in = tool_built_in_since(&self.ctx, &called.name).is_some();
+        let runs = self.player.runs(&recorded);
+        CallCheck { today, recorded, runs, tool_is_built_in, other_release }
     }
 }
 

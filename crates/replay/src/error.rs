@@ -34,6 +34,12 @@ pub enum ReplayError {
     /// The agent cannot be put together.
     #[error(transparent)]
     Agent(#[from] AgentError),
+    /// The file has no turn, or stops in the middle of one that does not wait for anything.
+    #[error(
+        "the recording stops before its agent came to rest; it was cut short, or its run was killed \
+        and should be resumed first"
+    )]
+    Unfinished,
 }
 
 impl fmt::Debug for ReplayError {

@@ -54,6 +54,7 @@ mod first_release;
 mod landmark;
 mod logs;
 mod model;
+mod offer;
 mod player;
 mod recorded;
 mod recording;

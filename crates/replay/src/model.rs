@@ -4,6 +4,7 @@ use crate::built_in;
 use crate::compare;
 use crate::error::Stop;
 use crate::player::{Player, lock};
+use crate::recording::Options;
 use crate::tape::Tape;
 use async_trait::async_trait;
 use minidsh_context::Context;
@@ -28,7 +29,7 @@ impl Llm for RecordedModel {
 
         // A step's request is made from the log, and so shares the state's header.
         let answer = if Arc::ptr_eq(request.header(), state.header()) {
-            answer_step(ctx, &lock(&tape), &request)
+            answer_step(ctx, &lock(&tape), &request, &player.options)
         } else {
             answer_side_call(&mut lock(&tape))
         };
@@ -60,7 +61,12 @@ impl Compared {
     }
 }
 
-fn answer_step(ctx: &Context, tape: &Tape, today: &Request) -> Result<Answer, Stop> {
+fn answer_step(
+    ctx: &Context,
+    tape: &Tape,
+    today: &Request,
+    options: &Options,
+) -> Result<Answer, Stop> {
     let (recorded, from_answer) = tape.request().ok_or(Stop::EndOfRecording)?;
     let answer = match &from_answer[0].event {
         Event::AssistantMessage(reply) => Ok(response(reply, &from_answer[1..])),
@@ -78,6 +84,9 @@ fn answer_step(ctx: &Context, tape: &Tape, today: &Request) -> Result<Answer, St
         || Compared { last_edit, headers: None },
         |kept, already_compared| {
             if !header_is_unknown {
+                if !options.ignores_prompt && !kept.has_matched(recorded.header(), today.header()) {
+                    compare::prompts(recorded.header(), today.header())?;
+                }
                 check_header(ctx, tape, kept, recorded.header(), today.header())?;
             }
             compare::messages(recorded.messages(), today.messages(), already_compared)
@@ -86,6 +95,7 @@ fn answer_step(ctx: &Context, tape: &Tape, today: &Request) -> Result<Answer, St
     Ok(answer)
 }
 
+/// Checks all of the header but its prompt.
 fn check_header(
     ctx: &Context,
     tape: &Tape,
@@ -96,7 +106,6 @@ fn check_header(
     if kept.has_matched(recorded, today) {
         return Ok(());
     }
-    compare::prompts(recorded, today)?;
     let tools = built_in::tools_as_of(tape.release(), ctx, &recorded.tools, &today.tools);
     compare::tools(&recorded.tools, &tools)?;
     // The replay has the new settings early, where the recorded request went out with the old ones.

@@ -3,6 +3,7 @@
 use crate::error::{Divergence, Stop};
 use crate::logs::Logs;
 use crate::recorded::RecordedCall;
+use crate::recording::Options;
 use crate::tape::Tape;
 use minidsh_session_api::{Session, SessionId, State, ToolOutcome};
 use std::collections::{HashMap, HashSet};
@@ -10,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) struct Player {
     pub(crate) logs: Logs,
-    live_tools: bool,
+    pub(crate) options: Options,
     /// One for each session of the replay, by its id.
     tapes: Mutex<HashMap<SessionId, Arc<Mutex<Tape>>>>,
     /// The replay's own log of the top agent.
@@ -22,10 +23,10 @@ pub(crate) struct Player {
 }
 
 impl Player {
-    pub(crate) fn new(logs: Logs, live_tools: bool) -> Self {
+    pub(crate) fn new(logs: Logs, options: Options) -> Self {
         Player {
             logs,
-            live_tools,
+            options,
             tapes: Mutex::default(),
             root: OnceLock::new(),
             built_in_denials: Mutex::default(),
@@ -48,7 +49,7 @@ impl Player {
             return self.logs.children.contains_key(child);
         }
         let has_finished = call.outcome().is_some_and(|outcome| outcome != ToolOutcome::Unknown);
-        self.live_tools && call.start.is_some() && has_finished
+        self.options.live_tools && call.start.is_some() && has_finished
     }
 
     /// Stops the replay, unless it has stopped already. `state` is that of the session of `tape`.

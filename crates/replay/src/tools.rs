@@ -3,11 +3,9 @@
 use crate::player::{Player, lock};
 use crate::recorded::RecordedCall;
 use async_trait::async_trait;
-use minidsh_agent_api::BeforeRequest;
-use minidsh_context::Context;
-use minidsh_eventbus::{EventBus, Next};
-use minidsh_session_api::{ApprovalDecision, ApprovalEdit, ApprovalRequest, SessionContext};
-use minidsh_tools_api::{Approver, Call, ExecuteTool, ToolOutput};
+use minidsh_eventbus::Next;
+use minidsh_session_api::{ApprovalDecision, ApprovalEdit, ApprovalRequest};
+use minidsh_tools_api::{Approver, Call, ExecuteTool, ToolOutcome, ToolOutput};
 use std::sync::Arc;
 
 /// The innermost handler of [`ExecuteTool`]: it answers in the tool's place.
@@ -16,9 +14,12 @@ pub(crate) async fn execute(
     call: Call,
     next: Next<ExecuteTool>,
 ) -> ToolOutput {
-    // A call that no session logs was made by a tool that is really running.
+    // A call that no session logs was made by a hook or a tool, and has no recorded result.
     let Some(recorded) = recorded_call(&player, &call) else {
-        return next.run(call).await;
+        if player.options.live_tools {
+            return next.run(call).await;
+        }
+        return ToolOutput::new(ToolOutcome::NotRun, "Not run: this is a replay.");
     };
     if player.runs(&recorded) {
         return next.run(call).await;
@@ -27,22 +28,6 @@ pub(crate) async fn execute(
         Some(result) => ToolOutput::new(result.outcome, result.result),
         None => ToolOutput::error("The recording ends here."),
     }
-}
-
-/// Takes the tool `name` out of each request whose recording does not have it.
-pub(crate) fn offer_as_recorded(ctx: &Context, player: Arc<Player>, name: String) {
-    ctx.around(BeforeRequest, move |mut header, next| {
-        let tape = next.context().session().ok().and_then(|session| player.tape(session.id()));
-        let was_offered = tape.is_some_and(|tape| {
-            let tape = lock(&tape);
-            let recorded = tape.request().map(|(recorded, _)| recorded.request.header());
-            recorded.is_some_and(|header| header.tools.iter().any(|tool| tool.name == name))
-        });
-        if !was_offered {
-            header.tools.retain(|tool| tool.name != name);
-        }
-        next.run(header)
-    });
 }
 
 pub(crate) struct RecordedApprover(pub(crate) Arc<Player>);
@@ -63,7 +48,7 @@ impl Approver for RecordedApprover {
     }
 }
 
-fn recorded_call(player: &Player, call: &Call) -> Option<RecordedCall> {
+pub(crate) fn recorded_call(player: &Player, call: &Call) -> Option<RecordedCall> {
     let tape = player.tape(call.session()?.id())?;
     Some(lock(&tape).call(call.id()))
 }

@@ -167,3 +167,72 @@ async fn an_empty_file_is_no_recording() {
     let error = Recording::from_file(file.path()).await.unwrap_err();
     assert!(matches!(error, SessionError::Damaged { .. }), "{error}");
 }
+
+#[tokio::test]
+async fn the_prompts_wording_can_be_ignored_and_nothing_else_is() {
+    let recording =
+        record(Agent::builder().system("Be brief."), [say("Done.")]).await.ignoring_prompt();
+    replay(&recording, Agent::builder().system("Be short.")).await.unwrap();
+
+    let new_tool = tool("new", "", async |()| Ok(()));
+    assert_diverges(
+        replay(&recording, Agent::builder().tool(new_tool)).await,
+        "the tools on offer",
+    );
+}
+
+#[tokio::test]
+async fn a_tool_that_a_hook_calls_does_not_run() {
+    let runs = std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let agent = || {
+        let count = tool_with(runs.clone(), "count", "", async |runs, (), _| {
+            Ok(runs.fetch_add(1, std::sync::atomic::Ordering::SeqCst))
+        });
+        Agent::builder().tool(count).around(
+            minidsh::agent_api::BeforeRequest,
+            |header, next| async move {
+                let calls = [minidsh::message::ToolCall::new("1", "count", json!({}))];
+                next.context().tools()?.call(next.context(), &calls).await;
+                next.run(header).await
+            },
+        )
+    };
+    let recording = record(agent(), [say("Done.")]).await;
+    replay(&recording, agent()).await.unwrap();
+    assert_eq!(runs.load(std::sync::atomic::Ordering::SeqCst), 1);
+}
+
+#[tokio::test]
+async fn outside_tools_are_offered_as_each_request_had_them() {
+    let script = [say("1"), call("server__look", json!({})), say("2")];
+    let agent =
+        Agent::builder().model(minidsh_testkit::ScriptedModel::new(script)).build().await.unwrap();
+    agent.run("Go.").await.unwrap();
+    agent.context().add_tool(tool("server__look", "Looks", async |()| Ok("Seen.")));
+    agent.run("Look.").await.unwrap();
+
+    let recording =
+        super::recording_of(&agent).await.with_outside_tools(|name| name.contains("__"));
+    replay(&recording, Agent::builder()).await.unwrap();
+    let strict = Agent::builder().guard(|_: &Call| Verdict::Deny("no".into()));
+    assert_diverges(replay(&recording, strict).await, "the result of server__look");
+}
+
+#[tokio::test]
+async fn a_file_that_is_cut_anywhere_in_its_turn_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = minidsh_testkit::ScriptedModel::new([say("Done.")]);
+    let agent =
+        Agent::builder().model(model).jsonl(folder.path()).session("s").build().await.unwrap();
+    agent.run("Go.").await.unwrap();
+    let whole = std::fs::read(folder.path().join("s.jsonl")).unwrap();
+
+    let file = folder.path().join("cut.jsonl");
+    let line_ends = (0..whole.len() - 1).filter(|at| whole[*at] == b'\n');
+    for length in line_ends.flat_map(|at| [at + 1, at + 9]) {
+        std::fs::write(&file, &whole[..length]).unwrap();
+        let replayed =
+            async { replay(&crate::Recording::from_file(&file).await?, Agent::builder()).await };
+        assert!(replayed.await.is_err(), "it passes when cut after {length} bytes");
+    }
+}
