@@ -76,6 +76,7 @@ mod parts;
 mod protected;
 mod providers;
 mod prune;
+mod recorded_places;
 mod replay;
 mod saved_files;
 pub mod sessions;

@@ -6,16 +6,15 @@ use crate::error::CodingError;
 use crate::guards;
 use crate::home::Home;
 use crate::protected::Protected;
+use crate::recorded_places::RecordedPlaces;
 use crate::settings::{Layers, SessionRole, Values};
-use async_trait::async_trait;
+use minidsh::Builder;
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
-use minidsh::message::ToolSpec;
+use minidsh::fs_api::FileSystem;
 use minidsh::replay::{Recording, Replayed};
-use minidsh::session_api::{Event, Record};
-use minidsh::tools_api::{Call, Tool, ToolOutput, ToolsContext};
+use minidsh::session_api::{Event, Record, SessionId};
 use minidsh::tools_mcp::McpConfig;
-use minidsh::{BoxError, Builder};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -56,13 +55,16 @@ impl Coding {
 
         // In the same order as for a live session, since the order of tools is compared.
         let scope = add_own_parts(self.builder_with_fixed_parts()).into_scope()?;
-        self.mount_configured_parts(&scope, &settings, &workspace, Vec::new())?;
+        if tools == ReplayTools::Recorded && scope.get::<dyn FileSystem>().is_err() {
+            let files = RecordedPlaces::new(self.file_system(&settings, &workspace)?, &recording);
+            scope.provide::<dyn FileSystem>(Arc::new(files));
+        }
+        self.mount_configured_parts(&scope, &settings, &workspace, sessions_of(&recording))?;
         follow_logged_permissions(&scope, layers, self.home().clone(), workspace.clone());
 
         let recording = match tools {
             ReplayTools::Recorded => {
-                add_recorded_mcp_tools(&scope, &recording);
-                recording
+                recording.with_outside_tools(|name| name.contains(MCP_SEPARATOR))
             }
             ReplayTools::Live => {
                 self.connect_servers(&scope, &settings, McpConfig::default(), &workspace).await?;
@@ -72,13 +74,15 @@ impl Coding {
         Ok(recording.replay(&scope).await?)
     }
 
-    /// The recording's own workspace, unless the caller chose one or it does not exist here.
+    /// The folder that the caller chose. Otherwise a stored session has its own, if that exists here,
+    /// and a file has the current one: it is a test of the checkout that it lies in.
     fn workspace_of(&self, recording: &Recording) -> Result<PathBuf, CodingError> {
         let recorded = events(recording).find_map(|event| match event {
             Event::SessionStart(start) => start.workspace.as_deref(),
             _ => None,
         });
         if self.chosen_workspace.is_none()
+            && recording.path().is_none()
             && let Some(folder) = recorded
             && let Ok(folder) = Path::new(folder).canonicalize()
         {
@@ -90,6 +94,18 @@ impl Coding {
 
 fn events(recording: &Recording) -> impl Iterator<Item = &Event> {
     recording.records().iter().map(|record| &record.event)
+}
+
+/// The sessions whose saved outputs the recorded agents could read.
+fn sessions_of(recording: &Recording) -> Vec<SessionId> {
+    let mut names = Vec::new();
+    for log in recording.subagents().chain([recording.records()]) {
+        if let Some(Event::SessionStart(start)) = log.first().map(|first| &first.event) {
+            names.push(&start.id);
+            names.extend(&start.forked_from);
+        }
+    }
+    names.into_iter().filter_map(|name| name.parse().ok()).collect()
 }
 
 /// The settings that the recording began with, without those that it is not trusted with.
@@ -116,34 +132,4 @@ fn follow_logged_permissions(ctx: &Context, layers: Layers, home: Home, workspac
             guards::set_permissions(&agent_ctx, guards::permissions(&settings, &protected));
         }
     });
-}
-
-/// Offers the MCP tools of the recording's first request, so that no server has to run.
-fn add_recorded_mcp_tools(ctx: &Context, recording: &Recording) {
-    let header = events(recording).find_map(|event| match event {
-        Event::RequestHeader(header) => Some(header),
-        _ => None,
-    });
-    let Some(header) = header else {
-        return;
-    };
-    for spec in header.tools.iter() {
-        if spec.name.contains(MCP_SEPARATOR) {
-            ctx.add_tool(RecordedTool(spec.clone()));
-        }
-    }
-}
-
-/// A tool as a recording describes it. A replay takes its results from the log, and never calls it.
-struct RecordedTool(Arc<ToolSpec>);
-
-#[async_trait]
-impl Tool for RecordedTool {
-    fn spec(&self) -> Arc<ToolSpec> {
-        self.0.clone()
-    }
-
-    async fn call(&self, _: Call) -> Result<ToolOutput, BoxError> {
-        Err("its server is not running".into())
-    }
 }

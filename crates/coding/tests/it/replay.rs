@@ -86,3 +86,20 @@ async fn a_recordings_own_roots_and_servers_are_not_opened() {
     let answers = replay(&desk, &desk.scripted("", []), ReplayTools::Live).await.unwrap();
     assert_eq!(answers, ["done"]);
 }
+
+#[tokio::test]
+async fn a_recording_with_paths_of_its_machine_replays_in_another_checkout() {
+    let first = Desk::new();
+    first.write("project/a", "inside");
+    first.write("extra/b", "in a root");
+    let read = |path: &str| call("read_file", json!({"path": first.at(path)}));
+    let settings = format!("add-root = [{:?}]\ndeny = ['read(secret)']", first.at("extra"));
+    let script =
+        [read("project/a"), read("extra/b"), read("project/secret"), read("outside"), say("done")];
+    run(&first.scripted(&settings, script), "s", "go").await;
+
+    let second = Desk::new();
+    let coding = second.scripted("", []);
+    let replayed = coding.replay(recording(&first).await, ReplayTools::Recorded, |builder| builder);
+    assert_eq!(replayed.await.unwrap().answers, ["done"]);
+}
