@@ -109,3 +109,10 @@ async fn a_wait_that_never_ends() {
     let agent = || shop([call("escrow", json!({}))]).tool(escrow());
     assert_survives(Sweep::new(agent).prompt("go"), 100).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn generated_scenarios_survive_every_other_fault() {
+    for seed in 0..6 {
+        assert!(scenario::sweep(seed).run_faults().await > 20, "seed {seed}");
+    }
+}

@@ -4,7 +4,7 @@ use super::crash::{Crash, CrashPoint};
 use crate::lock::lock;
 use async_trait::async_trait;
 use futures_util::stream;
-use minidsh::session_api::{Listing, Record, SessionError, SessionId, Store, StoreStream, Writer};
+use minidsh::session_api::{Listing, SessionError, SessionId, Store, StoreStream, Writer};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -35,14 +35,6 @@ impl Log {
             self.torn = true;
         }
         self.batches.truncate(self.synced);
-    }
-
-    fn records(&self) -> Vec<Record> {
-        let encoded = self.batches.iter().flatten();
-        (1..)
-            .zip(encoded)
-            .map(|(seq, bytes)| Record::decode(seq, bytes).expect("a record reads back"))
-            .collect()
     }
 }
 
@@ -102,9 +94,15 @@ impl Disk {
         self.state().operations
     }
 
-    /// The records of each session, by its id.
-    pub(super) fn logs(&self) -> BTreeMap<String, Vec<Record>> {
-        self.state().logs.iter().map(|(id, log)| (id.to_string(), log.records())).collect()
+    /// For a store that keeps its own logs: counts one operation, and gives the crash planned for it.
+    pub(super) fn begin_operation(&self) -> Result<Option<Crash>, SessionError> {
+        let mut state = self.state();
+        if state.down { Err(crashed()) } else { Ok(state.begin_operation()) }
+    }
+
+    /// For such a store: ends the current process.
+    pub(super) fn crash(&self, crash: Crash) {
+        self.state().crash(crash);
     }
 
     fn state(&self) -> MutexGuard<'_, DiskState> {
@@ -188,7 +186,7 @@ impl Writer for DiskWriter {
     }
 }
 
-fn crashed() -> SessionError {
+pub(super) fn crashed() -> SessionError {
     SessionError::store("append", "the process has crashed")
 }
 

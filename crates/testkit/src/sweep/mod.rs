@@ -6,6 +6,8 @@
 
 mod crash;
 mod disk;
+mod fault;
+mod files;
 mod model;
 mod run;
 mod scenario;
@@ -15,6 +17,8 @@ mod tests;
 mod world;
 
 use crash::CrashPoint;
+use fault::Fault;
+use futures_util::FutureExt;
 use minidsh::Builder;
 use model::{Mode, Replies};
 use run::Run;
@@ -22,9 +26,12 @@ use scenario::Scenario;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use story::Story;
 use world::{Interruptions, Steer};
+
+const POINT_VARIABLE: &str = "MINIDSH_SWEEP_POINT";
 
 /// A test that crashes an agent at every write to its log, and checks each recovery.
 ///
@@ -37,7 +44,8 @@ use world::{Interruptions, Steer};
 /// - No input that the agent had accepted was lost.
 /// - Every call has exactly one result, and every request is one that a provider would accept.
 /// - The prompts, replies and results are those of the undisturbed run, except for outcomes marked as
-///   unknown. What plugins append is not compared.
+///   unknown.
+/// - No plugin has added more messages to a step than it did in the undisturbed run.
 ///
 /// The model is asked only in the undisturbed run, and its replies are used again in the others.
 /// The tools run in every one, which is hundreds of times, so give them fakes to act on.
@@ -61,6 +69,7 @@ use world::{Interruptions, Steer};
 pub struct Sweep<'a> {
     scenario: Scenario<'a>,
     compare_results: bool,
+    only_point: Option<usize>,
     after_each: Box<dyn Fn() + Send + Sync + 'a>,
 }
 
@@ -70,6 +79,8 @@ struct Undisturbed {
     story: Story,
     /// How many appends and syncs it made.
     operations: usize,
+    /// Every other fault that could have struck it.
+    faults: Vec<Fault>,
 }
 
 impl<'a> Sweep<'a> {
@@ -88,8 +99,9 @@ impl<'a> Sweep<'a> {
             answer: None,
             interruptions: Interruptions::default(),
             allow_bad_calls: false,
+            on_files: false,
         };
-        Sweep { scenario, compare_results: true, after_each: Box::new(|| {}) }
+        Sweep { scenario, compare_results: true, only_point: None, after_each: Box::new(|| {}) }
     }
 
     /// Adds a turn in which the user says `text`. A sweep needs at least one.
@@ -173,26 +185,35 @@ impl<'a> Sweep<'a> {
         self
     }
 
+    /// Keeps the logs with the real JSONL store, in a temporary folder. A power cut then takes the
+    /// bytes off its files that were not synced. This is some ten times slower.
+    pub fn on_files(mut self) -> Self {
+        self.scenario.on_files = true;
+        self
+    }
+
+    /// Runs only the point of this number, which a failure names. So does the variable
+    /// `MINIDSH_SWEEP_POINT`, for every sweep in the process.
+    pub fn only_at(mut self, point: usize) -> Self {
+        self.only_point = Some(point);
+        self
+    }
+
     /// Runs the sweep, and returns the number of points at which it crashed the agent.
     ///
     /// # Panics
-    /// At the first broken promise. The message lists the crashes that led to it, each as the number
-    /// of the write and the kind of crash.
+    /// At the first broken promise, or panic of yours. The message names the point, how to run only
+    /// that one, and its crashes, each as the number of the write and the kind of crash.
     ///
     /// Also if the scenario itself is broken: it has no prompt, its script runs out, or it names a
     /// tool that the agent does not have.
     pub async fn run(self) -> usize {
-        assert!(!self.scenario.prompts.is_empty(), "a sweep needs a prompt");
-        let undisturbed = match self.run_undisturbed().await {
-            Ok(undisturbed) => undisturbed,
-            Err(why) => panic!("with no crash, {why}"),
-        };
-
+        let undisturbed = self.begin().await;
         let mut points = 0;
-        for plan in crash::plans(undisturbed.operations) {
-            let crashes = match self.run_crashed(&plan, &undisturbed).await {
+        for (point, plan) in self.chosen(crash::plans(undisturbed.operations)) {
+            let crashes = match catch_panic(self.run_crashed(&plan, &undisturbed)).await {
                 Ok(crashes) => crashes,
-                Err(why) => panic!("after the crashes {plan:?}, {why}"),
+                Err(why) => fail_at(point, format_args!("after the crashes {plan:?}"), &why),
             };
             // A short recovery may be over before its crash is due, and that is no new point.
             if crashes == plan.len() {
@@ -202,14 +223,62 @@ impl<'a> Sweep<'a> {
         points
     }
 
+    /// Like [`run`](Self::run), but with other faults in place of crashes, one in each run:
+    ///
+    /// - each request to the model fails, or its reply is cut off, and the user resumes;
+    /// - each run of a tool fails before its effect, or times out after it;
+    /// - the user cancels after each append to the log, and resumes.
+    ///
+    /// A fault changes the story, so that is not compared. The model says what it said without the
+    /// fault. The other promises must hold, the agent must come to rest, and
+    /// [`after_each`](Self::after_each) is called. Returns the number of faults.
+    ///
+    /// # Panics
+    /// As [`run`](Self::run) does.
+    pub async fn run_faults(self) -> usize {
+        let undisturbed = self.begin().await;
+        let faults = self.chosen(undisturbed.faults.clone());
+        for (point, fault) in &faults {
+            if let Err(why) = catch_panic(self.run_faulty(*fault, &undisturbed)).await {
+                fail_at(*point, format_args!("where {fault}"), &why);
+            }
+        }
+        faults.len()
+    }
+
+    async fn begin(&self) -> Undisturbed {
+        assert!(!self.scenario.prompts.is_empty(), "a sweep needs a prompt");
+        match catch_panic(self.run_undisturbed()).await {
+            Ok(undisturbed) => undisturbed,
+            Err(why) => panic!("with no crash, {why}"),
+        }
+    }
+
+    /// The points that are to be run, each with its number.
+    fn chosen<T>(&self, all: Vec<T>) -> Vec<(usize, T)> {
+        let from_variable = std::env::var(POINT_VARIABLE).ok().map(|text| {
+            text.trim().parse().unwrap_or_else(|_| panic!("{POINT_VARIABLE} must be a number"))
+        });
+        let only = self.only_point.or(from_variable);
+        let count = all.len();
+        let mut points: Vec<(usize, T)> = (1..).zip(all).collect();
+        if let Some(only) = only {
+            points.retain(|(point, _)| *point == only);
+            assert!(!points.is_empty(), "there is no point {only}; this sweep has 1 to {count}");
+        }
+        points
+    }
+
     async fn run_undisturbed(&self) -> Result<Undisturbed, String> {
         let replies = Arc::new(Replies::default());
-        let run = Run::new(&self.scenario, &replies, Mode::Record);
+        let run = Run::new(&self.scenario, &replies, Mode::Record, None)?;
         run.finish(&[]).await?;
-        self.scenario.check(run.world())?;
+        let world = run.world();
+        self.scenario.check(world).await?;
         (self.after_each)();
-        let story = Story::of(run.world(), self.compare_results)?;
-        Ok(Undisturbed { replies, story, operations: run.world().disk.operations() })
+        let story = Story::of(world, self.compare_results).await?;
+        let operations = world.disk.operations();
+        Ok(Undisturbed { replies, story, operations, faults: world.counts.faults() })
     }
 
     /// Returns how many of the planned crashes happened.
@@ -218,13 +287,37 @@ impl<'a> Sweep<'a> {
         plan: &[CrashPoint],
         undisturbed: &Undisturbed,
     ) -> Result<usize, String> {
-        let run = Run::new(&self.scenario, &undisturbed.replies, Mode::Replay);
+        let run = Run::new(&self.scenario, &undisturbed.replies, Mode::Replay, None)?;
         let crashes = run.finish(plan).await?;
         (self.after_each)();
-        let story = Story::of(run.world(), self.compare_results)?;
+        let story = Story::of(run.world(), self.compare_results).await?;
         story.check_against(&undisturbed.story)?;
         Ok(crashes)
     }
+
+    async fn run_faulty(&self, fault: Fault, undisturbed: &Undisturbed) -> Result<(), String> {
+        let run = Run::new(&self.scenario, &undisturbed.replies, Mode::Replay, Some(fault))?;
+        run.finish(&[]).await?;
+        (self.after_each)();
+        Story::of(run.world(), false).await?;
+        Ok(())
+    }
+}
+
+fn fail_at(point: usize, what_happened: fmt::Arguments<'_>, why: &str) -> ! {
+    panic!(
+        "at point {point}, {what_happened}, {why}\n\
+        To run only this point, add `.only_at({point})`, or set {POINT_VARIABLE}={point}."
+    )
+}
+
+/// A failed assertion of the user's is a failure like any other, and must name its point too.
+async fn catch_panic<T>(run: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    AssertUnwindSafe(run).catch_unwind().await.unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied());
+        Err(format!("there was a panic: {}", text.unwrap_or("with no message")))
+    })
 }
 
 impl fmt::Debug for Sweep<'_> {

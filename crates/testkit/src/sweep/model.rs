@@ -1,13 +1,16 @@
 //! The model of a sweep. The real one is asked in the undisturbed run, and the crashed runs get the
 //! same replies again.
 
+use super::fault::{Fault, INJECTED};
 use super::world::{TOP_AGENT, World};
 use crate::check_history;
 use crate::lock::lock;
 use async_trait::async_trait;
 use minidsh::context::Context;
-use minidsh::llm_api::{Delta, ErrorKind, Llm, ModelError, ModelResponse, Request};
-use minidsh::message::Message;
+use minidsh::llm_api::{
+    Delta, ErrorKind, Llm, ModelError, ModelResponse, Request, StopReason, Usage,
+};
+use minidsh::message::{Message, Origin};
 use minidsh::session_api::SessionContext;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -33,11 +36,13 @@ impl Replies {
         lock(&self.0).insert(key, reply);
     }
 
-    fn replay(&self, key: RequestKey) -> Reply {
+    fn replay(&self, key: RequestKey, after_a_fault: bool) -> Reply {
         if let Some(reply) = lock(&self.0).get(&key) {
             return reply.clone();
         }
         match key {
+            // A fault may lead a plugin to take a step that the undisturbed run had no need of.
+            RequestKey::Step { .. } if after_a_fault => Ok(Message::assistant("Done.").into()),
             RequestKey::Step { agent, reply } => {
                 Err(failure(format!("the undisturbed run had no reply ({agent:?}, {reply})")))
             }
@@ -83,6 +88,16 @@ impl Llm for SweepLlm {
             }
         }
 
+        let number = self.world.counts.requests.next();
+        if self.world.fault == Some(Fault::RequestFails(number)) {
+            return Err(ModelError::new(ErrorKind::Other, INJECTED));
+        }
+        if self.world.fault == Some(Fault::ReplyIsCutOff(number)) {
+            let mut half = Message::assistant("I was about to");
+            half.origin = Some(Origin::new(INJECTED, ""));
+            return Ok(ModelResponse::new(half, StopReason::MaxTokens, Usage::default()));
+        }
+
         let key = if is_step {
             RequestKey::Step { agent: progress.agent, reply }
         } else {
@@ -94,7 +109,7 @@ impl Llm for SweepLlm {
                 self.replies.record(key, reply.clone());
                 reply
             }
-            Mode::Replay => self.replies.replay(key),
+            Mode::Replay => self.replies.replay(key, self.world.fault.is_some()),
         }
     }
 }

@@ -1,18 +1,24 @@
 //! One run of a scenario: a process for each crash, and a last one that finishes the work.
 
 use super::crash::CrashPoint;
+use super::fault::{Fault, INJECTED};
 use super::model::{Mode, Replies, SweepLlm};
 use super::scenario::Scenario;
 use super::world::World;
 use minidsh::agent_api::{Agent, AgentError, Input, Outcome, deadline_batch};
 use minidsh::llm_api::{Llm, LlmContext};
 use minidsh::session_api::{
-    ApprovalDecision, ApprovalRequest, Awaited, EndReason, Expected, SessionId, WaitDelivery,
+    ApprovalDecision, ApprovalRequest, Awaited, EndReason, Expected, SessionConfig, SessionId,
+    WaitDelivery,
 };
 use serde_json::Value;
 use std::sync::Arc;
 
 const SESSION_ID: &str = "sweep";
+
+/// How often in a turn a tool that waits for something outside is asked again. One that polls gets
+/// its chance, and one that waits for what never comes ends the run.
+const MAX_POLLS: usize = 16;
 
 pub(super) struct Run<'a> {
     scenario: &'a Scenario<'a>,
@@ -23,9 +29,15 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// A run in a new world, whose disk is empty.
-    pub(super) fn new(scenario: &'a Scenario<'a>, replies: &Arc<Replies>, mode: Mode) -> Self {
-        let world = Arc::new(World::new(scenario.interruptions.clone()));
-        Run { scenario, world, replies: replies.clone(), mode }
+    pub(super) fn new(
+        scenario: &'a Scenario<'a>,
+        replies: &Arc<Replies>,
+        mode: Mode,
+        fault: Option<Fault>,
+    ) -> Result<Self, String> {
+        let world = World::new(scenario.interruptions.clone(), scenario.on_files, fault);
+        let world = world.map_err(|error| format!("there is no folder for the logs: {error}"))?;
+        Ok(Run { scenario, world: Arc::new(world), replies: replies.clone(), mode })
     }
 
     pub(super) fn world(&self) -> &World {
@@ -46,7 +58,7 @@ impl<'a> Run<'a> {
                 return Ok(crashes);
             }
             crashes += 1;
-            self.world.check_accepted_inputs()?;
+            self.world.check_accepted_inputs().await?;
         }
     }
 
@@ -66,8 +78,14 @@ impl<'a> Run<'a> {
 
         let id: SessionId = SESSION_ID.parse()?;
         let agent = Agent::open(scope, id).await?;
-        agent.configure(|settings| *settings = config).await?;
+        let played = self.play_user(&agent, config).await;
+        // A process that dies lets go of its files.
+        agent.close().await;
+        played
+    }
 
+    async fn play_user(&self, agent: &Agent, config: SessionConfig) -> Result<(), AgentError> {
+        agent.configure(|settings| *settings = config).await?;
         for (index, (key, value)) in self.scenario.early_deliveries.iter().enumerate() {
             let delivery = WaitDelivery::new(key).value(value.clone());
             agent.deliver_with(delivery.id(format!("early-{index}"))).await?;
@@ -77,7 +95,7 @@ impl<'a> Run<'a> {
             let id = format!("prompt-{index}");
             agent.follow_up(Input::new(prompt).with_id(&id)).await?;
             self.world.note_accepted(id);
-            self.finish_turn(&agent).await?;
+            self.finish_turn(agent).await?;
         }
         Ok(())
     }
@@ -85,12 +103,16 @@ impl<'a> Run<'a> {
     /// Plays the user until the turn is over, or waits for what never comes. Resumes after each cancel.
     async fn finish_turn(&self, agent: &Agent) -> Result<(), AgentError> {
         let mut outcome = agent.advance().await;
+        let mut polls = 0;
         loop {
             outcome = match outcome {
                 Ok(Outcome::Suspended(_)) if self.respond(agent).await? => agent.advance().await,
-                Ok(Outcome::Suspended(_)) if !waits_for_a_resume(agent) => return Ok(()),
-                Ok(Outcome::Suspended(_))
-                | Ok(Outcome::Stopped { reason: EndReason::Interrupted, .. }) => {
+                Ok(Outcome::Suspended(_)) if waits_for_a_resume(agent) && polls < MAX_POLLS => {
+                    polls += 1;
+                    agent.resume().await
+                }
+                Ok(Outcome::Stopped { reason: EndReason::Interrupted, .. }) => agent.resume().await,
+                Ok(_) | Err(AgentError::Model(_)) if ended_by_a_fault(agent) => {
                     agent.resume().await
                 }
                 // A failed model call ends the turn, and is part of the story like any other end.
@@ -143,4 +165,15 @@ impl<'a> Run<'a> {
 
 fn waits_for_a_resume(agent: &Agent) -> bool {
     agent.awaited().iter().any(|awaited| matches!(awaited, Awaited::External { .. }))
+}
+
+fn ended_by_a_fault(agent: &Agent) -> bool {
+    let state = agent.session().state();
+    let Some(turn) = state.last_turn() else { return false };
+    let Some(end) = &turn.end else { return false };
+    let was_cut_off = turn.reply.as_ref().is_some_and(|reply| reply.provider == INJECTED);
+    match &end.error {
+        Some(error) => error.message == INJECTED,
+        None => was_cut_off && end.reason == EndReason::OutputLimit,
+    }
 }

@@ -24,12 +24,14 @@ pub(super) struct Scenario<'a> {
     pub(super) answer: Option<Value>,
     pub(super) interruptions: Interruptions,
     pub(super) allow_bad_calls: bool,
+    pub(super) on_files: bool,
 }
 
 impl Scenario<'_> {
     /// Refuses a scenario that would pass only because it does less than its author meant.
     /// `undisturbed` is the world after the run with no crash.
-    pub(super) fn check(&self, undisturbed: &World) -> Result<(), String> {
+    pub(super) async fn check(&self, undisturbed: &World) -> Result<(), String> {
+        let logs = undisturbed.logs().await?;
         let builder = (self.agent)();
         let denied = self.denied.iter().map(|name| ("deny", name));
         let edited = self.edits.keys().map(|name| ("edit", name));
@@ -38,7 +40,7 @@ impl Scenario<'_> {
                 return Err(format!("`{method}` names {name:?}, and there is no such tool"));
             }
         }
-        for records in undisturbed.disk.logs().values() {
+        for records in logs.values() {
             self.check_log(records)?;
         }
         Ok(())

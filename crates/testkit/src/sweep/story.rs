@@ -9,15 +9,22 @@ use std::collections::BTreeMap;
 /// The line that stands for a result which is not compared.
 const ANY_RESULT: &str = "any result";
 
-/// The lines of each agent, by its name.
 #[derive(Debug)]
-pub(super) struct Story(BTreeMap<String, Vec<String>>);
+pub(super) struct Story {
+    /// Those of each agent, by its name.
+    lines: BTreeMap<String, Vec<String>>,
+    /// For each plugin, the most messages that it added to one step. What it says may rightly depend
+    /// on a crash, but a handler that runs twice must not say it twice.
+    most_messages: BTreeMap<String, usize>,
+}
 
 impl Story {
     /// Reads the logs of a run that has finished, and checks what must hold in each.
-    pub(super) fn of(world: &World, compare_results: bool) -> Result<Story, String> {
+    pub(super) async fn of(world: &World, compare_results: bool) -> Result<Story, String> {
         let mut story = BTreeMap::new();
-        for (id, records) in world.disk.logs() {
+        let mut most_messages = BTreeMap::new();
+        for (id, records) in world.logs().await? {
+            count_plugins_messages(&records, &mut most_messages);
             let lines = read_log(world, &id, &records, compare_results)?;
             let agent = world.agent_name(&id);
             // How far a subagent got before a cancel is a matter of timing.
@@ -25,19 +32,44 @@ impl Story {
                 story.insert(agent, lines);
             }
         }
-        Ok(Story(story))
+        Ok(Story { lines: story, most_messages })
     }
 
     /// Fails at the first line in which this story differs from that of the undisturbed run.
     pub(super) fn check_against(&self, undisturbed: &Story) -> Result<(), String> {
-        for agent in self.0.keys().chain(undisturbed.0.keys()) {
+        for (plugin, count) in &self.most_messages {
+            if *count > undisturbed.most_messages.get(plugin).copied().unwrap_or(1) {
+                return Err(format!(
+                    "one step has {count} messages from {plugin}. A handler may run twice, so it must \
+                    look in the log before it appends, or use the hook `GatherContext`."
+                ));
+            }
+        }
+        for agent in self.lines.keys().chain(undisturbed.lines.keys()) {
             compare_lines(agent, undisturbed.lines_of(agent), self.lines_of(agent))?;
         }
         Ok(())
     }
 
     fn lines_of(&self, agent: &str) -> &[String] {
-        self.0.get(agent).map_or(&[], Vec::as_slice)
+        self.lines.get(agent).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// Raises the count of each plugin in `most` to that of its busiest step in `records`.
+fn count_plugins_messages(records: &[Record], most: &mut BTreeMap<String, usize>) {
+    let mut in_step: BTreeMap<&str, usize> = BTreeMap::new();
+    for record in records {
+        match &record.event {
+            Event::StepStart(_) => in_step.clear(),
+            Event::UserMessage(message) if message.source != USER => {
+                let count = in_step.entry(&message.source).or_default();
+                *count += 1;
+                let highest = most.entry(message.source.clone()).or_default();
+                *highest = (*highest).max(*count);
+            }
+            _ => {}
+        }
     }
 }
 
@@ -147,7 +179,7 @@ mod tests {
 
     fn story(agent: &str, lines: &[&str]) -> Story {
         let lines = lines.iter().map(|line| line.to_string()).collect();
-        Story(BTreeMap::from([(agent.to_owned(), lines)]))
+        Story { lines: BTreeMap::from([(agent.to_owned(), lines)]), most_messages: BTreeMap::new() }
     }
 
     #[test]
@@ -183,7 +215,7 @@ mod tests {
     #[test]
     fn an_agent_that_is_in_only_one_story_is_a_difference() {
         let with = story("/task", &["user: go"]);
-        let without = Story(BTreeMap::new());
+        let without = Story { lines: BTreeMap::new(), most_messages: BTreeMap::new() };
         for checked in [with.check_against(&without), without.check_against(&with)] {
             let difference = checked.unwrap_err();
             assert!(difference.starts_with("/task ends differently"), "{difference}");

@@ -354,3 +354,89 @@ impl Writer for Unsynced<Box<dyn Writer>> {
         self.inner.append(seq, batch, sync && !skips_sync).await
     }
 }
+
+#[tokio::test(start_paused = true)]
+#[should_panic = "one step has 2 messages from retrieval"]
+async fn a_plugins_message_that_a_crash_doubles_fails_the_sweep() {
+    let agent = || {
+        scripted([say("done")]).around(
+            minidsh::agent_api::BeforeRequest,
+            |header, next| async move {
+                let found = minidsh::session_api::UserMessage::new("a document", "retrieval");
+                next.context().session()?.append(found).await?;
+                next.run(header).await
+            },
+        )
+    };
+    Sweep::new(agent).prompt("go").run().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_waits_for_ever_ends_the_run() {
+    let never = minidsh::session_api::Wait::External("a webhook".into());
+    let wait = tool("ship", "", move |_: Map| {
+        std::future::ready(Ok(ToolOutput::suspended(never.clone())))
+    });
+    let agent = || scripted(ship_and_answer()).tool(wait.clone().with_effect(Effect::Resumable));
+    assert!(Sweep::new(agent).prompt("go").run().await > 100);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_in_the_users_check_names_a_point_that_fails_alone() {
+    use futures_util::FutureExt;
+
+    let failure_of = async |only: Option<usize>| {
+        let runs = Arc::new(AtomicUsize::new(0));
+        let agent = || scripted(ship_and_answer()).tool(counter("ship", &runs));
+        let exactly_once = || assert_eq!(runs.swap(0, Ordering::SeqCst), 1, "it was not shipped");
+        let mut sweep = Sweep::new(agent).prompt("go").after_each(exactly_once);
+        if let Some(point) = only {
+            sweep = sweep.only_at(point);
+        }
+        let panic = std::panic::AssertUnwindSafe(sweep.run()).catch_unwind().await.err()?;
+        Some(*panic.downcast::<String>().unwrap())
+    };
+
+    let failure = failure_of(None).await.unwrap();
+    assert!(failure.contains("it was not shipped"), "{failure}");
+    let point: usize = failure.rsplit('=').next().unwrap().trim_end_matches('.').parse().unwrap();
+    assert_eq!(failure_of(Some(point)).await, Some(failure));
+    assert_eq!(failure_of(Some(point - 1)).await, None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_kind_of_fault_strikes_and_the_agent_still_answers() {
+    let seen = Arc::new(Mutex::new(BTreeSet::new()));
+    let answers = Arc::new(AtomicUsize::new(0));
+    let agent = || {
+        let builder = shop(ship_and_answer());
+        let seen = seen.clone();
+        let answers = answers.clone();
+        builder.context().on(move |record: &Record, _| match &record.event {
+            Event::ToolResult(result) => _ = lock(&seen).insert(result.outcome.to_string()),
+            Event::TurnEnd(end) if end.reason == EndReason::Done => {
+                answers.fetch_add(1, Ordering::SeqCst);
+            }
+            Event::TurnEnd(end) => _ = lock(&seen).insert(format!("{:?}", end.reason)),
+            _ => {}
+        });
+        builder
+    };
+
+    let faults = Sweep::new(agent).prompt("go").run_faults().await;
+    let expected = ["Error", "Interrupted", "OutputLimit", "error", "not_run", "ok", "unknown"];
+    assert_eq!(Vec::from_iter(lock(&seen).clone()), expected);
+    assert_eq!(answers.load(Ordering::SeqCst), faults + 1);
+}
+
+#[tokio::test]
+async fn the_real_store_survives_files_that_lose_their_last_bytes() {
+    assert!(Sweep::new(|| shop(ship_and_answer())).prompt("go").on_files().run().await > 100);
+}
+
+#[tokio::test]
+#[should_panic = "the effect of /ship (call 1 of reply 1) was repeated"]
+async fn on_files_too_a_start_that_is_not_synced_fails_the_sweep() {
+    let agent = || shop(ship_and_answer()).plugin(NeverSyncs("tool/start"));
+    Sweep::new(agent).prompt("go").on_files().run().await;
+}

@@ -1,16 +1,21 @@
 //! What outlives a crashed agent in a sweep: its disk, the effects of its tools, and its user.
 
 use super::disk::Disk;
+use super::fault::{CountedSessions, Counts, Fault, INJECTED};
+use super::files::Files;
 use crate::lock::lock;
+use futures_util::TryStreamExt;
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
 use minidsh::llm_api::StopReason;
+use minidsh::session::decode;
 use minidsh::session_api::{
-    CallState, Delivery, Effect, EndReason, Event, InputQueued, Projection, Record, Session,
-    SessionError, State, Store, TurnCancel, USER,
+    CallState, Delivery, Effect, EndReason, Event, InputQueued, Listing, Projection, Record,
+    Session, SessionContext, SessionError, Sessions, State, Store, ToolOutcome, TurnCancel, USER,
 };
 use minidsh::tools_api::{Call, ExecuteTool, ToolOutput};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io;
 use std::sync::{Arc, Mutex};
 
 /// The name of the agent that the user talks to. A subagent has the name of the call that started it.
@@ -43,9 +48,13 @@ pub(super) struct Progress {
 }
 
 /// The surroundings of one run, which all of its processes share.
-#[derive(Default)]
 pub(super) struct World {
+    /// Says when the process crashes, and keeps the logs unless they are in files.
     pub(super) disk: Disk,
+    store: Arc<dyn Store>,
+    /// What strikes in this run, if it is one of a sweep of faults.
+    pub(super) fault: Option<Fault>,
+    pub(super) counts: Arc<Counts>,
     pub(super) interruptions: Interruptions,
     /// A name for each call that has run, such as `/pay (call 1 of reply 2)`, by its idempotency key.
     call_names: Mutex<HashMap<String, String>>,
@@ -58,21 +67,63 @@ pub(super) struct World {
 }
 
 impl World {
-    pub(super) fn new(interruptions: Interruptions) -> Self {
-        World { interruptions, ..World::default() }
+    pub(super) fn new(
+        interruptions: Interruptions,
+        on_files: bool,
+        fault: Option<Fault>,
+    ) -> io::Result<Self> {
+        let disk = Disk::default();
+        let store: Arc<dyn Store> =
+            if on_files { Arc::new(Files::new(disk.clone())?) } else { Arc::new(disk.clone()) };
+        Ok(World {
+            disk,
+            store,
+            fault,
+            counts: Arc::default(),
+            interruptions,
+            call_names: Mutex::default(),
+            effects: Mutex::default(),
+            accepted_inputs: Mutex::default(),
+            faults: Mutex::default(),
+        })
+    }
+
+    /// The records of each session, by its id.
+    pub(super) async fn logs(&self) -> Result<BTreeMap<String, Vec<Record>>, String> {
+        let mut logs = BTreeMap::new();
+        let listings: Vec<Listing> = self.store.list().try_collect().await.map_err(unreadable)?;
+        for Listing { id, .. } in listings {
+            let records = decode(self.store.read(&id, 1), 1).try_collect().await;
+            logs.insert(id.to_string(), records.map_err(unreadable)?);
+        }
+        Ok(logs)
     }
 
     /// Makes the disk the store of `ctx`, and watches the tools that run there.
     pub(super) fn surround(self: &Arc<Self>, ctx: &Context) {
-        ctx.provide::<dyn Store>(Arc::new(self.disk.clone()));
+        ctx.provide(self.store.clone());
+        if let Ok(inner) = ctx.sessions() {
+            let counts = self.counts.clone();
+            let counted = CountedSessions { inner, counts, fault: self.fault, top: Arc::default() };
+            ctx.provide::<dyn Sessions>(Arc::new(counted));
+        }
         let world = self.clone();
         ctx.around(ExecuteTool, move |call, next| {
             let world = world.clone();
             async move {
-                match world.before_tool_runs(&call).await {
-                    Ok(()) => next.run(call).await,
-                    Err(crashed) => ToolOutput::error(crashed.to_string()),
+                let number = world.counts.tool_runs.next();
+                if world.fault == Some(Fault::ToolFails(number)) {
+                    return ToolOutput::error(INJECTED);
                 }
+                if let Err(crashed) = world.before_tool_runs(&call).await {
+                    return ToolOutput::error(crashed.to_string());
+                }
+                let output = next.run(call).await;
+                // The worse kind of timeout: the tool has had its effect, and no one learns of it.
+                if world.fault == Some(Fault::ToolTimesOut(number)) {
+                    return ToolOutput::new(ToolOutcome::Unknown, "Outcome unknown: it timed out.");
+                }
+                output
             }
         });
     }
@@ -121,8 +172,8 @@ impl World {
     }
 
     /// Fails if an input that was accepted is in no log.
-    pub(super) fn check_accepted_inputs(&self) -> Result<(), String> {
-        let logs = self.disk.logs();
+    pub(super) async fn check_accepted_inputs(&self) -> Result<(), String> {
+        let logs = self.logs().await?;
         let mut logged = BTreeSet::new();
         for record in logs.values().flatten() {
             if let Event::InputQueued(input) = &record.event {
@@ -198,11 +249,16 @@ pub(super) fn started_as_once(call: &CallState) -> bool {
     call.started.as_ref().is_some_and(|start| start.effect == Effect::Once)
 }
 
+fn unreadable(error: SessionError) -> String {
+    format!("a log cannot be read: {error}")
+}
+
 fn user_cancel(id: String) -> TurnCancel {
     TurnCancel::new(USER, EndReason::Interrupted).id(id)
 }
 
-/// How many requests have had their answer. One that was cancelled is asked again, so it has not.
+/// How many requests have had their answer. One that was cancelled, or that a fault struck, is asked
+/// again, so it has not.
 #[derive(Default)]
 struct ReplyCount(usize);
 
@@ -210,6 +266,8 @@ impl Projection for ReplyCount {
     fn apply(&mut self, record: &Record) {
         match &record.event {
             Event::AssistantMessage(reply) if reply.stop_reason == StopReason::Cancelled => {}
+            Event::AssistantMessage(reply) if reply.provider == INJECTED => {}
+            Event::RequestError(failed) if failed.error.message == INJECTED => {}
             Event::AssistantMessage(_) | Event::RequestError(_) => self.0 += 1,
             _ => {}
         }
