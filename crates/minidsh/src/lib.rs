@@ -100,6 +100,8 @@ mod builder;
 mod defaults;
 #[cfg(any(feature = "llm-anthropic", feature = "llm-google", feature = "llm-openai"))]
 pub mod providers;
+#[cfg(feature = "replay")]
+mod snapshot;
 
 pub use agent::{Agent, AgentEvent};
 pub use ask::AskError;

@@ -2,6 +2,7 @@
 
 use crate::error::Stop;
 use crate::landmark;
+use crate::redact::matches_redacted;
 use minidsh_llm_api::{Header, ModelConfig};
 use minidsh_message::{Block, History, Message, ToolCall, ToolSpec};
 use minidsh_session_api::{Event, ToolResult};
@@ -16,15 +17,19 @@ const DIFF_TIME: Duration = Duration::from_secs(1);
 
 /// Stops with a diff unless the two texts are the same. `what` names them for the user.
 pub(crate) fn texts(what: &str, recorded: &str, today: &str) -> Result<(), Stop> {
-    if recorded == today {
+    if recorded == today || matches_redacted(recorded, today) {
         return Ok(());
     }
+    Err(Stop::Differs { what: what.into(), diff: diff(recorded, today) })
+}
+
+/// A unified diff, which is empty if the two are the same.
+pub(crate) fn diff(recorded: &str, today: &str) -> String {
     // With a last line end, the diff has no note that one is missing.
     let recorded = format!("{recorded}\n");
     let today = format!("{today}\n");
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&recorded, &today);
-    let diff = diff.unified_diff().header("recorded", "today").to_string();
-    Err(Stop::Differs { what: what.into(), diff })
+    diff.unified_diff().header("recorded", "today").to_string()
 }
 
 /// Holds the next recorded landmark against a description of what happens today.
@@ -55,7 +60,7 @@ pub(crate) fn messages(recorded: &History, today: &History, start: usize) -> Res
             continue;
         }
         let what = format!("message {} of the request", index + 1);
-        return texts(&what, &show_message(recorded), &show_message(today));
+        texts(&what, &show_message(recorded), &show_message(today))?;
     }
     Ok(())
 }
@@ -78,7 +83,7 @@ fn same_call(a: &ToolCall, b: &ToolCall) -> bool {
     a.name == b.name && a.arguments == b.arguments
 }
 
-fn show_message(message: Option<&Arc<Message>>) -> String {
+pub(crate) fn show_message(message: Option<&Arc<Message>>) -> String {
     let Some(message) = message else {
         return "(no message)".into();
     };

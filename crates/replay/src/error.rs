@@ -18,15 +18,19 @@ pub struct Divergence {
     pub diff: String,
 }
 
+impl fmt::Display for Divergence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Divergence { session, step, what, diff } = self;
+        write!(f, "the replay diverges in step {step} of session {session}, at {what}:\n{diff}")
+    }
+}
+
 /// Why a replay failed. `Debug` prints the same as `Display`, so a failed test shows the diff.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplayError {
     /// Today's agent does something else.
-    #[error(
-        "the replay diverges in step {} of session {}, at {}:\n{}",
-        .0.step, .0.session, .0.what, .0.diff
-    )]
+    #[error("{0}")]
     Diverged(Divergence),
     /// The recording cannot be read.
     #[error(transparent)]
@@ -40,6 +44,20 @@ pub enum ReplayError {
         and should be resumed first"
     )]
     Unfinished,
+    /// The recording is missing, and none may be made here.
+    #[error(
+        "there is no recording {}, and none is made in CI; run the test elsewhere, and commit the file",
+        .0.display()
+    )]
+    Missing(std::path::PathBuf),
+    /// A recording that was read from a store was to be updated.
+    #[error("only a file can be updated, and this recording is from a store")]
+    NoFile,
+    /// In an update, the agent waits for this, which the recording has no answer to.
+    #[error(
+        "the recording is unchanged, since the agent now waits for {0}, to which it has no answer"
+    )]
+    NeedsAnswer(String),
 }
 
 impl fmt::Debug for ReplayError {

@@ -30,6 +30,11 @@
 //! outside the agent is played back where it happened: input, approvals, cancels, settings and
 //! rewinds.
 //!
+//! # Keeping recordings
+//!
+//! An [`Update`] makes a file right again after a change that was meant, and a [`Redactor`] writes a
+//! copy without secrets.
+//!
 //! # Recordings of another release
 //!
 //! minidsh's own prompt, tools and plugins improve from release to release, and a recording must
@@ -58,14 +63,18 @@ mod offer;
 mod player;
 mod recorded;
 mod recording;
+mod redact;
 mod seq_map;
 mod tape;
 #[cfg(test)]
 mod tests;
 mod tools;
+mod update;
 
 pub use error::{Divergence, ReplayError};
 pub use recording::{Recording, Replayed};
+pub use redact::{RedactError, Redacted, Redactor};
+pub use update::{Update, Updated};
 
 pub use minidsh_agent_api as agent_api;
 pub use minidsh_context as context;

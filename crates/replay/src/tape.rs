@@ -47,6 +47,11 @@ impl Tape {
         }
     }
 
+    /// The `seq` of the last landmark that was reached.
+    pub(crate) fn reached(&self) -> usize {
+        self.reached
+    }
+
     pub(crate) fn next_landmark(&self) -> Option<&Record> {
         self.ahead().iter().find(|record| is_landmark(&record.event))
     }

@@ -1,7 +1,9 @@
 //! Each test records a run of one agent, and replays it against another.
 
 mod other_release;
+mod redact;
 mod same_release;
+mod update;
 
 use crate::{Recording, ReplayError};
 use minidsh::prelude::*;
