@@ -84,13 +84,7 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Sessions(SessionsCommand),
     /// Run a log again with today's prompt and tools, but no model
-    Replay {
-        #[arg(value_name = "FILE|ID")]
-        recording: String,
-        /// Run the tools for real, and compare their results
-        #[arg(long)]
-        live_tools: bool,
-    },
+    Replay(Replay),
     /// List the models that the provider offers, or with no provider the known ones
     Models,
     /// Show each setting, and where it came from
@@ -106,6 +100,24 @@ pub(crate) enum Command {
     #[cfg(feature = "temporal")]
     #[command(flatten)]
     Fleet(crate::fleet::FleetCommand),
+}
+
+#[derive(Args)]
+pub(crate) struct Replay {
+    #[arg(value_name = "FILE|ID")]
+    pub(crate) recording: String,
+    /// Run the tools for real, and compare their results
+    #[arg(long)]
+    pub(crate) live_tools: bool,
+    /// Let the system prompt differ from the recorded one
+    #[arg(long)]
+    pub(crate) ignore_prompt: bool,
+    /// Keep the file up to its first difference, and record the rest with the real model and tools
+    #[arg(long, conflicts_with = "live_tools")]
+    pub(crate) update: bool,
+    /// What the user says, in place of the recorded prompts; once for each turn
+    #[arg(long = "prompt", value_name = "TEXT", requires = "update")]
+    pub(crate) prompts: Vec<String>,
 }
 
 #[derive(Args)]
@@ -166,6 +178,15 @@ pub(crate) enum SessionsCommand {
         /// A postgres:// URL, a folder, or `home`
         #[arg(long, value_name = "STORE")]
         to: String,
+    },
+    /// Write a copy of a session and its subagents without keys, to commit as a test
+    Redact {
+        id: SessionId,
+        /// Also replace what this regular expression matches; may be repeated
+        #[arg(long = "pattern", value_name = "REGEX")]
+        patterns: Vec<String>,
+        #[arg(long, value_name = "FOLDER")]
+        to: PathBuf,
     },
     /// Delete a session, with its subagents, saved files and outputs
     Delete { id: SessionId },

@@ -88,9 +88,7 @@ async fn dispatch(cli: Cli) -> Result<Status> {
 
         // These either succeed or fail.
         Command::Sessions(command) => sessions::run(&app, command).await?,
-        Command::Replay { recording, live_tools } => {
-            replay::replay(&app.coding, &recording, live_tools).await?;
-        }
+        Command::Replay(arguments) => replay::run(&app.coding, &arguments).await?,
         Command::Models => models::list(&app.coding, app.flags.json).await?,
         Command::Config => settings::show(&app.coding)?,
         Command::Trust => settings::trust(&app.coding)?,

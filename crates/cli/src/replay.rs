@@ -1,30 +1,79 @@
 //! `minidsh replay`.
 
-use crate::text;
+use crate::args::Replay;
+use crate::exit::usage_error;
+use crate::question::{self, Questions};
+use crate::{output, text};
 use anyhow::Result;
-use minidsh::replay::Recording;
+use minidsh::Builder;
+use minidsh::replay::{Recording, Update};
 use minidsh::tools::AskUser;
 use minidsh_coding::{Coding, ReplayTools};
 use std::path::Path;
 
-pub(crate) async fn replay(coding: &Coding, name: &str, live_tools: bool) -> Result<()> {
-    let recording = load(coding, name).await?.with_optional_tool(AskUser::NAME);
-    let tools = if live_tools { ReplayTools::Live } else { ReplayTools::Recorded };
-    let replayed =
-        coding.replay(recording, tools, |builder| builder.tool(AskUser::default())).await?;
+pub(crate) async fn run(coding: &Coding, arguments: &Replay) -> Result<()> {
+    if arguments.update {
+        update(coding, arguments).await?;
+    }
+    let recording = load(coding, arguments).await?;
+    let tools = if arguments.live_tools { ReplayTools::Live } else { ReplayTools::Recorded };
+    let replayed = coding.replay(recording, tools, with_questions).await?;
 
     let answers: String = replayed.answers.into_iter().map(|answer| answer + "\n").collect();
     text::print_answer(&answers);
     Ok(())
 }
 
-/// `name` is a session's id or a file. If it could be both, the file wins.
-async fn load(coding: &Coding, name: &str) -> Result<Recording> {
-    if let Ok(id) = name.parse()
-        && !Path::new(name).is_file()
-    {
-        let store = coding.store().await?;
-        return Ok(Recording::from_store(&*store, &id).await?);
+async fn update(coding: &Coding, arguments: &Replay) -> Result<()> {
+    let name = &arguments.recording;
+    let prompts = Some(arguments.prompts.as_slice()).filter(|prompts| !prompts.is_empty());
+    let update = match prompts {
+        _ if Path::new(name).is_file() => {
+            coding.plan_update(load(coding, arguments).await?, prompts, with_questions).await?
+        }
+        Some(prompts) => Some(Update::of_missing(name, prompts)),
+        None => {
+            return Err(usage_error(format!(
+                "there is no file {name}; with --prompt it is recorded"
+            )));
+        }
+    };
+    let Some(update) = update else {
+        text::warn(format_args!("{name} is up to date"));
+        return Ok(());
+    };
+
+    if let Some(divergence) = update.divergence() {
+        text::warn(divergence);
     }
-    Ok(Recording::from_file(name).await?)
+    let workspace = coding.workspace()?;
+    text::warn(format_args!(
+        "recording {name}: the model is asked, and tools really run in {}",
+        workspace.display()
+    ));
+    output::written().await;
+    let updated =
+        coding.update(update, |builder| question::offer(builder, Questions::AsBefore)).await?;
+    text::warn(format_args!("{name} is written\n{}", updated.diff.trim_end()));
+    for what in updated.left_out {
+        text::warn(format_args!("it does not have {what}"));
+    }
+    Ok(())
+}
+
+fn with_questions(builder: Builder) -> Builder {
+    builder.tool(AskUser::default())
+}
+
+/// The name is a session's id or a file. If it could be both, the file wins.
+async fn load(coding: &Coding, arguments: &Replay) -> Result<Recording> {
+    let name = &arguments.recording;
+    let recording = match name.parse() {
+        Ok(id) if !Path::new(name).is_file() => {
+            Recording::from_store(&*coding.store().await?, &id).await?
+        }
+        _ => Recording::from_file(name).await?,
+    };
+    let recording = recording.with_optional_tool(AskUser::NAME);
+    Ok(if arguments.ignore_prompt { recording.ignoring_prompt() } else { recording })
 }

@@ -2,14 +2,17 @@
 
 use crate::app::App;
 use crate::args::SessionsCommand;
+use crate::exit::usage_error;
 use crate::{json, output, prune, show, summary, text};
 use anyhow::{Result, bail};
 use futures_util::TryStreamExt;
+use minidsh::replay::{Recording, Redactor};
 use minidsh::session_api::{Listing, Record, SessionError, SessionId, Store};
 use minidsh::{report, session};
 use minidsh_coding::Coding;
 use minidsh_coding::sessions::{Head, newest_first};
 use serde_json::{Value, json};
+use std::path::Path;
 
 const PROMPT_COLUMNS: usize = 60;
 const LONG_COLUMNS: usize = 200;
@@ -26,6 +29,7 @@ pub(crate) async fn run(app: &App, command: SessionsCommand) -> Result<()> {
         SessionsCommand::Rewind { id, turn } => rewind(coding, &id, turn).await,
         SessionsCommand::Export { id, html, .. } => export(store, &id, html).await,
         SessionsCommand::Copy { id, to } => copy(coding, &id, &to).await,
+        SessionsCommand::Redact { id, patterns, to } => redact(store, &id, &patterns, &to).await,
         SessionsCommand::Delete { id } => Ok(coding.delete_session(&id).await?),
         SessionsCommand::Prune(arguments) => prune::prune(coding, arguments, app.flags.json).await,
     }
@@ -66,6 +70,34 @@ async fn export(store: &dyn Store, id: &SessionId, as_html: bool) -> Result<()> 
 async fn copy(coding: &Coding, id: &SessionId, destination: &str) -> Result<()> {
     for copied in coding.copy_session(id, destination).await? {
         output::print(format!("copied {}: {} records\n", copied.id, copied.records));
+    }
+    Ok(())
+}
+
+async fn redact(
+    store: &dyn Store,
+    id: &SessionId,
+    patterns: &[String],
+    folder: &Path,
+) -> Result<()> {
+    let mut redactor = Redactor::new();
+    for pattern in patterns {
+        redactor =
+            redactor.with_pattern(pattern).map_err(|error| usage_error(error.to_string()))?;
+    }
+    let redacted = redactor.write(&Recording::from_store(store, id).await?, folder).await?;
+    for file in &redacted.files {
+        output::print(text::plain(&format!("{}\n", file.display())));
+    }
+    text::warn(format_args!(
+        "texts replaced: {}; read the copy before you publish it",
+        redacted.secrets
+    ));
+    if redacted.media > 0 {
+        text::warn(format_args!(
+            "images and documents that were copied as they are: {}",
+            redacted.media
+        ));
     }
     Ok(())
 }

@@ -5,14 +5,15 @@ use crate::coding::Coding;
 use crate::error::CodingError;
 use crate::guards;
 use crate::home::Home;
+use crate::opening::Opening;
 use crate::protected::Protected;
 use crate::recorded_places::RecordedPlaces;
 use crate::settings::{Layers, SessionRole, Values};
 use minidsh::Builder;
-use minidsh::context::Context;
+use minidsh::context::{Context, Scope};
 use minidsh::eventbus::EventBus;
 use minidsh::fs_api::FileSystem;
-use minidsh::replay::{Recording, Replayed};
+use minidsh::replay::{Recording, Replayed, Update, Updated};
 use minidsh::session_api::{Event, Record, SessionId};
 use minidsh::tools_mcp::McpConfig;
 use std::path::{Path, PathBuf};
@@ -48,6 +49,64 @@ impl Coding {
         tools: ReplayTools,
         add_own_parts: impl FnOnce(Builder) -> Builder,
     ) -> Result<Replayed, CodingError> {
+        let (recording, scope) = self.prepare_replay(recording, tools, add_own_parts).await?;
+        Ok(recording.replay(&scope).await?)
+    }
+
+    /// Replays the file `recording`, and gives the update that it needs, or none if it passes. See
+    /// [`Recording::plan_update`].
+    ///
+    /// # Errors
+    ///
+    /// If the settings are wrong, or the recording cannot be replayed.
+    pub async fn plan_update(
+        &self,
+        recording: Recording,
+        prompts: Option<&[String]>,
+        add_own_parts: impl FnOnce(Builder) -> Builder,
+    ) -> Result<Option<Update>, CodingError> {
+        let (recording, scope) =
+            self.prepare_replay(recording, ReplayTools::Recorded, add_own_parts).await?;
+        Ok(recording.plan_update(&scope, prompts).await?)
+    }
+
+    /// Carries out an update with the real model and tools, in the usual workspace.
+    ///
+    /// The model, the permissions and all other settings are your own, and none is the recording's.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Update::run`]. The settings may be wrong too.
+    pub async fn update(
+        &self,
+        update: Update,
+        add_own_parts: impl FnOnce(Builder) -> Builder,
+    ) -> Result<Updated, CodingError> {
+        self.check_model()?;
+        let workspace = self.workspace()?;
+        let mut session = None;
+        let open = async |store, id: SessionId| {
+            session = Some(id.clone());
+            let mut opening = Opening::session(id).with_workspace(&workspace);
+            opening.role = SessionRole::Nothing;
+            let builder = add_own_parts(self.builder_for(opening).await?);
+            builder.context().provide(store);
+            builder.build().await
+        };
+        let updated = update.run(Some(&workspace), open).await;
+        // The session is in no store, so no one could rewind it or delete these later.
+        if let Some(session) = session {
+            self.home().checkpoints().delete(&session)?;
+        }
+        Ok(updated?)
+    }
+
+    async fn prepare_replay(
+        &self,
+        recording: Recording,
+        tools: ReplayTools,
+        add_own_parts: impl FnOnce(Builder) -> Builder,
+    ) -> Result<(Recording, Scope), CodingError> {
         let workspace = self.workspace_of(&recording)?;
         let layers = self.layers(&workspace)?;
         let policy = first_policy(&recording);
@@ -71,7 +130,7 @@ impl Coding {
                 recording.with_live_tools()
             }
         };
-        Ok(recording.replay(&scope).await?)
+        Ok((recording, scope))
     }
 
     /// The folder that the caller chose. Otherwise a stored session has its own, if that exists here,

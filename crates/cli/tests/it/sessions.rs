@@ -144,3 +144,24 @@ fn pruning_lists_first_and_spares_what_is_recent() {
     assert_eq!(desk.at("home/checkpoints").read_dir().unwrap().count(), 0);
     desk.minidsh(&["sessions", "prune", "--older-than", "30"]).is(2, "unit");
 }
+
+#[test]
+fn a_recording_is_made_redacted_and_updated_with_none_of_its_own_settings() {
+    let desk = Desk::new(["Mail first@example.invalid.", "new"].map(chat_says));
+    desk.write("project/AGENTS.md", "Use spaces.");
+    desk.minidsh(&["replay", "made.jsonl", "--update"]).is(2, "with --prompt it is recorded");
+    desk.minidsh(&["replay", "made.jsonl", "--update", "--prompt", "go"]).is(0, "tools really run");
+
+    desk.write("home/sessions/s.jsonl", desk.read("project/made.jsonl").unwrap());
+    desk.minidsh(&["sessions", "redact", "s", "--pattern", "(", "--to", "clean"]).is(2, "pattern");
+    // The second pattern leaves the copy with a URL that no request could go to.
+    let patterns = ["--pattern", r"\w+@example\.invalid", "--pattern", r"127\.0\.0\.1"];
+    let copy = desk.ok(&[&["sessions", "redact", "s", "--to", "clean"], &patterns[..]].concat());
+    assert_has(&desk.ok(&["replay", copy.trim()]), "Mail [redacted-");
+
+    desk.write("project/AGENTS.md", "Use tabs.");
+    desk.minidsh(&["replay", copy.trim()]).is(1, "+Use tabs.");
+    desk.minidsh(&["replay", copy.trim(), "--ignore-prompt"]).is(0, "");
+    desk.minidsh(&["replay", copy.trim(), "--update"]).is(0, "+new");
+    desk.minidsh(&["replay", copy.trim(), "--update"]).is(0, "is up to date");
+}

@@ -54,6 +54,8 @@ pub(crate) enum SessionRole {
     ModelOnly,
     /// For work that goes on: all of it, over everything but what the caller gives.
     Whole,
+    /// For a log that may come from anywhere: nothing. Its URL would be sent the user's key.
+    Nothing,
 }
 
 #[derive(Clone, PartialEq)]
@@ -178,6 +180,7 @@ impl Layers {
         }
         let next_above = match role {
             SessionRole::Whole => Source::Caller,
+            SessionRole::Nothing => return self,
             SessionRole::ModelOnly => {
                 policy.retain(|key, _| PROVIDER_KEYS.contains(&key.as_str()));
                 Source::Environment
