@@ -5,6 +5,7 @@ use crate::trial::{self, Trial, final_status};
 use crate::{Attempt, Case, EvalError, Results, TrialResult, TrialStatus};
 use futures_util::{StreamExt, stream};
 use minidsh::agent_api::InputStatus;
+use minidsh::report::Report;
 use minidsh::session_api::{SessionId, State};
 use minidsh::{BoxError, Builder};
 use std::path::PathBuf;
@@ -165,7 +166,9 @@ impl Eval {
         let Some((id, state)) = trial.find().await? else { return worked };
         let records = trial::read(&trial.store(), &id).await?;
         result.note_log(&id, &state);
-        fs::write(trial.folder.join("report.html"), minidsh::report::html(&records)?)?;
+        let subagents = trial::subagent_logs(&trial.store(), &records).await?;
+        let page = Report::with_subagents(&records, subagents.iter().map(Vec::as_slice))?.html();
+        fs::write(trial.folder.join("report.html"), page)?;
         worked?;
 
         match final_status(&state) {

@@ -120,17 +120,30 @@ pub(crate) async fn tools_called(
     store: &JsonlStore,
     records: &[Record],
 ) -> Result<Vec<String>, SessionError> {
+    let subagents = subagent_logs(store, records).await?;
     let mut names = Vec::new();
-    let mut logs = vec![records.to_vec()];
-    while let Some(log) = logs.pop() {
-        for record in log {
-            if let Some(link) = SubagentLink::from_event(&record.event) {
-                logs.push(read(store, &link.session.parse()?).await?);
-            }
-            if let Event::ToolCalled(call) = record.event {
-                names.push(call.name);
-            }
+    for record in records.iter().chain(subagents.iter().flatten()) {
+        if let Event::ToolCalled(call) = &record.event {
+            names.push(call.name.clone());
         }
     }
     Ok(names)
+}
+
+/// The logs of the subagents that `records` started, at any depth.
+pub(crate) async fn subagent_logs(
+    store: &JsonlStore,
+    records: &[Record],
+) -> Result<Vec<Vec<Record>>, SessionError> {
+    let links_in = |log: &[Record]| -> Vec<SubagentLink> {
+        log.iter().filter_map(|record| SubagentLink::from_event(&record.event)).collect()
+    };
+    let mut logs = Vec::new();
+    let mut unread = links_in(records);
+    while let Some(link) = unread.pop() {
+        let log = read(store, &link.session.parse()?).await?;
+        unread.extend(links_in(&log));
+        logs.push(log);
+    }
+    Ok(logs)
 }

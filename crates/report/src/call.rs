@@ -1,5 +1,6 @@
 //! All that the log says about one tool call.
 
+use crate::outline::Outline;
 use crate::words::{self, Labelled};
 use minidsh_session_api::{
     ApprovalDecision, ApprovalRequest, Event, Record, SubagentLink, ToolCalled, ToolResult,
@@ -52,11 +53,24 @@ pub(crate) struct Call<'a> {
     pub(crate) result: Option<Logged<'a, ToolResult>>,
     /// The last thing outside the session that it waited for.
     pub(crate) waited_for: Option<String>,
+    /// The session that a [`SubagentLink`] names, which is known before the call has a result.
+    linked_session: Option<&'a str>,
+    /// The subagent that it started, if the report has that log.
+    pub(crate) subagent: Option<Box<Outline<'a>>>,
 }
 
 impl<'a> Call<'a> {
     pub(crate) fn new(seq: u64, called: &'a ToolCalled) -> Self {
-        Call { seq, called, approvals: Vec::new(), start: None, result: None, waited_for: None }
+        Call {
+            seq,
+            called,
+            approvals: Vec::new(),
+            start: None,
+            result: None,
+            waited_for: None,
+            linked_session: None,
+            subagent: None,
+        }
     }
 
     /// The id of the call that `event` is about.
@@ -67,6 +81,7 @@ impl<'a> Call<'a> {
             | Event::ToolStart(ToolStart { id, .. })
             | Event::ToolSuspend(ToolSuspend { id, .. })
             | Event::ToolResult(ToolResult { id, .. }) => Some(SubagentLink::outer_id(id)),
+            Event::Custom(link) if link.name == SubagentLink::NAME => link.data["call"].as_str(),
             _ => None,
         }
     }
@@ -100,6 +115,7 @@ impl<'a> Call<'a> {
                 }
                 _ => {}
             },
+            Event::Custom(link) => self.linked_session = link.data["session"].as_str(),
             Event::ToolResult(result) => self.result = Some(Logged::new(record, result)),
             _ => {}
         }
@@ -170,7 +186,7 @@ impl<'a> Call<'a> {
 
     /// The session of the subagent that it started.
     pub(crate) fn child_session(&self) -> Option<&'a str> {
-        self.meta_text(SubagentLink::META_KEY)
+        self.linked_session.or_else(|| self.meta_text(SubagentLink::META_KEY))
     }
 
     /// What the person was shown for `approval`, unless the result's diff repeats it.

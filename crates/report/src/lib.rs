@@ -26,6 +26,9 @@
 //! # Ok::<(), minidsh_report::session_api::SessionError>(())
 //! ```
 //!
+//! A [`Report`] also takes the logs of subagents, [explains](Report::explain) where the money went,
+//! and writes the [trajectory format](Report::atif) of other tools.
+//!
 //! All that a user, a model or a tool wrote stays text: its markup is never rendered, and its control
 //! characters are spelled out. The size of a page is proportional to that of its log.
 //!
@@ -34,23 +37,28 @@
 //! - Nothing is redacted. A report holds the prompts, the files that were read and the output of
 //!   commands.
 //! - The log and the page are both held in memory.
-//! - A subagent has a log of its own, and so needs a report of its own.
 
+mod atif;
+mod bill;
 mod call;
+mod explain;
 mod html;
 mod markdown;
 mod note;
 mod outline;
 mod parts;
 mod reader;
+mod report;
+mod standing;
 mod step;
 mod summary;
 mod views;
 mod words;
 
+pub use explain::Explanation;
 pub use minidsh_session_api as session_api;
+pub use report::Report;
 
-use minidsh_message::escape;
 use minidsh_session_api::{Record, SessionError};
 
 /// Renders a whole log as an HTML page that loads nothing from outside.
@@ -63,10 +71,7 @@ use minidsh_session_api::{Record, SessionError};
 /// Fails if a record cannot follow those before it, such as the end of a step that never started.
 /// The error names the record. A log that ends in the middle of a turn is no error.
 pub fn html(records: &[Record]) -> Result<String, SessionError> {
-    let outline = reader::read(records)?;
-    let page = html::page(&outline).into_string();
-    // The whole page is escaped at once, so that no field can be forgotten.
-    Ok(escape::visible(&page))
+    Ok(Report::new(records)?.html())
 }
 
 /// Renders a whole log as CommonMark, with all of the log's text in code blocks and code spans.
@@ -75,7 +80,5 @@ pub fn html(records: &[Record]) -> Result<String, SessionError> {
 ///
 /// Fails as [`html`] does.
 pub fn markdown(records: &[Record]) -> Result<String, SessionError> {
-    let outline = reader::read(records)?;
-    let page = markdown::page(&outline);
-    Ok(escape::visible(&page))
+    Ok(Report::new(records)?.markdown())
 }

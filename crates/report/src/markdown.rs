@@ -3,9 +3,11 @@
 //! The log's words enter it only through `code_span` and `code_block`, which they cannot break out of.
 
 use crate::call::{Approval, Call};
+use crate::explain::Explanation;
 use crate::note::Note;
 use crate::outline::{Item, Outline};
 use crate::parts::{Part, parts};
+use crate::standing::Standing;
 use crate::step::Step;
 use crate::{summary, words};
 use minidsh_message::Block;
@@ -15,12 +17,15 @@ use serde_json::json;
 pub(crate) fn page(outline: &Outline) -> String {
     let mut page = Page::default();
     page.summary(outline);
+    page.standing(&Standing::of(outline));
     for item in &outline.items {
         page.item(outline, item);
     }
     if outline.has_open_turn() {
         page.paragraph("*The turn is still open*");
     }
+    page.paragraph("## Where the money went");
+    page.code_block("text", &Explanation::of(outline).to_string());
     page.markdown
 }
 
@@ -40,6 +45,12 @@ impl Page {
             list.push(format!("- {}: {}", total.label, total.text));
         }
         self.paragraph(list.join("\n"));
+    }
+
+    fn standing(&mut self, standing: &Standing) {
+        self.paragraph(format!("**{}**", standing.headline));
+        self.code_block("text", &standing.details.join("\n"));
+        self.labelled_block("To go on", "sh", &standing.commands.join("\n"));
     }
 
     fn item(&mut self, outline: &Outline, item: &Item) {
@@ -105,6 +116,9 @@ impl Page {
         if let Some(what) = &call.waited_for {
             self.labelled_block("Waited for", "text", what);
         }
+        if let Some(subagent) = &call.subagent {
+            self.subagent(subagent);
+        }
         if let Some(diff) = call.diff() {
             self.code_block("diff", diff);
         }
@@ -115,11 +129,23 @@ impl Page {
         }
     }
 
+    fn subagent(&mut self, subagent: &Outline) {
+        let id = code_span(subagent.session_id());
+        self.paragraph(format!("*The calls of its subagent* {id}"));
+        for call in subagent.steps().flat_map(|step| &step.calls) {
+            self.call(call);
+        }
+        self.paragraph(format!("*End of the subagent* {id}"));
+    }
+
     fn approval<'a>(&mut self, call: &Call<'a>, approval: &Approval<'a>) {
         let request = approval.request;
         let tool = code_span(&request.name);
-        let reason = code_span(&request.reason);
-        self.paragraph(format!("**{}**: {tool} {reason}", approval.verdict()));
+        let mut line = format!("**{}**: {tool}", approval.verdict());
+        if !request.reason.is_empty() {
+            line += &format!(", asked because {}", code_span(&request.reason));
+        }
+        self.paragraph(line);
         if request.args != call.called.args {
             self.labelled_block("Arguments shown", "json", &words::json(&request.args));
         }
@@ -188,9 +214,7 @@ impl Page {
 /// Such as `5 messages sent · 4,310 in, 42% cached, 184 out · 6.4 s`.
 fn step_facts(step: &Step) -> String {
     let mut facts = vec![format!("{} sent", words::count(step.request.message_count, "message"))];
-    if step.reply.is_some() {
-        facts.push(words::tokens(step.usage()));
-    }
+    facts.extend(step.spending());
     facts.push(words::elapsed(step.start_time, step.end_time));
     if let Some(shortfall) = step.shortfall() {
         facts.push(shortfall.to_owned());

@@ -1,9 +1,13 @@
 //! The records that are neither a message nor a call, in words.
 
 use crate::words::{Labelled, count, json, tokens};
-use minidsh_session_api::{Edit, Event, InputQueued, ModelCall, Record, SurfaceReplace};
+use minidsh_session_api::{
+    Edit, Event, InputQueued, ModelCall, Record, SubagentLink, SurfaceReplace,
+};
 
 pub(crate) struct Note {
+    /// What links to it point at, if any do.
+    pub(crate) anchor: Option<String>,
     /// Our own words.
     pub(crate) title: String,
     /// The log's words, such as a name, which follow the title.
@@ -28,7 +32,12 @@ impl Note {
                 .about(&cancel.by)
                 .with("Detail", cancel.detail.as_deref().unwrap_or_default()),
             Event::ModelCall(call) => Note::model_call(call),
-            Event::SurfaceReplace(replace) => Note::compaction(replace),
+            Event::SurfaceReplace(replace) => Note::compaction(record.seq, replace),
+            Event::RequestContext(context) => Note::minor("Given for one request only, by")
+                .about(&context.source)
+                .with("Text", &context.content),
+            // The call's card shows it.
+            Event::Custom(_) if SubagentLink::from_event(&record.event).is_some() => return None,
             Event::Custom(custom) => {
                 Note::minor("Noted").about(&custom.name).with("Data", json(&custom.data))
             }
@@ -62,15 +71,22 @@ impl Note {
             .with("Error", error.unwrap_or_default())
     }
 
-    fn compaction(replace: &SurfaceReplace) -> Note {
+    fn compaction(seq: u64, replace: &SurfaceReplace) -> Note {
         let edit_count = count(replace.edits.len(), "edit");
         let mut note = Note::major(format!("Context compacted, in {edit_count}"));
+        note.anchor = Some(format!("compaction-{seq}"));
         note.details = replace.edits.iter().map(describe_edit).collect();
         note
     }
 
     fn minor(title: impl Into<String>) -> Note {
-        Note { title: title.into(), subject: None, details: Vec::new(), is_major: false }
+        Note {
+            anchor: None,
+            title: title.into(),
+            subject: None,
+            details: Vec::new(),
+            is_major: false,
+        }
     }
 
     fn major(title: impl Into<String>) -> Note {

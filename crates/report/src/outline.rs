@@ -1,5 +1,6 @@
 //! A log as turns and steps: what both kinds of page are drawn from.
 
+use crate::explain::Compaction;
 use crate::note::Note;
 use crate::step::Step;
 use crate::views::Views;
@@ -13,6 +14,7 @@ pub(crate) struct Outline<'a> {
     /// In the log's order, except that a step comes after all that led up to its request.
     pub(crate) items: Vec<Item<'a>>,
     pub(crate) views: Views,
+    pub(crate) compactions: Vec<Compaction>,
     /// The records that rewinds have undone, in ascending order.
     pub(crate) undone: Vec<RangeInclusive<u64>>,
 }

@@ -1,13 +1,38 @@
 //! Reads a log, record by record, into an outline.
 
+use crate::bill::Bill;
+use crate::explain::{Compaction, Window};
 use crate::note::Note;
 use crate::outline::{Ending, Item, Outline, Turn};
 use crate::step::{Request, Step};
 use crate::views::Views;
-use minidsh_session_api::{Event, Record, SessionError, State, TurnStart, USER, UserMessage};
+use minidsh_session_api::{
+    Event, Record, SessionConfig, SessionError, State, TurnStart, USER, UserMessage,
+};
+use std::collections::HashMap;
+use std::mem;
 use std::ops::RangeInclusive;
 
-pub(crate) fn read(records: &[Record]) -> Result<Outline<'_>, SessionError> {
+/// Reads a log, and puts the outline of each subagent under the call that started it.
+///
+/// A log is taken out of `subagents` when it is used, so links that lead in a circle end.
+pub(crate) fn read_family<'a>(
+    records: &'a [Record],
+    subagents: &mut HashMap<&'a str, &'a [Record]>,
+) -> Result<Outline<'a>, SessionError> {
+    let mut outline = read(records)?;
+    for item in &mut outline.items {
+        let Item::Step(step) = item else { continue };
+        for call in &mut step.calls {
+            if let Some(log) = call.child_session().and_then(|id| subagents.remove(id)) {
+                call.subagent = Some(Box::new(read_family(log, subagents)?));
+            }
+        }
+    }
+    Ok(outline)
+}
+
+fn read(records: &[Record]) -> Result<Outline<'_>, SessionError> {
     let mut reader = Reader::default();
     // The reader needs the state after each record, and `fold` shows the state before each. So the
     // reader stays one record behind, and gets the last one when the fold is done.
@@ -16,16 +41,20 @@ pub(crate) fn read(records: &[Record]) -> Result<Outline<'_>, SessionError> {
         if let Some(record) = records[..applied].last() {
             reader.follow(record, state);
         }
+        if let Some(Event::SurfaceReplace(_)) = records.get(applied).map(|next| &next.event) {
+            reader.before_compaction = Some(Window::of(state));
+        }
     };
     let state = State::fold(records, |state, _| follow_last(state))?;
     follow_last(&state);
 
     reader.end_step();
+    reader.bill_the_rest();
     for input in state.queue() {
         reader.items.push(Item::Note(Note::unclaimed(input)));
     }
-    let Reader { items, views, .. } = reader;
-    Ok(Outline { records, state, items, views, undone: undone_ranges(records) })
+    let Reader { items, views, compactions, .. } = reader;
+    Ok(Outline { records, state, items, views, compactions, undone: undone_ranges(records) })
 }
 
 #[derive(Default)]
@@ -39,6 +68,18 @@ struct Reader<'a> {
     header_count: usize,
     /// Whether there has been a compaction that no step is marked with yet.
     has_new_compaction: bool,
+    /// Likewise for a rewind.
+    has_new_rewind: bool,
+    config: Option<&'a SessionConfig>,
+    /// What has been spent since the last step ended.
+    bill: Bill,
+    /// The session's cost before the next record.
+    cost: f64,
+    /// What was in the window, if the next record is a compaction.
+    before_compaction: Option<Window>,
+    /// What requests that were no step have cost since the last reply or compaction.
+    summary_cost: f64,
+    compactions: Vec<Compaction>,
 }
 
 impl<'a> Reader<'a> {
@@ -52,7 +93,14 @@ impl<'a> Reader<'a> {
         }
 
         self.views.follow(record, state.surface());
+        let cost = state.spent().cost - self.cost;
+        self.cost = state.spent().cost;
+        self.bill.follow(&record.event, cost);
         match &record.event {
+            Event::SessionConfig(config) => self.config = Some(config),
+            Event::SessionRewind(_) => self.has_new_rewind = true,
+            Event::ModelCall(_) => self.summary_cost += cost,
+            Event::AssistantMessage(_) => self.summary_cost = 0.0,
             Event::TurnStart(start) => self.start_turn(record, start, state),
             Event::TurnEnd(end) => self.items.push(Item::Ending(Ending::of(end))),
             Event::StepStart(_) => {
@@ -65,7 +113,7 @@ impl<'a> Reader<'a> {
                 self.header_count += 1;
                 self.items.push(Item::Header(header));
             }
-            Event::SurfaceReplace(_) => self.has_new_compaction = true,
+            Event::SurfaceReplace(_) => self.add_compaction(record.seq, state),
             _ => {}
         }
         if let Some(note) = Note::of(record) {
@@ -95,6 +143,14 @@ impl<'a> Reader<'a> {
         self.items.push(Item::Input { seq, message });
     }
 
+    fn add_compaction(&mut self, seq: u64, state: &State) {
+        self.has_new_compaction = true;
+        if let Some(before) = self.before_compaction.take() {
+            let cost = mem::take(&mut self.summary_cost);
+            self.compactions.push(Compaction::new(seq, &before, state, cost));
+        }
+    }
+
     /// A note that follows a step's reply is shown inside that step. Any other stands by itself.
     fn add_note(&mut self, note: Note) {
         match &mut self.open_step {
@@ -113,17 +169,25 @@ impl<'a> Reader<'a> {
                 message_count: self.views.message_count(),
                 context_window: state.config().context_window,
             };
-            if self.has_new_compaction {
-                step.follows_compaction = true;
-                self.has_new_compaction = false;
-            }
+            step.config = self.config;
+            step.follows_compaction |= mem::take(&mut self.has_new_compaction);
+            step.follows_rewind |= mem::take(&mut self.has_new_rewind);
         }
         step.follow(record);
     }
 
     fn end_step(&mut self) {
-        if let Some(step) = self.open_step.take() {
+        if let Some(mut step) = self.open_step.take() {
+            step.bill = mem::take(&mut self.bill);
             self.items.push(Item::Step(step));
+        }
+    }
+
+    /// Puts what was spent after the last step, as on a last summary, on that step's bill.
+    fn bill_the_rest(&mut self) {
+        let last_step = self.items.iter_mut().rfind(|item| matches!(item, Item::Step(_)));
+        if let Some(Item::Step(step)) = last_step {
+            step.bill.add(self.bill);
         }
     }
 }

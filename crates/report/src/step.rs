@@ -1,9 +1,11 @@
 //! All that the log says about one step: a request to the model, its reply, and the reply's calls.
 
+use crate::bill::Bill;
 use crate::call::{Call, Logged};
 use crate::note::Note;
+use crate::words;
 use minidsh_llm_api::{ModelError, StopReason, Usage};
-use minidsh_session_api::{AssistantMessage, Event, Record};
+use minidsh_session_api::{AssistantMessage, Event, Record, RequestContext, SessionConfig};
 
 /// What a step's request was made of.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +27,14 @@ pub(crate) struct Step<'a> {
     pub(crate) end_time: u64,
     /// Whether the conversation was compacted since the request before this one.
     pub(crate) follows_compaction: bool,
+    /// Likewise for a rewind.
+    pub(crate) follows_rewind: bool,
     pub(crate) request: Request,
+    /// What plugins gave the model for this request only.
+    pub(crate) context: Vec<&'a RequestContext>,
+    /// The settings in force, which hold the prices.
+    pub(crate) config: Option<&'a SessionConfig>,
+    pub(crate) bill: Bill,
     pub(crate) reply: Option<Logged<'a, AssistantMessage>>,
     pub(crate) error: Option<&'a ModelError>,
     pub(crate) calls: Vec<Call<'a>>,
@@ -41,7 +50,11 @@ impl<'a> Step<'a> {
             start_time: start.time,
             end_time: start.time,
             follows_compaction: false,
+            follows_rewind: false,
             request: Request::default(),
+            context: Vec::new(),
+            config: None,
+            bill: Bill::default(),
             reply: None,
             error: None,
             calls: Vec::new(),
@@ -54,6 +67,7 @@ impl<'a> Step<'a> {
         self.end_time = record.time;
         match &record.event {
             Event::AssistantMessage(reply) => self.reply = Some(Logged::new(record, reply)),
+            Event::RequestContext(context) => self.context.push(context),
             Event::RequestError(failed) => self.error = Some(&failed.error),
             Event::ToolCalled(called) => self.calls.push(Call::new(record.seq, called)),
             event => {
@@ -77,6 +91,15 @@ impl<'a> Step<'a> {
             Some(reply) => reply.event.usage,
             None => Usage::default(),
         }
+    }
+
+    /// Such as `4,310 in, 42% cached, 184 out` and `cost 0.0310`.
+    pub(crate) fn spending(&self) -> Vec<String> {
+        let mut facts = self.bill.facts();
+        if self.reply.is_some() {
+            facts.insert(0, words::tokens(self.usage()));
+        }
+        facts
     }
 
     /// Why its reply is missing or incomplete, if it is.

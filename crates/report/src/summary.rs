@@ -46,7 +46,7 @@ pub(crate) fn totals(outline: &Outline) -> Vec<Labelled> {
     ];
     // Without prices the cost is zero, which would read as free.
     if spent.cost > 0.0 {
-        totals.push(Labelled::new("Cost", format!("{:.4}", spent.cost)));
+        totals.push(Labelled::new("Cost", words::money(spent.cost)));
     }
     totals
 }

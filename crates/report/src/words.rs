@@ -8,7 +8,7 @@ const EXCERPT_CHARS: usize = 120;
 
 // In milliseconds, as the log's times are.
 const SECOND: u64 = 1000;
-const MINUTE: u64 = 60 * SECOND;
+pub(crate) const MINUTE: u64 = 60 * SECOND;
 const HOUR: u64 = 60 * MINUTE;
 
 /// A text under a label.
@@ -43,6 +43,11 @@ pub(crate) fn number(n: u64) -> String {
     format!("{},{:03}", number(n / 1000), n % 1000)
 }
 
+/// Such as `0.0310`. A log does not name its currency.
+pub(crate) fn money(amount: f64) -> String {
+    format!("{amount:.4}")
+}
+
 /// Such as `1 step` or `2 steps`.
 pub(crate) fn count(n: usize, noun: &str) -> String {
     let plural = if n == 1 { "" } else { "s" };
@@ -66,12 +71,14 @@ pub(crate) fn elapsed(from: u64, to: u64) -> String {
 
 /// Such as `2026-09-21 14:13 UTC`, for milliseconds since 1970.
 pub(crate) fn date(ms: u64) -> String {
-    if let Ok(ms) = i64::try_from(ms)
-        && let Ok(time) = Timestamp::from_millisecond(ms)
-    {
-        return time.strftime("%F %R UTC").to_string();
+    match timestamp(ms) {
+        Some(time) => time.strftime("%F %R UTC").to_string(),
+        None => "an unknown time".into(),
     }
-    "an unknown time".into()
+}
+
+pub(crate) fn timestamp(ms: u64) -> Option<Timestamp> {
+    Timestamp::from_millisecond(ms.try_into().ok()?).ok()
 }
 
 /// The share of the input that was read from a cache, such as `68%`.

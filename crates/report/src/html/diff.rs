@@ -14,7 +14,7 @@ pub(super) fn diff(label: &str, diff: &str) -> Markup {
     let is_short = diff.lines().count() <= MAX_OPEN_LINES;
     html! {
         details open[is_short] {
-            summary { (label) " " (tally(diff)) }
+            summary { (label) " " (tally(&[diff])) }
             div.mono.diff {
                 @for line in hunk_lines(diff) {
                     div class=(line_class(line)) { (line) }
@@ -24,10 +24,11 @@ pub(super) fn diff(label: &str, diff: &str) -> Markup {
     }
 }
 
-/// Such as `+3 −1`.
-pub(super) fn tally(diff: &str) -> Markup {
-    let added = hunk_lines(diff).filter(|line| line.starts_with('+')).count();
-    let removed = hunk_lines(diff).filter(|line| line.starts_with('-')).count();
+/// Such as `+3 −1`, for all the `diffs` together.
+pub(super) fn tally(diffs: &[&str]) -> Markup {
+    let lines = || diffs.iter().flat_map(|diff| hunk_lines(diff));
+    let added = lines().filter(|line| line.starts_with('+')).count();
+    let removed = lines().filter(|line| line.starts_with('-')).count();
     html! {
         span.tally { ins { "+" (added) } " " del { "−" (removed) } }
     }

@@ -4,11 +4,14 @@ mod chart;
 mod contents;
 mod diff;
 mod lanes;
+mod overview;
 mod request;
 mod step;
 mod text;
 
+use crate::explain::Explanation;
 use crate::outline::{Item, Outline};
+use crate::standing::Standing;
 use crate::summary;
 use crate::words::{self, Labelled};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -39,8 +42,10 @@ pub(crate) fn page(outline: &Outline) -> Markup {
                     p.label { "minidsh session " code { (outline.session_id()) } }
                     h1 { (title) }
                     dl.facts { (definitions(&summary::facts(outline))) }
+                    (overview::standing(&Standing::of(outline)))
                     dl.totals { (definitions(&summary::totals(outline))) }
                     (chart::chart(outline))
+                    (overview::explanation(&Explanation::of(outline)))
                 }
                 nav { (contents::contents(outline)) }
                 main {
@@ -51,7 +56,8 @@ pub(crate) fn page(outline: &Outline) -> Markup {
                         p.end.unfinished { "The turn is still open" }
                     }
                 }
-                (request::viewer(outline))
+                (request::templates(outline))
+                (request::dialog())
                 script { (PreEscaped(script)) }
             }
         }

@@ -3,14 +3,22 @@
 // earlier one, so this replays the changes that lead to the step's.
 "use strict";
 {
+  const SCROLL_KEYS = ["PageDown", "PageUp", "Home", "End", "ArrowDown", "ArrowUp"];
+
   /** @type {(selector: string) => HTMLElement} */
   const one = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
   /** @type {(id: string) => HTMLTemplateElement | null} */
   const template = (id) => document.querySelector(`template#${id}`);
-  const dialog = /** @type {HTMLDialogElement} */ (one("dialog"));
-  const steps = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-step]"))];
+  /** @type {(id: string) => Node | string} */
+  const copyOf = (id) => template(id)?.content.cloneNode(true) ?? "";
   /** @type {(message: Element) => number} */
   const seq = (message) => Number(message.getAttribute("data-seq"));
+  // Looked up each time, since a live page gains steps.
+  /** @type {() => HTMLElement[]} */
+  const stepButtons = () => Array.from(document.querySelectorAll("[data-step]"));
+
+  const dialog = /** @type {HTMLDialogElement} */ (one("dialog"));
+  const request = one("#request");
 
   /** @type {(version: string | undefined) => Element[]} */
   const conversation = (version) => {
@@ -31,14 +39,16 @@
 
   /** @type {(at: number) => void} */
   const show = (at) => {
+    const steps = stepButtons();
     const { step, header, view } = steps[at].dataset;
     const messages = conversation(view);
     const before = new Set(conversation(steps[at - 1]?.dataset.view));
-    const request = one("#request");
-    request.replaceChildren(template(`header-${header}`)?.content.cloneNode(true) ?? "");
+    request.replaceChildren(copyOf(`header-${header}`));
     for (const message of messages) {
       request.appendChild(document.importNode(message, true)).classList.toggle("new", !before.has(message));
     }
+    request.append(copyOf(`context-${step}`));
+
     const fresh = messages.filter((message) => !before.has(message)).length;
     const count = `${messages.length} message${messages.length === 1 ? "" : "s"}`;
     one("#request-title").textContent = `Step ${step}: ${count}, ${fresh} new`;
@@ -50,7 +60,16 @@
     request.scrollTop = 0;
   };
 
-  steps.forEach((button, at) => (button.onclick = () => show(at)));
+  document.addEventListener("click", (event) => {
+    const at = stepButtons().indexOf(/** @type {HTMLElement} */ (event.target));
+    if (at >= 0) show(at);
+  });
   one("#close").onclick = () => dialog.close();
-  dialog.onclick = (event) => void (event.target === dialog && dialog.close());
+  dialog.onclick = (event) => {
+    if (event.target === dialog) dialog.close();
+  };
+  // A key scrolls what has the focus, which may be a button of the dialog's head.
+  dialog.onkeydown = (event) => {
+    if (SCROLL_KEYS.includes(event.key)) request.focus();
+  };
 }

@@ -3,6 +3,7 @@
 use super::text;
 use crate::outline::Outline;
 use crate::parts::parts;
+use crate::step::Step;
 use crate::views::{Entry, View};
 use crate::words;
 use maud::{Markup, html};
@@ -10,16 +11,24 @@ use minidsh_message::{Role, ToolCall};
 use minidsh_session_api::RequestHeader;
 use serde_json::json;
 
-pub(super) fn viewer(outline: &Outline) -> Markup {
+pub(super) fn dialog() -> Markup {
     html! {
         dialog aria-labelledby="request-title" {
             div.head {
                 h2 #request-title {}
                 button #earlier { "← Earlier" }
                 button #later { "Later →" }
-                button #close autofocus { "Close" }
+                button #close { "Close" }
             }
-            div #request {}
+            div #request tabindex="0" autofocus {}
+        }
+    }
+}
+
+pub(super) fn templates(outline: &Outline) -> Markup {
+    html! {
+        @for step in outline.steps().filter(|step| !step.context.is_empty()) {
+            (context_template(step))
         }
         @for (index, header) in outline.headers().enumerate() {
             (header_template(index + 1, header))
@@ -44,6 +53,21 @@ fn header_template(number: usize, header: &RequestHeader) -> Markup {
             }
             @if !header.system.is_empty() {
                 div.message.system { p.label { "system" } div.mono { (header.system) } }
+            }
+        }
+    }
+}
+
+fn context_template(step: &Step) -> Markup {
+    html! {
+        template id={ "context-" (step.number) } {
+            @for context in &step.context {
+                div.message.user {
+                    p.label { "user · for this request only, from " (context.source) }
+                    @for part in parts(&context.content, &context.blocks) {
+                        (text::verbatim(&part))
+                    }
+                }
             }
         }
     }

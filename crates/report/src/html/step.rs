@@ -3,6 +3,7 @@
 use super::lanes::lanes;
 use super::{diff, text};
 use crate::call::{Approval, Call};
+use crate::outline::Outline;
 use crate::parts::{Part, parts};
 use crate::step::Step;
 use crate::words;
@@ -24,7 +25,9 @@ pub(super) fn step(step: &Step, is_undone: bool) -> Markup {
             }
             @for group in step.concurrent_groups() {
                 div.calls {
-                    @for call in group { (call_card(call)) }
+                    @for call in group {
+                        article.call id={ "call-" (call.seq) } { (call_card(call)) }
+                    }
                 }
             }
             @for note in &step.notes {
@@ -41,7 +44,7 @@ fn heading(step: &Step) -> Markup {
             h3 { "Step " (step.number) }
             span.dim {
                 (words::elapsed(step.start_time, step.end_time))
-                @if has_reply { " · " (words::tokens(step.usage())) }
+                @for fact in step.spending() { " · " (fact) }
             }
             @if let Some(shortfall) = step.shortfall() {
                 span.pill.error { (shortfall) }
@@ -57,32 +60,58 @@ fn heading(step: &Step) -> Markup {
 fn call_card(call: &Call) -> Markup {
     let outcome = call.outcome();
     html! {
-        article.call id={ "call-" (call.seq) } {
-            details.what {
-                summary {
-                    b { (call.called.name) }
-                    code { (call.subject()) }
-                    span class={ "pill " (outcome) } { (outcome.replace('_', " ")) }
+        details.what {
+            summary {
+                b { (call.called.name) }
+                code { (call.subject()) }
+                span class={ "pill " (outcome) } { (outcome.replace('_', " ")) }
+            }
+            @for arguments in call.arguments() {
+                p.label { (arguments.label) }
+                div.mono { (arguments.text) }
+            }
+        }
+        @for approval in &call.approvals {
+            (approval_box(call, approval))
+        }
+        @if let Some(what) = &call.waited_for {
+            p.dim { "Waited for " (what) }
+        }
+        @if let Some(outline) = &call.subagent {
+            (subagent(outline))
+        }
+        @if let Some(change) = call.diff() {
+            (diff::diff("Diff", change))
+        }
+        @if let Some(result) = &call.result {
+            (result_parts(result.event))
+        }
+        @if let Some(child) = call.child_session() {
+            p.dim { "Its own log is session " code { (child) } }
+        }
+    }
+}
+
+/// A subagent's replies and calls, folded. They have no ids, which would clash with the parent's.
+fn subagent(outline: &Outline) -> Markup {
+    let call_count = outline.steps().map(|step| step.calls.len()).sum();
+    html! {
+        details.subagent {
+            summary {
+                "Its subagent: " (words::count(call_count, "call"))
+                " in " (words::count(outline.steps().count(), "step"))
+                " · " (words::tokens(outline.state.spent().usage))
+            }
+            @for step in outline.steps() {
+                @if let Some(reply) = &step.reply {
+                    (text::prose(&reply.event.content, &reply.event.blocks))
                 }
-                @for arguments in call.arguments() {
-                    p.label { (arguments.label) }
-                    div.mono { (arguments.text) }
+                @if let Some(error) = step.error {
+                    div.text.failure { (error) }
                 }
-            }
-            @for approval in &call.approvals {
-                (approval_box(call, approval))
-            }
-            @if let Some(what) = &call.waited_for {
-                p.dim { "Waited for " (what) }
-            }
-            @if let Some(change) = call.diff() {
-                (diff::diff("Diff", change))
-            }
-            @if let Some(result) = &call.result {
-                (result_parts(result.event))
-            }
-            @if let Some(child) = call.child_session() {
-                p.dim { "Its own log is session " code { (child) } }
+                @for call in &step.calls {
+                    article.call { (call_card(call)) }
+                }
             }
         }
     }
@@ -107,7 +136,7 @@ fn approval_box<'a>(call: &Call<'a>, approval: &Approval<'a>) -> Markup {
             p {
                 b { (approval.verdict()) }
                 @if is_a_subagents { " · a subagent's " code { (request.name) } }
-                @if !request.reason.is_empty() { span.dim { " · " (request.reason) } }
+                @if !request.reason.is_empty() { span.dim { " · asked because " (request.reason) } }
             }
             @if let Some(remark) = approval.remark() {
                 q.text { (remark) }

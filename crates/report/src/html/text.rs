@@ -66,10 +66,10 @@ pub(super) fn note(note: &Note) -> Markup {
         @if let Some(subject) = &note.subject { " " code { (subject) } }
     };
     if note.details.is_empty() {
-        return html! { p.note.weighty[note.is_major] { (title) } };
+        return html! { p.note.weighty[note.is_major] id=[&note.anchor] { (title) } };
     }
     html! {
-        details.note.weighty[note.is_major] {
+        details.note.weighty[note.is_major] id=[&note.anchor] {
             summary { (title) }
             @for detail in &note.details {
                 p.label { (detail.label) }

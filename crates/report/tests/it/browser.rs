@@ -173,6 +173,34 @@ fn the_page_is_laid_out_to_be_read() {
     assert_eq!(seen, expected);
 }
 
+#[test]
+#[ignore = "needs chromium"]
+fn the_page_serves_a_phone_and_a_keyboard() {
+    let seen = inspect(
+        &stories::bug_fix(),
+        r##"frame.width = 390;
+        const page = frame.contentDocument;
+        const nav = all("nav")[0], bar = all("svg a")[0];
+        const seen = {
+            files_in_sight: nav.scrollHeight <= nav.clientHeight && all("nav .file").length > 0,
+            rewound_opacity: getComputedStyle(all(".step.undone")[0]).opacity,
+        };
+        bar.focus();
+        seen.chart_outline = getComputedStyle(bar).outlineStyle;
+        all("[data-step]")[0].click();
+        all("#later")[0].focus();
+        all("#later")[0].dispatchEvent(new KeyboardEvent("keydown", {key: "PageDown", bubbles: true}));
+        seen.scrolled_by_keys = page.activeElement.id;
+        seen.page_behind = getComputedStyle(page.documentElement).overflowY;
+        return seen;"##,
+    );
+    let expected = json!({
+        "files_in_sight": true, "rewound_opacity": "1", "chart_outline": "none",
+        "scrolled_by_keys": "request", "page_behind": "hidden",
+    });
+    assert_eq!(seen, expected);
+}
+
 /// Saves a picture of `page` in `file`, and returns its bytes. To Chromium, scheme 0 is dark.
 fn screenshot(page: &str, file: &Path, scheme: u8) -> Vec<u8> {
     let destination = format!("--screenshot={}", file.display());

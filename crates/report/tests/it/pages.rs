@@ -239,7 +239,7 @@ fn a_rewind_that_is_itself_rewound_undoes_nothing() {
     let page = log.markdown();
 
     let turns: Vec<&str> = page.lines().filter(|line| line.starts_with("## ")).collect();
-    assert_eq!(turns, ["## Turn 1", "## Turn 2 (rewound)"]);
+    assert_eq!(turns, ["## Turn 1", "## Turn 2 (rewound)", "## Where the money went"]);
 }
 
 #[test]

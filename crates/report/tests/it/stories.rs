@@ -166,7 +166,8 @@ pub(crate) fn everywhere(text: &str) -> Log {
     let owned = || text.to_owned();
     let object = json!({text: text, "command": text});
     let model = ModelConfig::new(text, text);
-    let mut log = Log::new(text, text);
+    // Never a valid id, which would add the commands that go on.
+    let mut log = Log::new(&format!("/{text}"), text);
 
     log.add(SessionConfig::new().model(model.clone())).prompt(text);
     let blocks = [Block::text(text), Block::image(text, text), Block::image("image/png", text)];
