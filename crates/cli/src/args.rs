@@ -4,6 +4,7 @@ use crate::flags::SettingFlags;
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
 use serde_json::{Map, Value};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -85,6 +86,8 @@ pub(crate) enum Command {
     Sessions(SessionsCommand),
     /// Run a log again with today's prompt and tools, but no model
     Replay(Replay),
+    /// Score the agent on the cases of a TOML file
+    Eval(Eval),
     /// List the models that the provider offers, or with no provider the known ones
     Models,
     /// Show each setting, and where it came from
@@ -100,6 +103,26 @@ pub(crate) enum Command {
     #[cfg(feature = "temporal")]
     #[command(flatten)]
     Fleet(crate::fleet::FleetCommand),
+}
+
+#[derive(Args)]
+pub(crate) struct Eval {
+    pub(crate) file: PathBuf,
+    /// Keep the trials and the results here; a run goes on with what is there
+    #[arg(long, value_name = "FOLDER", default_value = "eval-results")]
+    pub(crate) out: PathBuf,
+    /// Try each case this often
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) repeat: u32,
+    /// Run this many trials at once
+    #[arg(long, value_name = "N", default_value = "4")]
+    pub(crate) jobs: NonZeroUsize,
+    /// Begin no trial once all together have cost this much
+    #[arg(long, value_name = "AMOUNT")]
+    pub(crate) max_total_cost: Option<f64>,
+    /// Set the results in this folder beside the new ones
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) compare: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -171,7 +194,12 @@ pub(crate) enum SessionsCommand {
         /// As Markdown
         #[arg(long, group = "format")]
         markdown: bool,
+        /// As a trajectory for Harbor and Terminal-Bench
+        #[arg(long, group = "format")]
+        atif: bool,
     },
+    /// Say what fills the window, why the prompt cache was missed, and what compactions dropped
+    Explain { id: SessionId },
     /// Copy a session and its subagents to another store, record for record
     Copy {
         id: SessionId,

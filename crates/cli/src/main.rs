@@ -9,6 +9,7 @@ mod approval;
 mod args;
 mod chat;
 mod doctor;
+mod eval;
 mod exit;
 mod flags;
 #[cfg(feature = "temporal")]
@@ -84,6 +85,7 @@ async fn dispatch(cli: Cli) -> Result<Status> {
             return submit::submit(&app, arguments).await;
         }
 
+        Command::Eval(arguments) => return eval::run(&app, arguments).await,
         Command::Doctor => return Ok(doctor::doctor(&app.coding, app.flags.json).await),
 
         // These either succeed or fail.

@@ -7,8 +7,9 @@ use crate::{json, output, prune, show, summary, text};
 use anyhow::{Result, bail};
 use futures_util::TryStreamExt;
 use minidsh::replay::{Recording, Redactor};
+use minidsh::report::Report;
+use minidsh::session;
 use minidsh::session_api::{Listing, Record, SessionError, SessionId, Store};
-use minidsh::{report, session};
 use minidsh_coding::Coding;
 use minidsh_coding::sessions::{Head, newest_first};
 use serde_json::{Value, json};
@@ -27,7 +28,14 @@ pub(crate) async fn run(app: &App, command: SessionsCommand) -> Result<()> {
         SessionsCommand::Verify { id } => verify(store, &id).await,
         SessionsCommand::Fork { id, turn } => fork(coding, store, &id, turn).await,
         SessionsCommand::Rewind { id, turn } => rewind(coding, &id, turn).await,
-        SessionsCommand::Export { id, html, .. } => export(store, &id, html).await,
+        SessionsCommand::Export { id, html: true, .. } => {
+            export(store, &id, |report| report.html()).await
+        }
+        SessionsCommand::Export { id, atif: true, .. } => {
+            export(store, &id, |report| format!("{:#}\n", report.atif())).await
+        }
+        SessionsCommand::Export { id, .. } => export(store, &id, |report| report.markdown()).await,
+        SessionsCommand::Explain { id } => explain(store, &id, app.flags.json).await,
         SessionsCommand::Copy { id, to } => copy(coding, &id, &to).await,
         SessionsCommand::Redact { id, patterns, to } => redact(store, &id, &patterns, &to).await,
         SessionsCommand::Delete { id } => Ok(coding.delete_session(&id).await?),
@@ -60,10 +68,20 @@ async fn rewind(coding: &Coding, id: &SessionId, turn: u64) -> Result<()> {
     Ok(())
 }
 
-async fn export(store: &dyn Store, id: &SessionId, as_html: bool) -> Result<()> {
+async fn export(store: &dyn Store, id: &SessionId, render: fn(&Report) -> String) -> Result<()> {
+    let logs = Recording::from_store(store, id).await?;
+    output::print(render(&Report::with_subagents(logs.records(), logs.subagents())?));
+    Ok(())
+}
+
+async fn explain(store: &dyn Store, id: &SessionId, as_json: bool) -> Result<()> {
     let records: Vec<Record> = session::decode(store.read(id, 1), 1).try_collect().await?;
-    let page = if as_html { report::html(&records)? } else { report::markdown(&records)? };
-    output::print(page);
+    let explanation = Report::new(&records)?.explain();
+    if as_json {
+        json::print_line(&json!(explanation));
+    } else {
+        output::print(format!("{explanation}\n"));
+    }
     Ok(())
 }
 

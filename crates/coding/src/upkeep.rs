@@ -91,6 +91,16 @@ impl Coding {
         self.delete_family(&family).await
     }
 
+    /// Deletes the checkpoints of a session that no one will rewind, such as one that was kept in a
+    /// store of your own.
+    ///
+    /// # Errors
+    ///
+    /// If they cannot be removed.
+    pub fn delete_checkpoints(&self, id: &SessionId) -> Result<(), CodingError> {
+        Ok(self.home().checkpoints().delete(id)?)
+    }
+
     pub(crate) async fn delete_family(&self, family: &[SessionId]) -> Result<(), CodingError> {
         let store = self.store().await?;
         for id in family {

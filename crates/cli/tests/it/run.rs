@@ -233,3 +233,20 @@ fn an_approval_can_edit_the_command() {
     assert_eq!(desk.read("project/who").unwrap(), "person\n");
     assert_eq!(desk.ok(&["replay", "s"]), "done\n");
 }
+
+#[test]
+fn an_eval_exits_by_its_cases_and_pays_for_each_trial_once() {
+    let desk = Desk::new([shell("echo new >> f"), chat_says("done")]);
+    let case = |check| format!("[[case]]\nname = 'a'\nprompt = 'go'\ncheck = '{check}'\n");
+    let eval = ["eval", "cases.toml", "--permissions", "all"];
+
+    desk.write("project/cases.toml", "[[case]]\nname = 1\n");
+    desk.minidsh(&eval).is(2, "cases.toml, line 2");
+    desk.write("project/cases.toml", case("grep -q old f"));
+    desk.minidsh(&eval).is(1, "");
+    desk.write("project/cases.toml", case("grep -q new f"));
+    assert_has(&desk.ok(&eval), "100% (21 to 100)");
+
+    assert_eq!(desk.provider.seen().len(), 2);
+    assert_eq!(desk.read("project/f"), None);
+}
