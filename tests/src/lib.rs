@@ -8,6 +8,7 @@ pub mod scenario;
 #[cfg(all(doctest, feature = "full"))]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/testing.md")]
 #[doc = include_str!("../../docs/plugins.md")]
 #[doc = include_str!("../../docs/service.md")]
 struct Docs;
