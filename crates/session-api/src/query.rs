@@ -1,5 +1,6 @@
 //! Asking a store for some of its sessions, a page at a time.
 
+use crate::summary::title_of;
 use crate::{SessionError, SessionId, SessionStatus, Summary};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
@@ -28,6 +29,10 @@ pub struct SessionQuery {
     pub since: Option<u64>,
     /// Only those last updated before this time.
     pub before: Option<u64>,
+    /// Only those whose id or title holds this text, which is in lower case.
+    pub search: Option<String>,
+    /// Only those that wait for a deadline.
+    pub needs_deadline: bool,
     /// Only those after this place in the list.
     pub after: Option<Cursor>,
     page_size: Option<usize>,
@@ -63,6 +68,18 @@ impl SessionQuery {
         SessionQuery { before: Some(time), ..self }
     }
 
+    /// Sets [`search`](Self::search). Letter case does not matter.
+    #[must_use]
+    pub fn containing(self, text: &str) -> Self {
+        SessionQuery { search: Some(title_of(text).to_lowercase()), ..self }
+    }
+
+    /// Sets [`needs_deadline`](Self::needs_deadline).
+    #[must_use]
+    pub fn with_a_deadline(self) -> Self {
+        SessionQuery { needs_deadline: true, ..self }
+    }
+
     /// Asks for the page that follows the one whose [`next`](SessionPage::next) this is.
     #[must_use]
     pub fn continued_at(self, next: Cursor) -> Self {
@@ -81,13 +98,19 @@ impl SessionQuery {
     }
 
     /// The page that it asks for, out of `candidates` in any order. This is for stores.
-    pub fn page_of(&self, mut candidates: Vec<Summary>) -> SessionPage {
-        candidates.retain(|summary| self.matches(summary));
-        candidates.sort_by_cached_key(|summary| Reverse(Cursor::at(summary)));
-        let has_more = candidates.len() > self.page_size();
-        candidates.truncate(self.page_size());
-        let next = candidates.last().filter(|_| has_more).map(Cursor::at);
-        SessionPage { sessions: candidates, next }
+    pub fn page_of<'a>(&self, candidates: impl IntoIterator<Item = &'a Summary>) -> SessionPage {
+        let mut found: Vec<&Summary> =
+            candidates.into_iter().filter(|summary| self.matches(summary)).collect();
+        let newest_first = |summary: &&'a Summary| Reverse((summary.updated, &summary.id));
+        let has_more = found.len() > self.page_size();
+        if has_more {
+            // Only the page is sorted, since there may be a hundred thousand behind it.
+            found.select_nth_unstable_by_key(self.page_size(), newest_first);
+            found.truncate(self.page_size());
+        }
+        found.sort_by_key(newest_first);
+        let next = found.last().filter(|_| has_more).map(|last| Cursor::at(last));
+        SessionPage { sessions: found.into_iter().cloned().collect(), next }
     }
 
     fn matches(&self, summary: &Summary) -> bool {
@@ -96,12 +119,14 @@ impl SessionQuery {
             && self.owner.as_ref().is_none_or(|owner| summary.owner.as_ref() == Some(owner))
             && self.since.is_none_or(|time| summary.updated >= time)
             && self.before.is_none_or(|time| summary.updated < time)
+            && (!self.needs_deadline || summary.deadline.is_some())
             && self.after.as_ref().is_none_or(|place| Cursor::at(summary) < *place)
+            && self.search.as_ref().is_none_or(|text| summary.search_text().contains(text))
     }
 }
 
 /// One page of a list.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SessionPage {
     /// Newest first.
@@ -177,10 +202,10 @@ mod tests {
         let all = vec![summary("a", 5), summary("b", 9), summary("c", 5), summary("d", 1)];
         let query = SessionQuery::new().with_page_size(2);
 
-        let first = query.page_of(all.clone());
+        let first = query.page_of(&all);
         assert_eq!(ids(&first), ["b", "c"]);
         let next = first.next.unwrap().to_string();
-        let second = query.continued_at(next.parse().unwrap()).page_of(all);
+        let second = query.continued_at(next.parse().unwrap()).page_of(&all);
         assert_eq!(ids(&second), ["a", "d"]);
         assert_eq!(second.next, None);
     }
@@ -189,9 +214,17 @@ mod tests {
     fn a_span_of_time_includes_its_start_and_not_its_end() {
         let all = vec![summary("a", 1), summary("b", 2), summary("c", 3)];
         assert_eq!(
-            ids(&SessionQuery::new().updated_since(2).updated_before(3).page_of(all)),
+            ids(&SessionQuery::new().updated_since(2).updated_before(3).page_of(&all)),
             ["b"]
         );
+    }
+
+    #[test]
+    fn a_search_finds_an_id_or_a_title_in_any_case() {
+        let all =
+            [Summary { title: "Mend the Café".into(), ..summary("a", 1) }, summary("Order-7", 2)];
+        assert_eq!(ids(&SessionQuery::new().containing(" CAFÉ ").page_of(&all)), ["a"]);
+        assert_eq!(ids(&SessionQuery::new().containing("order").page_of(&all)), ["Order-7"]);
     }
 
     #[test]

@@ -78,6 +78,8 @@ pub struct State {
     pub(crate) early_deliveries: Arc<Vec<Arc<WaitDelivery>>>,
     pub(crate) has_had_input: bool,
     pub(crate) owner: Option<Arc<str>>,
+    /// The start of the first input, for lists.
+    pub(crate) title: Arc<str>,
     /// The latest turn, which stays here after it has ended.
     pub(crate) turn: Option<Turn>,
     /// The open step. There is one only while a turn is open.

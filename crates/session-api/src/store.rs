@@ -218,7 +218,7 @@ pub trait Store: Send + Sync + 'static {
                 Err(error) => return Err(error),
             }
         }
-        Ok(query.page_of(summaries))
+        Ok(query.page_of(&summaries))
     }
 
     /// Offers the store a session's summary, for [`find`](Self::find). A host does so while it is

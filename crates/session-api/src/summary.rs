@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 
+const MAX_TITLE_CHARS: usize = 100;
+
 /// Where a session stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,7 +67,7 @@ impl FromStr for SessionStatus {
 }
 
 /// A session in a list. It follows from the log, so a store that keeps one keeps only a cache.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// Its name.
@@ -82,6 +84,17 @@ pub struct Summary {
     pub deadline: Option<u64>,
     /// Whether it is a subagent's. Those are in no list.
     pub is_subagent: bool,
+    /// The first 100 characters of its first input, on one line.
+    pub title: String,
+    /// The tokens that it has [spent](State::spent), in and out.
+    pub tokens: u64,
+    /// Their cost, or 0 without prices.
+    pub cost: f64,
+}
+
+pub(crate) fn title_of(input: &str) -> String {
+    let on_one_line = |c: char| if c.is_control() { ' ' } else { c };
+    input.trim().chars().take(MAX_TITLE_CHARS).map(on_one_line).collect()
 }
 
 impl Summary {
@@ -100,7 +113,16 @@ impl Summary {
             updated: state.time(),
             deadline: state.deadline(),
             is_subagent: state.start().is_some_and(|start| start.parent.is_some()),
+            title: state.title.to_string(),
+            tokens: state.spent().usage.total(),
+            cost: state.spent().cost,
         }
+    }
+
+    /// What a [search](crate::SessionQuery::search) looks through: the id and the title, in lower
+    /// case. This is for stores.
+    pub fn search_text(&self) -> String {
+        format!("{} {}", self.id, self.title).to_lowercase()
     }
 
     /// Works it out from the stored log. It disturbs no writer.

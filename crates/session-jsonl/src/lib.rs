@@ -50,6 +50,7 @@
 //! not tampering.
 
 mod disk;
+mod index;
 mod line;
 mod lock;
 mod reader;

@@ -1,9 +1,10 @@
 //! A folder of logs, as a [`Store`].
 
 use crate::disk::{blocking, failed};
+use crate::index::{Index, Scan};
 use crate::lock::{IfMissing, lock_log};
 use crate::reader::read_records;
-use crate::summaries::{self, Version};
+use crate::summaries::{self, Kept, Version, version_of};
 use crate::writer::{FileWriter, torn_file_prefix};
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
@@ -12,26 +13,28 @@ use minidsh_session_api::{
     Listing, SessionError, SessionId, SessionPage, SessionQuery, Store, StoreStream, Summary,
     Writer,
 };
+use std::collections::HashMap;
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-type ChangedLog = (SessionId, Version);
-
 /// Keeps the session `ID` in `ID.jsonl` in one folder. Mounting it provides it as the [`Store`].
 ///
-/// A host, or a [list](Store::find), adds a small `ID.summary`. That is a cache, and safe to delete.
+/// A host, or a [list](Store::find), adds the file `.summaries`. That is a cache, and safe to delete.
+/// Clones share what they know of the folder. If it has more than 2,000 logs, a list may not yet show
+/// what other stores or processes have written: it starts a search for that, at most every ten seconds.
 #[derive(Debug, Clone)]
 pub struct JsonlStore {
     folder: PathBuf,
+    index: Arc<Index>,
 }
 
 impl JsonlStore {
     /// A store in `folder`, which is made when the first session is.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        JsonlStore { folder: folder.into() }
+        JsonlStore { folder: folder.into(), index: Arc::default() }
     }
 
     /// The file of the session `id`.
@@ -64,24 +67,52 @@ impl JsonlStore {
         Ok(entries.iter().filter_map(listing).collect())
     }
 
-    /// The summaries that still hold, and the logs that have none.
-    fn kept_summaries(&self) -> Result<(Vec<Summary>, Vec<ChangedLog>), SessionError> {
-        let mut kept = Vec::new();
-        let mut changed = Vec::new();
-        for Listing { id, .. } in self.listings()? {
-            let log = self.path(&id);
-            let Some(version) = summaries::version_of(&log) else { continue };
-            match summaries::load(&log, version) {
-                Some(summary) if summary.id == id => kept.push(summary),
-                _ => changed.push((id, version)),
-            }
-        }
-        Ok((kept, changed))
+    /// The version of each log.
+    async fn scan(&self) -> Result<HashMap<SessionId, Version>, SessionError> {
+        let store = self.clone();
+        let versioned = |entry: &DirEntry| Some((id_of(entry)?, version_of(entry.metadata())?));
+        blocking(move || Ok(store.entries()?.iter().filter_map(versioned).collect())).await
     }
 
-    async fn save_summary(&self, version: Version, summary: Summary) -> Result<(), SessionError> {
-        let log = self.path(&summary.id);
-        blocking(move || summaries::save(&log, version, &summary)).await
+    async fn scan_if_due(&self) -> Result<(), SessionError> {
+        match self.index.begin_scan() {
+            Scan::First => {
+                let folder = self.folder.clone();
+                let loading = blocking(move || Ok(summaries::load(&folder)));
+                let (stored, found) = future::try_join(loading, self.scan()).await?;
+                self.index.load(stored);
+                self.index.end_scan(found);
+            }
+            Scan::Now => self.index.end_scan(self.scan().await?),
+            Scan::InBackground => {
+                let store = self.clone();
+                // If the folder cannot be read, then neither can the logs, and those do report it.
+                tokio::spawn(
+                    async move { store.scan().await.map(|found| store.index.end_scan(found)) },
+                );
+            }
+            Scan::NotDue => {}
+        }
+        Ok(())
+    }
+
+    /// The logs that have changed since their summaries were made.
+    fn changed_logs(&self) -> Vec<(SessionId, Version)> {
+        let mut changed = Vec::new();
+        for id in self.index.suspects() {
+            match version_of(self.path(&id).metadata()) {
+                None => self.index.forget(&id),
+                Some(version) if self.index.confirm(&id, version) => {}
+                Some(version) => changed.push((id, version)),
+            }
+        }
+        changed
+    }
+
+    async fn keep(&self, kept: Kept) -> Result<(), SessionError> {
+        self.index.keep(kept.clone());
+        let folder = self.folder.clone();
+        blocking(move || summaries::append(&folder, &kept)).await
     }
 }
 
@@ -94,7 +125,7 @@ impl Plugin for JsonlStore {
 #[async_trait]
 impl Store for JsonlStore {
     async fn open(&self, id: &SessionId) -> Result<Box<dyn Writer>, SessionError> {
-        let writer = FileWriter::open(id, self.path(id)).await?;
+        let writer = FileWriter::open(id, self.path(id), &self.index).await?;
         Ok(Box::new(writer))
     }
 
@@ -123,42 +154,45 @@ impl Store for JsonlStore {
                 remove(&entry.path())?;
             }
         }
-        summaries::remove(&path)?;
+        summaries::remove(&self.folder, id)?;
         // The log goes last, so that a delete that fails halfway can be tried again.
-        remove(&path)
+        remove(&path)?;
+        self.index.forget(id);
+        Ok(())
     }
 
     async fn find(&self, query: &SessionQuery) -> Result<SessionPage, SessionError> {
+        self.scan_if_due().await?;
         let store = self.clone();
-        let (mut found, changed) = blocking(move || store.kept_summaries()).await?;
-        for (id, version) in changed {
-            let summary = match Summary::read(self, &id).await {
-                Ok(summary) => summary,
+        for (id, version) in blocking(move || Ok(store.changed_logs())).await? {
+            match Summary::read(self, &id).await {
+                // A folder that can only be read can still be listed.
+                Ok(summary) => _ = self.keep((summary, version)).await,
                 // It was deleted meanwhile.
-                Err(SessionError::NotFound(_)) => continue,
+                Err(SessionError::NotFound(_)) => self.index.forget(&id),
                 Err(error) => return Err(error),
-            };
-            // A folder that can only be read can still be listed.
-            _ = self.save_summary(version, summary.clone()).await;
-            found.push(summary);
+            }
         }
-        Ok(query.page_of(found))
+        Ok(self.index.page(query))
     }
 
     async fn keep_summary(&self, summary: &Summary) -> Result<(), SessionError> {
-        match summaries::version_of(&self.path(&summary.id)) {
-            Some(version) => self.save_summary(version, summary.clone()).await,
+        match version_of(self.path(&summary.id).metadata()) {
+            Some(version) => self.keep((summary.clone(), version)).await,
             None => Ok(()),
         }
     }
 }
 
-/// The session that `entry` holds, unless it is some other file or has just been deleted.
+/// The session that `entry` holds, unless it is some other file.
+fn id_of(entry: &DirEntry) -> Option<SessionId> {
+    entry.file_name().to_str()?.strip_suffix(".jsonl")?.parse().ok()
+}
+
+/// None also if the session has just been deleted.
 fn listing(entry: &DirEntry) -> Option<Listing> {
-    let file_name = entry.file_name();
-    let stem = file_name.to_str()?.strip_suffix(".jsonl")?;
-    let id = stem.parse().ok()?;
-    let modified = entry.metadata().and_then(|metadata| metadata.modified()).ok()?;
+    let id = id_of(entry)?;
+    let (_, modified) = version_of(entry.metadata())?;
     let since_epoch = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
     Some(Listing::new(id, since_epoch.as_millis() as u64))
 }

@@ -1,6 +1,7 @@
 //! The one writer of a file: its appends, its syncs, and the repair of a torn tail.
 
 use crate::disk::{blocking, create_private_folder, failed, is_at, private_file, sync_folder};
+use crate::index::{Index, Writing};
 use crate::line;
 use crate::lock::{IfMissing, lock_log};
 use crate::scan::{End, Scanner};
@@ -17,6 +18,8 @@ const PAGE_BYTES: u64 = 1024 * 1024;
 pub(crate) struct FileWriter {
     id: SessionId,
     path: PathBuf,
+    /// Before `file`, so that it is dropped before the next writer can have the lock.
+    _writing: Writing,
     /// Locked for as long as it is open. It is shared with a sync on the blocking pool.
     file: Arc<File>,
     last_seq: u64,
@@ -42,7 +45,11 @@ pub(crate) fn torn_file_prefix(id: &SessionId) -> String {
 }
 
 impl FileWriter {
-    pub(crate) async fn open(id: &SessionId, path: PathBuf) -> Result<Self, SessionError> {
+    pub(crate) async fn open(
+        id: &SessionId,
+        path: PathBuf,
+        index: &Arc<Index>,
+    ) -> Result<Self, SessionError> {
         // A relative path would name other folders if the working directory changed before a sync.
         let path = std::path::absolute(&path).map_err(failed("find", &path))?;
         let unsynced_folders = ensure_folder(path.parent().unwrap_or(&path))?;
@@ -52,6 +59,7 @@ impl FileWriter {
         let mut writer = FileWriter {
             id: id.clone(),
             path,
+            _writing: index.begin_writing(id),
             file: Arc::new(file),
             last_seq: 0,
             end: End::default(),

@@ -6,6 +6,11 @@ alter table minidsh_sessions
     add column updated bigint,
     add column deadline bigint,
     add column is_subagent boolean not null default false,
+    add column title text not null default '',
+    -- Put in lower case by the writer, since the database's locale may know only ASCII.
+    add column search_text text not null default '',
+    add column tokens bigint not null default 0,
+    add column cost double precision not null default 0,
     -- A host says when a running session comes to rest. While it runs, appends change no indexed
     -- value, and so touch no index.
     add column is_stale boolean generated always as (

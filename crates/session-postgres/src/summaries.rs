@@ -15,29 +15,48 @@ const STALE: &str =
 
 /// A summary never takes the place of a later one.
 const KEEP: &str = "update minidsh_sessions
-    set summary_seq = $2, status = $3, owner = $4, updated = $5, deadline = $6, is_subagent = $7
+    set summary_seq = $2, status = $3, owner = $4, updated = $5, deadline = $6, is_subagent = $7,
+        title = $8, search_text = $9, tokens = $10, cost = $11
     where id = $1 and summary_seq <= $2 and $2 <= last_seq";
 
-const FIND: &str = "select id, summary_seq, status, owner, updated, deadline from minidsh_sessions
+const FIND: &str = "select id, summary_seq, status, owner, updated, deadline, title, tokens, cost
+    from minidsh_sessions
     where status is not null and not is_subagent
     and ($1::text is null or status = $1)
     and ($2::text is null or owner = $2)
     and updated >= $3 and updated < $4
     and (updated, id) < ($5, $6)
+    and ($8::text is null or strpos(search_text, $8) > 0)
+    and (not $9 or deadline is not null)
     order by updated desc, id desc limit $7";
 
 pub(crate) async fn keep(database: &Database, summary: &Summary) -> Result<(), SessionError> {
-    let Summary { id, seq, status, owner, updated, deadline, is_subagent, .. } = summary;
+    let Summary { id, seq, status, owner, updated, deadline, is_subagent, title, cost, .. } =
+        summary;
     let seq = to_bigint(*seq);
     let status = status.to_string();
     let updated = to_bigint(*updated);
     let deadline = deadline.map(to_bigint);
+    let search_text = summary.search_text();
+    let tokens = to_bigint(summary.tokens);
     let purpose = Purpose::Session("keep the summary of", id);
     database
         .query(
             purpose,
             KEEP,
-            &[&id.as_str(), &seq, &status, owner, &updated, &deadline, is_subagent],
+            &[
+                &id.as_str(),
+                &seq,
+                &status,
+                owner,
+                &updated,
+                &deadline,
+                is_subagent,
+                title,
+                &search_text,
+                &tokens,
+                cost,
+            ],
         )
         .await?;
     Ok(())
@@ -62,14 +81,24 @@ pub(crate) async fn find(
         .query(
             purpose,
             FIND,
-            &[&status, &query.owner, &since, &before, &after_time, &after_id, &limit],
+            &[
+                &status,
+                &query.owner,
+                &since,
+                &before,
+                &after_time,
+                &after_id,
+                &limit,
+                &query.search,
+                &query.needs_deadline,
+            ],
         )
         .await?;
 
     let mut found = rows.iter().map(summary_of).collect::<Result<Vec<_>, _>>()?;
     found.retain(|kept| unkept.iter().all(|fresh| fresh.id != kept.id));
     found.extend(unkept);
-    Ok(query.page_of(found))
+    Ok(query.page_of(&found))
 }
 
 /// Brings the stale summaries up to date, and returns those that cannot be kept.
@@ -106,6 +135,9 @@ fn summary_of(row: &Row) -> Result<Summary, SessionError> {
     summary.owner = row.get(3);
     summary.updated = row.get::<_, i64>(4) as u64;
     summary.deadline = row.get::<_, Option<i64>>(5).map(|deadline| deadline as u64);
+    summary.title = row.get(6);
+    summary.tokens = row.get::<_, i64>(7) as u64;
+    summary.cost = row.get(8);
     Ok(summary)
 }
 

@@ -28,6 +28,9 @@ impl State {
             self.owner = Some(owner.as_str().into());
         }
 
+        if !self.has_had_input {
+            self.title = crate::summary::title_of(&input.content).into();
+        }
         self.has_had_input = true;
         Arc::make_mut(&mut self.queue).push_back(Arc::new(input.clone()));
         self.queue_held = false;

@@ -30,21 +30,53 @@ async fn status(store: &JsonlStore) -> SessionStatus {
 async fn a_summary_is_used_until_its_log_changes_and_goes_with_it() {
     let folder = tempfile::tempdir().unwrap();
     let store = JsonlStore::new(folder.path());
-    let summary = folder.path().join("s.summary");
+    let summary = folder.path().join(".summaries");
     append(&store, vec![TurnStart::new().into(), TurnEnd::new(EndReason::Done).into()]).await;
     assert_eq!(status(&store).await, SessionStatus::Done);
 
     let forged = fs::read_to_string(&summary).unwrap().replace("done", "failed");
     fs::write(&summary, forged).unwrap();
-    assert_eq!(status(&store).await, SessionStatus::Failed, "the log is not read");
-    fs::write(&summary, "[").unwrap();
-    assert_eq!(status(&store).await, SessionStatus::Done, "a damaged summary is made again");
+    let restarted = || JsonlStore::new(folder.path());
+    assert_eq!(status(&restarted()).await, SessionStatus::Failed, "the log is not read");
+    fs::write(&summary, "[\n").unwrap();
+    assert_eq!(status(&restarted()).await, SessionStatus::Done, "a damaged summary is made again");
 
     append(&store, vec![InputQueued::new("i", "Hello", Delivery::NextTurn).into()]).await;
     assert_eq!(status(&store).await, SessionStatus::Running);
 
     store.delete(&id()).await.unwrap();
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    assert_eq!(fs::read_to_string(&summary).unwrap(), "[\n", "nothing of the session stays");
+}
+
+#[tokio::test]
+async fn a_list_shows_what_another_process_wrote() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = JsonlStore::new(folder.path());
+    append(&store, vec![TurnStart::new().into()]).await;
+    assert_eq!(status(&store).await, SessionStatus::Running);
+
+    append(&JsonlStore::new(folder.path()), vec![TurnEnd::new(EndReason::Done).into()]).await;
+    assert_eq!(status(&store).await, SessionStatus::Done);
+}
+
+#[tokio::test]
+async fn in_a_large_folder_a_list_shows_this_stores_own_writes_at_once() {
+    let folder = tempfile::tempdir().unwrap();
+    for number in 0..2001 {
+        fs::write(folder.path().join(format!("empty-{number}.jsonl")), "").unwrap();
+    }
+    let store = JsonlStore::new(folder.path());
+    let count = async |status| {
+        store.find(&SessionQuery::new().with_status(status)).await.unwrap().sessions.len()
+    };
+    assert_eq!(count(SessionStatus::Running).await, 0);
+
+    append(&store, vec![TurnStart::new().into()]).await;
+    assert_eq!(count(SessionStatus::Running).await, 1);
+    append(&store, vec![TurnEnd::new(EndReason::Done).into()]).await;
+    assert_eq!(count(SessionStatus::Done).await, 1);
+    store.delete(&id()).await.unwrap();
+    assert_eq!(count(SessionStatus::Done).await, 0);
 }
 
 #[tokio::test]
