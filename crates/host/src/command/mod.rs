@@ -119,9 +119,8 @@ impl Command {
     ///
     /// The model sees the reason, which may be empty.
     pub fn deny(call: impl Into<String>, reason: impl Into<String>) -> Self {
-        let reason: String = reason.into();
-        let reason = if reason.is_empty() { None } else { Some(reason) };
-        Self::new(Kind::Decide { call: call.into(), approved: false, reason })
+        Self::new(Kind::Decide { call: call.into(), approved: false, reason: None })
+            .with_reason(reason)
     }
 
     /// Gives `value` to the tool that waits for `key`, now or later, or answers the question whose
@@ -170,6 +169,15 @@ impl Command {
     pub fn with_sender(self, sender: impl Into<Value>) -> Self {
         // The log cannot tell `null` from none.
         Command { sender: Some(sender.into()).filter(|sender| !sender.is_null()), ..self }
+    }
+
+    /// Gives the reason for a decision, unless it is empty. Other commands have none.
+    #[must_use]
+    pub fn with_reason(mut self, why: impl Into<String>) -> Self {
+        if let Kind::Decide { reason, .. } | Kind::ApproveEdited { reason, .. } = &mut self.kind {
+            *reason = Some(why.into()).filter(|why| !why.is_empty());
+        }
+        self
     }
 
     /// The id, under which a prompt is also logged.

@@ -1,12 +1,12 @@
 //! Setting up a local host.
 
 use super::LocalHost;
-use super::work::{Limits, OpenAgent, Workshop};
+use super::work::{Limits, OpenAgent, TakesUp, Workshop};
 use crate::HostError;
 use futures_util::FutureExt;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_context::{Context, Scope};
-use minidsh_session_api::SessionId;
+use minidsh_session_api::{SessionId, State};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +17,7 @@ pub struct LocalHostBuilder {
     scope: Scope,
     open: Box<OpenAgent>,
     limits: Limits,
+    takes_up: Option<Box<TakesUp>>,
 }
 
 impl LocalHostBuilder {
@@ -28,7 +29,7 @@ impl LocalHostBuilder {
             patience: Duration::from_secs(10),
         };
         let open = Box::new(|shared: Context, id| Agent::open(shared.child(), id).boxed());
-        LocalHostBuilder { scope, open, limits }
+        LocalHostBuilder { scope, open, limits, takes_up: None }
     }
 
     /// Has `open` make a session's agent, each time that the session has work. It gets the host's
@@ -45,6 +46,12 @@ impl LocalHostBuilder {
     {
         let open = move |shared, id| open(shared, id).map(|agent| agent.map(A::into)).boxed();
         LocalHostBuilder { open: Box::new(open), ..self }
+    }
+
+    /// At its start, takes up only the work and the deadlines of sessions that `is_ours` picks. Use
+    /// it where other programs leave sessions in the same store. A command still reaches any session.
+    pub fn taking_up_only(self, is_ours: impl Fn(&State) -> bool + Send + Sync + 'static) -> Self {
+        LocalHostBuilder { takes_up: Some(Box::new(is_ours)), ..self }
     }
 
     /// Sets how many agents may be at work at once: 256 by default, and at least 1.
@@ -84,7 +91,7 @@ impl LocalHostBuilder {
     ///
     /// Outside a Tokio runtime.
     pub async fn start(self) -> Result<LocalHost, HostError> {
-        let workshop = Workshop::start(self.scope, self.open, self.limits).await?;
+        let workshop = Workshop::start(self.scope, self.open, self.limits, self.takes_up).await?;
         let stop_on_drop = Arc::new(workshop.stopped.clone().drop_guard());
         Ok(LocalHost { workshop, _stop_on_drop: stop_on_drop })
     }

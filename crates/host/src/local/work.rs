@@ -13,7 +13,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_context::{Context, Scope};
-use minidsh_session_api::{SessionError, SessionId, SessionQuery, SessionStatus, current_time};
+use minidsh_session_api::{
+    SessionError, SessionId, SessionQuery, SessionStatus, State, current_time,
+};
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -31,6 +33,8 @@ const MAX_STALLED: usize = 10_000;
 
 pub(super) type OpenAgent =
     dyn Fn(Context, SessionId) -> BoxFuture<'static, Result<Agent, AgentError>> + Send + Sync;
+
+pub(super) type TakesUp = dyn Fn(&State) -> bool + Send + Sync;
 
 #[derive(Debug)]
 pub(super) struct Limits {
@@ -77,6 +81,7 @@ impl Workshop {
         scope: Scope,
         open: Box<OpenAgent>,
         limits: Limits,
+        takes_up: Option<Box<TakesUp>>,
     ) -> Result<Arc<Self>, HostError> {
         let permits = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
         let stopped = CancellationToken::new();
@@ -94,7 +99,7 @@ impl Workshop {
             stalled: watch::Sender::default(),
             tasks: TaskTracker::new(),
         });
-        workshop.set_timers_from_store().await?;
+        workshop.set_timers_from_store(takes_up.as_deref()).await?;
         workshop.tasks.spawn(workshop.clone().keep_time());
         Ok(workshop)
     }
@@ -269,12 +274,20 @@ impl Workshop {
 
 /// Timers. Work that was owed at the start is one that is due at once.
 impl Workshop {
-    async fn set_timers_from_store(&self) -> Result<(), HostError> {
+    async fn set_timers_from_store(&self, takes_up: Option<&TakesUp>) -> Result<(), HostError> {
         for status in [SessionStatus::Running, SessionStatus::Suspended] {
             let mut query = SessionQuery::new().with_status(status).with_page_size(usize::MAX);
+            query.needs_deadline = status == SessionStatus::Suspended;
             loop {
                 let page = self.reader.list(query.clone()).await?;
                 for summary in page.sessions {
+                    if let Some(takes_up) = takes_up {
+                        // One that cannot be read is taken up, which says why and tries again.
+                        let state = minidsh_session::load(self.reader.store(), &summary.id).await;
+                        if state.is_ok_and(|state| !takes_up(&state)) {
+                            continue;
+                        }
+                    }
                     let due =
                         if status == SessionStatus::Running { Some(0) } else { summary.deadline };
                     self.timers.set(&summary.id, due);
