@@ -41,6 +41,7 @@
 mod atif;
 mod bill;
 mod call;
+pub mod embed;
 mod explain;
 mod html;
 mod markdown;

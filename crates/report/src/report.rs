@@ -50,6 +50,11 @@ impl<'a> Report<'a> {
         escape::visible(&html::page(&self.outline).into_string())
     }
 
+    /// What that page shows, to [embed](crate::embed) in another.
+    pub fn html_body(&self) -> String {
+        escape::visible(&html::body(&self.outline).into_string())
+    }
+
     /// CommonMark, with all of the log's text in code blocks and code spans.
     pub fn markdown(&self) -> String {
         escape::visible(&markdown::page(&self.outline))

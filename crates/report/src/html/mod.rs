@@ -9,6 +9,7 @@ mod request;
 mod step;
 mod text;
 
+use crate::embed::{SCRIPT, STYLE};
 use crate::explain::Explanation;
 use crate::outline::{Item, Outline};
 use crate::standing::Standing;
@@ -19,14 +20,12 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use minidsh_session_api::{EndReason, USER};
 use sha2::{Digest, Sha256};
 
-const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = include_str!("request.js");
+pub(crate) use request::dialog;
 
 pub(crate) fn page(outline: &Outline) -> Markup {
-    // A checkout may have changed the line ends, which the browser would hash differently.
+    // A checkout may have changed the line ends.
     let style = STYLE.replace('\r', "");
     let script = SCRIPT.replace('\r', "");
-    let title = title(outline);
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -34,43 +33,63 @@ pub(crate) fn page(outline: &Outline) -> Markup {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(security_policy(&script));
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · minidsh" }
+                title { (title(outline)) " · minidsh" }
                 style { (PreEscaped(style)) }
             }
-            body {
-                header {
-                    p.label { "minidsh session " code { (outline.session_id()) } }
-                    h1 { (title) }
-                    dl.facts { (definitions(&summary::facts(outline))) }
-                    (overview::standing(&Standing::of(outline)))
-                    dl.totals { (definitions(&summary::totals(outline))) }
-                    (chart::chart(outline))
-                    (overview::explanation(&Explanation::of(outline)))
-                }
-                nav { (contents::contents(outline)) }
-                main {
-                    @for item in &outline.items {
-                        (timeline_item(outline, item))
-                    }
-                    @if outline.has_open_turn() {
-                        p.end.unfinished { "The turn is still open" }
-                    }
-                }
-                (request::templates(outline))
-                (request::dialog())
+            body.report {
+                (body(outline))
+                (dialog())
                 script { (PreEscaped(script)) }
             }
         }
     }
 }
 
+pub(crate) fn body(outline: &Outline) -> Markup {
+    html! {
+        header {
+            p.label { "minidsh session " code { (outline.session_id()) } }
+            h1 { (title(outline)) }
+            dl.facts { (definitions(&summary::facts(outline))) }
+            (overview::standing(&Standing::of(outline)))
+            dl.totals { (definitions(&summary::totals(outline))) }
+            (chart::chart(outline))
+            (overview::explanation(&Explanation::of(outline)))
+        }
+        nav { (contents::contents(outline)) }
+        main {
+            @for item in &outline.items {
+                (timeline_item(outline, item))
+            }
+            @if outline.has_open_turn() {
+                p.end.unfinished { "The turn is still open" }
+            }
+        }
+        (request::templates(outline))
+    }
+}
+
+pub(crate) fn preview(text: &str) -> Markup {
+    if diff::is_diff(text) {
+        diff::diff("Proposed diff", text)
+    } else {
+        html! { div.mono { (text) } }
+    }
+}
+
 /// A second defence behind the escaping: only `script` runs, and nothing is fetched.
 fn security_policy(script: &str) -> String {
-    let hash = BASE64_STANDARD.encode(Sha256::digest(script));
     format!(
         "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; \
-         style-src 'unsafe-inline'; script-src 'sha256-{hash}'"
+         style-src 'unsafe-inline'; script-src {}",
+        script_source(script)
     )
+}
+
+pub(crate) fn script_source(script: &str) -> String {
+    // A browser takes the carriage returns out before it hashes.
+    let hash = BASE64_STANDARD.encode(Sha256::digest(script.replace('\r', "")));
+    format!("'sha256-{hash}'")
 }
 
 /// The start of the first prompt, or else the session's id.

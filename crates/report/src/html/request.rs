@@ -11,7 +11,7 @@ use minidsh_message::{Role, ToolCall};
 use minidsh_session_api::RequestHeader;
 use serde_json::json;
 
-pub(super) fn dialog() -> Markup {
+pub(crate) fn dialog() -> Markup {
     html! {
         dialog aria-labelledby="request-title" {
             div.head {

@@ -40,7 +40,7 @@ fn between<'a>(text: &'a str, start: &str, end: &str) -> &'a str {
 
 /// An HTML page without its style and script, with line breaks added for a readable snapshot.
 fn body(log: &Log) -> String {
-    let mut body = between(&log.html(), "<body>", "<script>").to_owned();
+    let mut body = between(&log.html(), "<body class=\"report\">", "<script>").to_owned();
     for tag in ["<a ", "<article", "<details", "<div", "<h", "<p ", "<section", "<template"] {
         body = body.replace(tag, &format!("\n{tag}"));
     }
