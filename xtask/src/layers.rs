@@ -34,7 +34,7 @@ const LAYERS: &[(Layer, &[&str])] = &[
     ),
     (Layer::Plugin, &["models", "mending", "images", "handoff"]),
     (Layer::Assembly, &["minidsh", "coding", "cli", "replay", "testkit"]),
-    (Layer::Assembly, &["report", "acp", "host", "temporal", "eval"]),
+    (Layer::Assembly, &["report", "acp", "host", "temporal", "eval", "server"]),
 ];
 
 /// The crates that speak HTTP, or are made of those that do. No other needs it, even for its tests.
@@ -45,6 +45,7 @@ const ABOUT_HTTP: &[&str] = &[
     "llm-google",
     "tools-mcp",
     "acp",
+    "server",
     "minidsh",
     "coding",
     "cli",
