@@ -38,6 +38,7 @@
 //! on streams and waiting callers are for all tenants together. An AG-UI client's own tools, context
 //! and state do not reach the agent, and the client is told so.
 
+mod ag_ui;
 mod caller;
 mod commands;
 mod error;

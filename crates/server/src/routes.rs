@@ -3,7 +3,7 @@
 use crate::error::ApiError;
 use crate::outcome::Outcome;
 use crate::server::{Access, Server};
-use crate::{commands, events, metrics, sessions};
+use crate::{ag_ui, commands, events, metrics, sessions};
 use axum::extract::State;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
@@ -39,6 +39,7 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>(server: Server) -> Router
         .routes(routes!(events::follow))
         .routes(routes!(sessions::list))
         .routes(routes!(sessions::show, sessions::delete))
+        .routes(routes!(ag_ui::run))
         .routes(routes!(metrics::scrape))
         .routes(routes!(health))
         .split_for_parts();

@@ -1,0 +1,157 @@
+//! What a client sends for a run, and the commands that follow from it.
+
+use super::interrupt::{self, ResumeEntry};
+use crate::error::ApiError;
+use crate::server::Access;
+use minidsh_host::message::{Block, Content};
+use minidsh_host::session_api::SessionId;
+use minidsh_host::{Command, HostError};
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::HashSet;
+use utoipa::ToSchema;
+
+/// AG-UI's `RunAgentInput`.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RunInput {
+    /// The session's id.
+    #[schema(value_type = String, pattern = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")]
+    pub(super) thread_id: SessionId,
+    pub(super) run_id: String,
+    /// The user's messages at the end are the new inputs. The log has the rest.
+    messages: Vec<Message>,
+    resume: Option<Vec<ResumeEntry>>,
+    #[serde(default)]
+    tools: Value,
+    #[serde(default)]
+    context: Value,
+    #[serde(default)]
+    state: Value,
+}
+
+#[derive(Deserialize, ToSchema)]
+struct Message {
+    id: String,
+    role: String,
+    /// A text, or a list of parts.
+    #[serde(default)]
+    content: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Part {
+    Text { text: String },
+    Image { source: Source },
+    Document { source: Source },
+}
+
+/// The server fetches no URL on a caller's word.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+enum Source {
+    Data { value: String, mime_type: String },
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) commands: Vec<Command>,
+    /// What the client sent that has no effect, in words.
+    pub(super) ignored: Vec<String>,
+}
+
+impl RunInput {
+    pub(super) fn message_ids(&self) -> HashSet<String> {
+        self.messages.iter().map(|message| message.id.clone()).collect()
+    }
+
+    /// Works out all the commands before any is sent, so that a mistake in one sends none.
+    pub(super) async fn plan(
+        &self,
+        access: &Access,
+        thread_exists: bool,
+    ) -> Result<Plan, ApiError> {
+        let session = self.thread_id.as_str();
+        let mut plan = Plan::default();
+        for (name, value) in
+            [("tools", &self.tools), ("context", &self.context), ("state", &self.state)]
+        {
+            if !is_empty(value) {
+                plan.ignored.push(format!("the client's {name}"));
+            }
+        }
+
+        let answers = self.resume.as_deref().unwrap_or_default();
+        let awaited =
+            if answers.is_empty() { Vec::new() } else { access.host.awaited(session).await? };
+        for answer in answers {
+            match awaited.iter().find(|awaited| awaited.id() == answer.interrupt_id) {
+                Some(awaited) => plan.commands.push(interrupt::command_for(awaited, answer)?),
+                // No error, since a client cannot go on without answering each interrupt that it saw.
+                None => plan
+                    .ignored
+                    .push(format!("the answer to {}, which no longer waits", answer.interrupt_id)),
+            }
+        }
+
+        let history_length = self
+            .messages
+            .iter()
+            .rposition(|message| message.role != "user")
+            .map_or(0, |last| last + 1);
+        let (history, new_messages) = self.messages.split_at(history_length);
+        if !thread_exists && !history.is_empty() {
+            plan.ignored.push("the messages from before the thread began".into());
+        }
+        for message in new_messages {
+            // It may have come before, in a run that broke off or got no reply.
+            match access.host.status(session, &message.id).await {
+                Ok(_) => continue,
+                Err(HostError::NotFound(_) | HostError::UnknownCommand(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+            let command = Command::prompt(message.content()?).with_id(&message.id);
+            command.validate()?;
+            plan.commands.push(command);
+        }
+        Ok(plan)
+    }
+}
+
+impl Message {
+    fn content(&self) -> Result<Content, ApiError> {
+        if let Some(text) = self.content.as_str() {
+            return Ok(text.into());
+        }
+        let unusable = |why: &dyn std::fmt::Display| {
+            ApiError::bad_request(format!("message {}: {why}", self.id))
+        };
+        let mut texts = Vec::new();
+        let mut media = Vec::new();
+        for part in Vec::<Part>::deserialize(&self.content).map_err(|error| unusable(&error))? {
+            match part {
+                Part::Text { text } => texts.push(text),
+                Part::Image { source: Source::Data { value, mime_type } } => {
+                    media.push(Block::image(mime_type, value));
+                }
+                Part::Document { source: Source::Data { value, mime_type } } => {
+                    if mime_type != "application/pdf" {
+                        return Err(unusable(&"a document must be a PDF"));
+                    }
+                    media.push(Block::pdf("document.pdf", value));
+                }
+            }
+        }
+        Ok(media.into_iter().fold(Content::from(texts.join("\n")), Content::with))
+    }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.is_empty(),
+        _ => false,
+    }
+}
