@@ -41,6 +41,7 @@
 mod ag_ui;
 mod caller;
 mod commands;
+mod console;
 mod error;
 mod events;
 mod extract;

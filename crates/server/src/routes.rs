@@ -3,7 +3,7 @@
 use crate::error::ApiError;
 use crate::outcome::Outcome;
 use crate::server::{Access, Server};
-use crate::{ag_ui, commands, events, metrics, sessions};
+use crate::{ag_ui, commands, console, events, metrics, sessions};
 use axum::extract::State;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
@@ -51,6 +51,7 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>(server: Server) -> Router
         // The id of a subagent's call holds slashes, which callers need not escape.
         .route("/sessions/{session}/approvals/{awaited}/{*inner}", post(commands::decide))
         .route("/sessions/{session}/deliveries/{awaited}/{*inner}", post(commands::deliver))
+        .merge(console::router())
         .fallback(no_such_route)
         .method_not_allowed_fallback(no_such_method)
         .layer(middleware::from_fn_with_state(server.clone(), metrics::count))
