@@ -1,0 +1,72 @@
+//! Runs, as their events. `tests/server` at the workspace's root has the official client.
+
+use crate::service::{Service, events_of};
+use minidsh::llm::EchoModel;
+use minidsh_testkit::{ScriptedModel, call, say};
+use serde_json::{Value, json};
+
+async fn run(service: &Service, mut input: Value) -> Vec<Value> {
+    input["threadId"] = json!("t");
+    input["runId"] = json!("r");
+    events_of(service.open("north", "POST /ag-ui", input).await).await
+}
+
+fn user(id: &str, content: &str) -> Value {
+    json!({"id": id, "role": "user", "content": content})
+}
+
+fn of_type<'a>(events: &'a [Value], kind: &str) -> Vec<&'a Value> {
+    events.iter().filter(|event| event["type"] == kind).collect()
+}
+
+#[tokio::test]
+async fn an_approval_is_an_interrupt_and_its_answer_may_be_repeated() {
+    let service =
+        Service::start(ScriptedModel::new([call("refund", json!({"euros": 9})), say("Done.")]))
+            .await;
+    let first = run(&service, json!({"messages": [user("m", "Refund me.")]})).await;
+    let id = &first.last().unwrap()["outcome"]["interrupts"][0]["id"];
+
+    let answer = json!({"interruptId": id, "status": "resolved", "payload": {"approved": true}});
+    let reply = json!({"id": first[1]["parentMessageId"], "role": "assistant"});
+    let resume = json!({"messages": [user("m", "Refund me."), reply], "resume": [answer]});
+    let second = run(&service, resume.clone()).await;
+    let repeated = run(&service, resume).await;
+
+    assert_eq!(service.refunds(), [9]);
+    let lines = [first, second, repeated]
+        .map(|run| run.iter().map(|event| format!("{event}\n")).collect::<String>());
+    insta::assert_snapshot!(lines.join("\n"));
+}
+
+#[tokio::test]
+async fn a_client_that_has_lost_the_conversation_gets_it_back() {
+    let service = Service::start(EchoModel::new()).await;
+    run(&service, json!({"messages": [user("m", "Hello")]})).await;
+
+    let events = run(&service, json!({"messages": []})).await;
+    let messages = &of_type(&events, "MESSAGES_SNAPSHOT")[0]["messages"];
+    assert_eq!(
+        (&messages[0], &messages[1]["content"]),
+        (&user("m", "Hello"), &json!("echo: Hello"))
+    );
+}
+
+#[tokio::test]
+async fn looking_at_a_thread_does_not_create_it() {
+    let service = Service::start(EchoModel::new()).await;
+    let events = run(&service, json!({"messages": []})).await;
+    assert_eq!(events.last().unwrap()["outcome"]["type"], "success");
+    assert_eq!(service.ask("north", "GET /sessions/t", Value::Null).await.0, 404);
+}
+
+#[tokio::test]
+async fn a_client_is_told_what_has_no_effect() {
+    let service = Service::start(EchoModel::new()).await;
+    let events = run(
+        &service,
+        json!({"messages": [user("m", "Hi")], "tools": [{"name": "confetti"}], "state": {}}),
+    )
+    .await;
+    assert_eq!(of_type(&events, "CUSTOM")[0]["value"], json!(["the client's tools"]));
+}
