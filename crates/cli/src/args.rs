@@ -98,11 +98,32 @@ pub(crate) enum Command {
     Doctor,
     /// Serve an editor over the Agent Client Protocol
     Acp,
+    /// Serve the agent over HTTP, with a console for what waits
+    Serve(Serve),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
     #[cfg(feature = "temporal")]
     #[command(flatten)]
     Fleet(crate::fleet::FleetCommand),
+}
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// The address and port; a port alone is on loopback
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8788")]
+    pub(crate) listen: String,
+    /// The most sessions at work at once
+    #[arg(long, value_name = "N", default_value = "256", conflicts_with = "temporal")]
+    pub(crate) max_sessions: NonZeroUsize,
+    /// How long a step may go on after SIGTERM
+    #[arg(long, value_name = "SECONDS", default_value_t = 25)]
+    pub(crate) grace: u32,
+    /// Leave the work to the workers on this Temporal server
+    #[arg(long, value_name = "HOST:PORT")]
+    pub(crate) temporal: Option<String>,
+    /// The task queue that those workers serve
+    #[arg(long, value_name = "NAME", env = "TEMPORAL_TASK_QUEUE", default_value = "minidsh")]
+    pub(crate) task_queue: String,
 }
 
 #[derive(Args)]

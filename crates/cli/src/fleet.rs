@@ -16,6 +16,9 @@ pub(crate) enum FleetCommand {
         /// How long a step may go on after SIGTERM
         #[arg(long, value_name = "SECONDS", default_value_t = 25)]
         grace: u32,
+        /// Let the model ask questions, which are answered through `minidsh serve`
+        #[arg(long)]
+        ask_user: bool,
     },
     /// Send a prompt, a decision or a cancel to the workers, and wait for the outcome
     Submit(Submit),
@@ -26,10 +29,10 @@ pub(crate) struct Queue {
     /// Temporal's address
     #[arg(long, value_name = "HOST:PORT", env = "TEMPORAL_ADDRESS")]
     #[arg(default_value = "localhost:7233")]
-    temporal: String,
+    pub(crate) temporal: String,
     /// The task queue that the workers serve
     #[arg(long, value_name = "NAME", env = "TEMPORAL_TASK_QUEUE", default_value = "minidsh")]
-    task_queue: String,
+    pub(crate) task_queue: String,
 }
 
 #[derive(Args)]

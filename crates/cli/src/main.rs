@@ -14,6 +14,7 @@ mod exit;
 mod flags;
 #[cfg(feature = "temporal")]
 mod fleet;
+mod hosted;
 mod input;
 mod json;
 mod keys;
@@ -26,6 +27,7 @@ mod question;
 mod replay;
 mod run;
 mod screen;
+mod serve;
 mod sessions;
 mod settings;
 mod show;
@@ -52,8 +54,12 @@ const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    // One thread is enough for one agent, and spares each step a hand-over between threads.
-    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+    let mut runtime = match cli.command {
+        Some(Command::Serve(_)) => tokio::runtime::Builder::new_multi_thread(),
+        // One thread is enough for one agent, and spares each step a hand-over between threads.
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = match runtime.enable_all().build() {
         Ok(runtime) => runtime,
         Err(error) => {
             _ = writeln!(io::stderr(), "minidsh: cannot start: {error}");
@@ -95,11 +101,12 @@ async fn dispatch(cli: Cli) -> Result<Status> {
         Command::Config => settings::show(&app.coding)?,
         Command::Trust => settings::trust(&app.coding)?,
         Command::Acp => acp::serve(app.coding).await?,
+        Command::Serve(arguments) => serve::serve(&app, arguments).await?,
         Command::Completions { shell } => print_completions(shell)?,
         #[cfg(feature = "temporal")]
-        Command::Fleet(fleet::FleetCommand::Worker { queue, max_sessions, grace }) => {
+        Command::Fleet(fleet::FleetCommand::Worker { queue, max_sessions, grace, ask_user }) => {
             let grace = Duration::from_secs(grace.into());
-            worker::work(app, &queue, max_sessions.into(), grace).await?;
+            worker::work(app, &queue, max_sessions.into(), grace, ask_user).await?;
         }
     }
     Ok(Status::Done)

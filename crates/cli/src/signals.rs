@@ -27,6 +27,19 @@ pub(crate) fn is_stop_requested() -> bool {
     *IS_REQUESTED.borrow()
 }
 
+/// For a command whose orderly stop may take longer than the usual grace. It waits for a signal,
+/// and from then on a second one ends the process.
+pub(crate) fn long_stop_requested() -> io::Result<impl Future<Output = ()>> {
+    let mut signals = Signals::catch()?;
+    Ok(async move {
+        signals.next().await;
+        tokio::spawn(async move {
+            signals.next().await;
+            std::process::exit(Status::Interrupted as i32);
+        });
+    })
+}
+
 /// The first signal asks for an orderly stop. A second one does not wait for it.
 async fn listen(mut signals: Signals, is_requested: watch::Sender<bool>) {
     signals.next().await;

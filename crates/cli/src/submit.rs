@@ -63,7 +63,7 @@ pub(crate) async fn submit(app: &App, arguments: Submit) -> Result<Status> {
 }
 
 /// Only the store is the sender's to name. Any other setting would be ignored without a word.
-fn refuse_settings(app: &App) -> Result<()> {
+pub(crate) fn refuse_settings(app: &App) -> Result<()> {
     let mut flags = app.coding.given_settings().keys();
     flags.retain(|key| key != "store");
     if app.flags.workspace.is_some() {

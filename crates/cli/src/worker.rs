@@ -3,11 +3,10 @@
 use crate::app::App;
 use crate::exit::usage_error;
 use crate::fleet::Queue;
-use crate::text;
+use crate::question::Questions;
+use crate::{hosted, text};
 use anyhow::Result;
-use minidsh::agent_api::{Agent, AgentError};
-use minidsh::session_api::SessionId;
-use minidsh_coding::{Coding, Opening};
+use minidsh_coding::Opening;
 use minidsh_temporal::Worker;
 use std::time::Duration;
 
@@ -16,6 +15,7 @@ pub(crate) async fn work(
     queue: &Queue,
     max_sessions: usize,
     grace: Duration,
+    ask_user: bool,
 ) -> Result<()> {
     if app.flags.session.is_some() || app.flags.latest {
         return Err(usage_error("a worker runs every session of its task queue, not a chosen one"));
@@ -33,24 +33,13 @@ pub(crate) async fn work(
 
     let client = queue.connect().await?;
     text::warn(format_args!("serving {client}"));
-    let worker = Worker::new(&client, move |id| open(coding.clone(), id));
+    let questions = if ask_user { Questions::Offered } else { Questions::Withheld };
+    let worker = Worker::new(&client, move |id| {
+        let coding = coding.clone();
+        // A session goes on under the settings that it has logged, whichever worker takes it up.
+        let opening = Opening::session(id).with_logged_settings();
+        async move { hosted::open(&coding, opening, questions).await }
+    });
     worker.with_max_sessions(max_sessions).with_grace(grace).run().await?;
     Ok(())
-}
-
-/// A session goes on under the settings that it has logged, whichever worker takes it up.
-async fn open(coding: Coding, id: SessionId) -> Result<Agent, AgentError> {
-    let opening = Opening::session(id.clone()).with_logged_settings();
-    match coding.open(opening).await {
-        Ok(agent) => Ok(agent.into()),
-        Err(error) => {
-            text::warn(format_args!("session {id}: {}", with_causes(&error)));
-            Err(error.into())
-        }
-    }
-}
-
-fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let messages: Vec<String> = anyhow::Chain::new(error).map(ToString::to_string).collect();
-    messages.join(": ")
 }

@@ -67,6 +67,7 @@ mod endpoints;
 mod error;
 mod guards;
 mod home;
+mod hosting;
 mod key_command;
 mod model;
 mod offer;

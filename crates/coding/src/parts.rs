@@ -47,8 +47,8 @@ const ROLE: &str = "You are a careful software engineer. \
 /// The most steps that a model may go round in and be noticed.
 const LONGEST_CIRCLE: usize = 3;
 
-/// The settings that may hold a secret, as variables. Commands do not get them.
-const SECRET_VARIABLES: [&str; 2] = ["MINIDSH_STORE", "MINIDSH_HEADER"];
+/// Our own variables that may hold a secret. Commands do not get them.
+const SECRET_VARIABLES: [&str; 3] = ["MINIDSH_STORE", "MINIDSH_HEADER", "MINIDSH_TOKEN"];
 
 impl Coding {
     /// A builder with the role and the built-in tools.
