@@ -11,4 +11,5 @@ pub mod scenario;
 #[doc = include_str!("../../docs/testing.md")]
 #[doc = include_str!("../../docs/plugins.md")]
 #[doc = include_str!("../../docs/service.md")]
+#[doc = include_str!("../../docs/server.md")]
 struct Docs;

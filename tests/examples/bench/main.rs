@@ -5,6 +5,7 @@
 
 mod logs;
 mod measure;
+mod serve;
 mod steps;
 mod streams;
 mod workload;
@@ -12,8 +13,12 @@ mod workload;
 use measure::run_in_new_process;
 use minidsh::BoxError;
 
-const BENCHMARKS: [&str; 9] =
-    ["step", "agents", "open", "memory", "list", "deltas", "terminal", "parallel", "replay"];
+const BENCHMARKS: [&str; 11] = [
+    "step", "agents", "open", "memory", "list", "deltas", "terminal", "parallel", "replay",
+    "serve", "at-rest",
+];
+
+const SESSIONS_UNDER_WAY: usize = 2000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
@@ -38,6 +43,11 @@ async fn main() -> Result<(), BoxError> {
         "terminal" => streams::terminal(folder).await?,
         "parallel" => steps::parallel().await?,
         "replay" => logs::replay(folder).await?,
+        "serve" => {
+            let sessions = args.next().map_or(Ok(SESSIONS_UNDER_WAY), |number| number.parse())?;
+            serve::under_load(folder, sessions).await?
+        }
+        "at-rest" => serve::at_rest(folder).await?,
         _ => return Err(format!("the benchmarks are {}", BENCHMARKS.join(", ")).into()),
     };
     println!("{row}");

@@ -32,17 +32,21 @@ pub(crate) async fn timed<T, E: Into<BoxError>>(
 
 /// The memory that this process has in RAM.
 pub(crate) fn resident_kilobytes() -> Result<f64, BoxError> {
-    status_kilobytes("VmRSS:")
+    status_kilobytes(std::process::id(), "VmRSS:")
 }
 
 /// The most memory that this process has had in RAM.
 pub(crate) fn peak_resident_kilobytes() -> Result<f64, BoxError> {
-    status_kilobytes("VmHWM:")
+    peak_resident_kilobytes_of(std::process::id())
+}
+
+pub(crate) fn peak_resident_kilobytes_of(process: u32) -> Result<f64, BoxError> {
+    status_kilobytes(process, "VmHWM:")
 }
 
 /// Reads the number from a line such as `VmRSS:   1234 kB`.
-fn status_kilobytes(label: &str) -> Result<f64, BoxError> {
-    let status = fs::read_to_string("/proc/self/status")?;
+fn status_kilobytes(process: u32, label: &str) -> Result<f64, BoxError> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
     let value = status.lines().find_map(|line| line.strip_prefix(label)).ok_or("no such field")?;
     let number = value.trim_end_matches("kB").trim();
     Ok(number.parse()?)
