@@ -17,6 +17,9 @@ const SMALL_FOLDER: usize = 2000;
 /// A larger folder is scanned at most this often, and no list but the first waits for it.
 const SCAN_INTERVAL: Duration = Duration::from_secs(10);
 
+/// When this many ends are known, all are forgotten, and those that are still polled come back.
+const MAX_ENDS: usize = 20_000;
+
 #[derive(Default)]
 pub(crate) struct Index(Mutex<Known>);
 
@@ -26,6 +29,8 @@ struct Known {
     suspects: HashSet<SessionId>,
     /// The sessions that have a writer in this process.
     open: HashSet<SessionId>,
+    /// For followers who poll: a `seq` that each log did not reach at that version.
+    ends: HashMap<SessionId, (Version, u64)>,
     /// Set from the start of the first scan. A process that never lists holds no summaries.
     is_used: bool,
     /// None until the first scan has ended.
@@ -106,6 +111,23 @@ impl Index {
         let mut known = self.lock();
         known.kept.remove(id);
         known.suspects.remove(id);
+    }
+
+    /// Whether the log is known to have no record from `seq` on, at this `version`.
+    pub(crate) fn ends_before(&self, id: &SessionId, version: Version, seq: u64) -> bool {
+        self.lock().ends.get(id).is_some_and(|(known_at, end)| *known_at == version && *end <= seq)
+    }
+
+    pub(crate) fn note_end(&self, id: SessionId, version: Version, seq: u64) {
+        let mut known = self.lock();
+        if known.ends.len() == MAX_ENDS {
+            known.ends.clear();
+        }
+        known.ends.insert(id, (version, seq));
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.lock().kept.len()
     }
 
     pub(crate) fn page(&self, query: &SessionQuery) -> SessionPage {

@@ -71,7 +71,11 @@ impl JsonlStore {
     async fn scan(&self) -> Result<HashMap<SessionId, Version>, SessionError> {
         let store = self.clone();
         let versioned = |entry: &DirEntry| Some((id_of(entry)?, version_of(entry.metadata())?));
-        blocking(move || Ok(store.entries()?.iter().filter_map(versioned).collect())).await
+        blocking(move || {
+            summaries::shrink(&store.folder, store.index.len());
+            Ok(store.entries()?.iter().filter_map(versioned).collect())
+        })
+        .await
     }
 
     async fn scan_if_due(&self) -> Result<(), SessionError> {
@@ -110,9 +114,33 @@ impl JsonlStore {
     }
 
     async fn keep(&self, kept: Kept) -> Result<(), SessionError> {
-        self.index.keep(kept.clone());
-        let folder = self.folder.clone();
-        blocking(move || summaries::append(&folder, &kept)).await
+        let store = self.clone();
+        blocking(move || {
+            let id = &kept.0.id;
+            store.index.keep(kept.clone());
+            let appended = summaries::append(&store.folder, &kept);
+            // It was deleted meanwhile, and nothing of it may stay.
+            if !store.path(id).exists() {
+                store.index.forget(id);
+                summaries::remove(&store.folder, id)?;
+            }
+            appended
+        })
+        .await
+    }
+
+    fn remove_files(&self, id: &SessionId) -> Result<(), SessionError> {
+        let torn_prefix = torn_file_prefix(id);
+        for entry in self.entries()? {
+            if entry.file_name().to_string_lossy().starts_with(&torn_prefix) {
+                remove(&entry.path())?;
+            }
+        }
+        summaries::remove(&self.folder, id)?;
+        // The log goes last, so that a delete that fails halfway can be tried again.
+        remove(&self.path(id))?;
+        self.index.forget(id);
+        Ok(())
     }
 }
 
@@ -132,10 +160,27 @@ impl Store for JsonlStore {
     fn read(&self, id: &SessionId, seq: u64) -> StoreStream<Vec<u8>> {
         // A file has no index, so the records before `seq` are read too. An error among them is kept.
         let numbered = read_records(id.to_string(), self.path(id)).zip(stream::iter(1..));
-        numbered
+        let mut records = numbered
             .skip_while(move |(item, item_seq)| future::ready(item.is_ok() && *item_seq < seq))
             .map(|(item, _)| item)
-            .boxed()
+            .boxed();
+
+        // A follower asks again and again for what comes after the end, which must not cost a reading.
+        let version = if seq > 1 { version_of(self.path(id).metadata()) } else { None };
+        let Some(version) = version else { return records };
+        if self.index.ends_before(id, version, seq) {
+            return stream::empty().boxed();
+        }
+        let index = self.index.clone();
+        let id = id.clone();
+        let noting_the_end = async move {
+            let Some(first) = records.next().await else {
+                index.note_end(id, version, seq);
+                return stream::empty().boxed();
+            };
+            stream::iter([first]).chain(records).boxed()
+        };
+        stream::once(noting_the_end).flatten().boxed()
     }
 
     fn list(&self) -> StoreStream<Listing> {
@@ -145,20 +190,14 @@ impl Store for JsonlStore {
     }
 
     async fn delete(&self, id: &SessionId) -> Result<(), SessionError> {
-        let path = self.path(id);
-        let _lock = lock_log(id, &path, IfMissing::Fail).await?;
-
-        let torn_prefix = torn_file_prefix(id);
-        for entry in self.entries()? {
-            if entry.file_name().to_string_lossy().starts_with(&torn_prefix) {
-                remove(&entry.path())?;
-            }
-        }
-        summaries::remove(&self.folder, id)?;
-        // The log goes last, so that a delete that fails halfway can be tried again.
-        remove(&path)?;
-        self.index.forget(id);
-        Ok(())
+        let lock = lock_log(id, &self.path(id), IfMissing::Fail).await?;
+        let store = self.clone();
+        let id = id.clone();
+        blocking(move || {
+            let _lock = lock;
+            store.remove_files(&id)
+        })
+        .await
     }
 
     async fn find(&self, query: &SessionQuery) -> Result<SessionPage, SessionError> {

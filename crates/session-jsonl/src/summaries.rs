@@ -8,15 +8,16 @@ use crate::disk::{failed, private_file};
 use minidsh_session_api::{SessionError, SessionId, SessionStatus, Summary, serde_json};
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 use std::time::SystemTime;
 
 /// No id begins with a dot, so this is no session's file.
 const FILE_NAME: &str = ".summaries";
 
-/// The file is written afresh when it has this many more lines than twice its sessions.
-const SPARE_LINES: usize = 1000;
+/// The file is written afresh when it is larger than such a line for each session, and these more.
+const AMPLE_LINE_BYTES: u64 = 1000;
+const SPARE_LINES: u64 = 1000;
 
 /// Tells one state of a log's file from another. The time notices a log that was put in its place.
 pub(crate) type Version = (u64, SystemTime);
@@ -29,21 +30,22 @@ pub(crate) fn version_of(metadata: io::Result<Metadata>) -> Option<Version> {
 }
 
 pub(crate) fn load(folder: &Path) -> HashMap<SessionId, Kept> {
-    let bytes = fs::read(folder.join(FILE_NAME)).unwrap_or_default();
-    let mut all = HashMap::new();
-    let mut line_count = 0;
-    for line in lines(&bytes) {
-        line_count += 1;
-        if let Ok(kept) = serde_json::from_slice::<Kept>(line) {
-            all.insert(kept.0.id.clone(), kept);
-        }
-    }
-    if line_count > 2 * all.len() + SPARE_LINES {
-        let latest: Vec<u8> = all.values().flat_map(encode).collect();
+    latest_in(&fs::read(folder.join(FILE_NAME)).unwrap_or_default())
+}
+
+fn latest_in(bytes: &[u8]) -> HashMap<SessionId, Kept> {
+    let all = lines(bytes).filter_map(|line| serde_json::from_slice::<Kept>(line).ok());
+    all.map(|kept| (kept.0.id.clone(), kept)).collect()
+}
+
+/// Drops the lines that later ones have replaced, if the file is much larger than its sessions need.
+pub(crate) fn shrink(folder: &Path, session_count: usize) {
+    let needed = (session_count as u64 + SPARE_LINES) * AMPLE_LINE_BYTES;
+    if session_count > 0 && folder.join(FILE_NAME).metadata().is_ok_and(|file| file.len() > needed)
+    {
         // A folder that can only be read can still be listed.
-        _ = replace(folder, &latest);
+        _ = rewrite(folder, |bytes| latest_in(bytes).values().flat_map(encode).collect());
     }
-    all
 }
 
 pub(crate) fn append(folder: &Path, kept: &Kept) -> Result<(), SessionError> {
@@ -58,27 +60,30 @@ pub(crate) fn append(folder: &Path, kept: &Kept) -> Result<(), SessionError> {
 
 /// Takes out every line of a session that is being deleted, since those quote its first input.
 pub(crate) fn remove(folder: &Path, id: &SessionId) -> Result<(), SessionError> {
-    let path = folder.join(FILE_NAME);
-    let bytes = match fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-        read => read.map_err(failed("read", &path))?,
-    };
     let own_start = format!(r#"[{{"id":"{id}","#);
-    let others: Vec<&[u8]> =
-        lines(&bytes).filter(|line| !line.starts_with(own_start.as_bytes())).collect();
-    replace(folder, &others.concat()).map_err(failed("write", &path))
+    let without_own = |bytes: &[u8]| {
+        let others: Vec<&[u8]> =
+            lines(bytes).filter(|line| !line.starts_with(own_start.as_bytes())).collect();
+        others.concat()
+    };
+    match rewrite(folder, without_own) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        rewritten => rewritten.map_err(failed("write", &folder.join(FILE_NAME))),
+    }
 }
 
 /// In place, since a reader that finds it half written only reads more logs.
-fn replace(folder: &Path, bytes: &[u8]) -> io::Result<()> {
+fn rewrite(folder: &Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> io::Result<()> {
     let path = folder.join(FILE_NAME);
-    if bytes.is_empty() {
-        return fs::remove_file(path);
-    }
     // Appending never leaves a line that is half this process's and half another's.
-    let mut file = private_file().append(true).open(path)?;
+    let mut file = private_file().read(true).append(true).open(&path)?;
+    // Or one delete could put back what another has taken out.
+    file.lock()?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let changed = change(&bytes);
     file.set_len(0)?;
-    file.write_all(bytes)
+    if changed.is_empty() { fs::remove_file(path) } else { file.write_all(&changed) }
 }
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {

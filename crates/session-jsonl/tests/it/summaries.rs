@@ -90,3 +90,16 @@ async fn a_damaged_log_is_listed_as_unreadable() {
 
     assert_eq!(status(&store).await, SessionStatus::Unreadable);
 }
+
+#[tokio::test]
+async fn a_poll_past_the_end_still_finds_what_is_appended() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = JsonlStore::new(folder.path());
+    append(&store, vec![TurnStart::new().into()]).await;
+    let count_from =
+        |seq| minidsh_session_jsonl::futures_util::StreamExt::count(store.read(&id(), seq));
+    assert_eq!([count_from(3).await, count_from(3).await, count_from(2).await], [0, 0, 1]);
+
+    append(&JsonlStore::new(folder.path()), vec![TurnEnd::new(EndReason::Done).into()]).await;
+    assert_eq!(count_from(3).await, 1);
+}
