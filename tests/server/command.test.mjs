@@ -36,7 +36,32 @@ test("a run that was killed does not go on because a server starts", async (t) =
   await run.stop("SIGKILL");
 
   const server = await serve();
+  assert.equal((await server.post("/sessions/old/approvals/none", { approved: true })).code, "refused");
   await sleep(1000);
   assert.equal((await (await server.request("/sessions/old")).json()).status, "running");
   assert.equal((await server.post("/sessions/old/resume", {})).status, "done");
+});
+
+test("a run's turn that was approved here is finished after a restart", async (t) => {
+  const { serve, start, model, read } = await desk(t);
+  assert.equal(await start(["run", shell("touch began; sleep 30"), "--session", "s", ...model]).ended, 3);
+  const server = await serve();
+  const { waiting } = await (await server.request("/sessions/s")).json();
+  await server.post(`/sessions/s/approvals/${waiting[0].id}?wait=false`, { id: "yes", approved: true });
+  await until(() => read("began") !== undefined);
+  await server.stop("SIGKILL");
+
+  assert.equal((await (await (await serve()).request("/sessions/s/inputs/yes")).json()).status, "done");
+});
+
+test("a subagent's call is approved through its parent, and only there", async (t) => {
+  const server = await (await desk(t)).serve();
+  const { waiting } = await server.post("/sessions/s/inputs", { content: `task ${JSON.stringify({ prompt: shell("true") })}` });
+  const log = await (await server.request("/sessions/s/events?internals=true&follow=false")).text();
+  const [, child] = log.match(/"session":"([^"]+)"/);
+
+  const direct = await server.post(`/sessions/${child}/approvals/${waiting[0].id.split("/")[1]}`, { approved: true });
+  assert.match(direct.message, /use its parent, s/);
+  assert.equal((await server.request(`/sessions/${child}`, { method: "DELETE" })).status, 422);
+  assert.equal((await server.post(`/sessions/s/approvals/${waiting[0].id}`, { approved: true })).status, "done");
 });

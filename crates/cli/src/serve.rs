@@ -6,7 +6,6 @@ use crate::exit::usage_error;
 use crate::question::Questions;
 use crate::{hosted, signals, text};
 use anyhow::{Context as _, Result};
-use minidsh::session_api::State;
 use minidsh_coding::Coding;
 use minidsh_server::axum::response::Redirect;
 use minidsh_server::axum::routing::get;
@@ -23,6 +22,9 @@ const TOKEN_VARIABLE: &str = "MINIDSH_TOKEN";
 
 /// Whoever has the token can run commands here, so one that could be guessed is refused.
 const MIN_TOKEN_BYTES: usize = 16;
+
+/// How long a command waits for a session to come to rest, before it gets 429.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 /// How long the last answers get to reach their callers.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -115,18 +117,11 @@ async fn start_local_host(coding: &Coding, max_sessions: usize) -> Result<LocalH
     };
     let host = LocalHost::builder(coding.host_scope().await?)
         .open_with(open)
-        .taking_up_only(was_sent_here)
+        // A `minidsh run` that was killed a month ago must not go on just because a server starts.
+        .taking_up_only_sent_work()
+        .with_patience(PATIENCE)
         .with_max_open_agents(max_sessions);
     Ok(host.start().await?)
-}
-
-/// Only what came over HTTP has a sender. A `minidsh run` that was killed a month ago shares the
-/// store, and must not go on just because a server starts.
-fn was_sent_here(state: &State) -> bool {
-    match state.turn() {
-        Some(turn) if turn.has_input => turn.sender.is_some(),
-        _ => state.queue().any(|input| input.sender.is_some()),
-    }
 }
 
 #[cfg(feature = "temporal")]

@@ -1,5 +1,6 @@
 //! The half of a host that only reads.
 
+use crate::command::origin::Origin;
 use crate::follow::Follower;
 use crate::live::Live;
 use crate::tracker::Tracker;
@@ -9,8 +10,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use minidsh_agent_api::InputStatus;
 use minidsh_context::Context;
 use minidsh_session_api::{
-    Awaited, Event, SessionError, SessionId, SessionPage, SessionQuery, Store, Summary,
-    current_time,
+    Awaited, Event, Record, SessionError, SessionId, SessionPage, SessionQuery, SessionStart,
+    Store, Summary, current_time,
 };
 use std::fmt;
 use std::sync::Arc;
@@ -146,6 +147,55 @@ impl Reader {
             Some(Err(error)) => Err(error.into()),
             Some(Ok(_)) | None => Ok(()),
         }
+    }
+
+    /// Checks that `command` may go to the session `id`. This is for those who write a host.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`check_exists`](Self::check_exists), unless it is an input, and those of
+    /// [`check_is_no_subagent`](Self::check_is_no_subagent).
+    pub async fn check_takes(&self, id: &SessionId, command: &Command) -> Result<(), HostError> {
+        // Or a mistyped id would become a session.
+        if !command.is_input() {
+            self.check_exists(id).await?;
+        }
+        self.check_is_no_subagent(id).await
+    }
+
+    /// A subagent is driven and deleted only with its parent, which would not know otherwise.
+    ///
+    /// # Errors
+    ///
+    /// [`HostError::Refused`] for a subagent's session, and [`HostError::Agent`] if the store fails.
+    pub async fn check_is_no_subagent(&self, id: &SessionId) -> Result<(), HostError> {
+        let _turn = self.turn_to_read().await;
+        match minidsh_session::decode(self.store().read(id, 1), 1).next().await {
+            Some(Ok(Record {
+                event: Event::SessionStart(SessionStart { parent: Some(parent), .. }),
+                ..
+            })) => Err(HostError::Refused(format!(
+                "this is a subagent's session; use its parent, {parent}"
+            ))),
+            Some(Err(error @ SessionError::Store { .. })) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) async fn last_command_has_sender(
+        &self,
+        id: &SessionId,
+    ) -> Result<bool, SessionError> {
+        let mut has_sender = false;
+        let mut records = minidsh_session::decode(self.store().read(id, 1), 1);
+        while let Some(Record { event, .. }) = records.try_next().await? {
+            let is_a_plugins =
+                matches!(&event, Event::InputQueued(input) if input.source.is_some());
+            if !is_a_plugins && let Some((_, origin)) = Origin::of(&event) {
+                has_sender = origin.sender.is_some();
+            }
+        }
+        Ok(has_sender)
     }
 
     pub(crate) fn store(&self) -> &dyn Store {

@@ -47,10 +47,7 @@ impl Host for TemporalHost {
     async fn send(&self, session: &str, command: Command) -> Result<(), HostError> {
         let id: SessionId = session.parse()?;
         command.validate()?;
-        // Or a mistyped id would become a session.
-        if !command.is_input() {
-            self.reader.check_exists(&id).await?;
-        }
+        self.reader.check_takes(&id, &command).await?;
         let ticket = self.client.send(&id, command.clone().into()).await?;
         tokio::select! {
             biased;
@@ -104,6 +101,7 @@ impl Host for TemporalHost {
 
     async fn delete(&self, session: &str) -> Result<(), HostError> {
         let summary = self.reader.summary(session).await?;
+        self.reader.check_is_no_subagent(&summary.id).await?;
         // First, or a retry or a timer would begin the session again.
         self.client.terminate(workflow_id(&summary.id)).await?;
         if let Some(deadline) = summary.deadline {

@@ -10,7 +10,7 @@ use std::collections::HashMap;
 #[derive(Clone, PartialEq)]
 pub(crate) struct Origin {
     pub(super) is_input: bool,
-    pub(super) sender: Option<Value>,
+    pub(crate) sender: Option<Value>,
 }
 
 impl Origin {

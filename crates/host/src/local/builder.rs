@@ -1,12 +1,12 @@
 //! Setting up a local host.
 
 use super::LocalHost;
-use super::work::{Limits, OpenAgent, TakesUp, Workshop};
+use super::work::{Limits, OpenAgent, Workshop};
 use crate::HostError;
 use futures_util::FutureExt;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_context::{Context, Scope};
-use minidsh_session_api::{SessionId, State};
+use minidsh_session_api::SessionId;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ pub struct LocalHostBuilder {
     scope: Scope,
     open: Box<OpenAgent>,
     limits: Limits,
-    takes_up: Option<Box<TakesUp>>,
+    needs_sender: bool,
 }
 
 impl LocalHostBuilder {
@@ -29,7 +29,7 @@ impl LocalHostBuilder {
             patience: Duration::from_secs(10),
         };
         let open = Box::new(|shared: Context, id| Agent::open(shared.child(), id).boxed());
-        LocalHostBuilder { scope, open, limits, takes_up: None }
+        LocalHostBuilder { scope, open, limits, needs_sender: false }
     }
 
     /// Has `open` make a session's agent, each time that the session has work. It gets the host's
@@ -48,10 +48,11 @@ impl LocalHostBuilder {
         LocalHostBuilder { open: Box::new(open), ..self }
     }
 
-    /// At its start, takes up only the work and the deadlines of sessions that `is_ours` picks. Use
-    /// it where other programs leave sessions in the same store. A command still reaches any session.
-    pub fn taking_up_only(self, is_ours: impl Fn(&State) -> bool + Send + Sync + 'static) -> Self {
-        LocalHostBuilder { takes_up: Some(Box::new(is_ours)), ..self }
+    /// At its start, takes up only sessions whose last command named its
+    /// [sender](crate::Command::with_sender). Use it where other programs, which name none, leave
+    /// sessions in the same store. A command still reaches any session.
+    pub fn taking_up_only_sent_work(self) -> Self {
+        LocalHostBuilder { needs_sender: true, ..self }
     }
 
     /// Sets how many agents may be at work at once: 256 by default, and at least 1.
@@ -91,7 +92,8 @@ impl LocalHostBuilder {
     ///
     /// Outside a Tokio runtime.
     pub async fn start(self) -> Result<LocalHost, HostError> {
-        let workshop = Workshop::start(self.scope, self.open, self.limits, self.takes_up).await?;
+        let workshop =
+            Workshop::start(self.scope, self.open, self.limits, self.needs_sender).await?;
         let stop_on_drop = Arc::new(workshop.stopped.clone().drop_guard());
         Ok(LocalHost { workshop, _stop_on_drop: stop_on_drop })
     }

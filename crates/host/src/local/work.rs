@@ -13,9 +13,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_context::{Context, Scope};
-use minidsh_session_api::{
-    SessionError, SessionId, SessionQuery, SessionStatus, State, current_time,
-};
+use minidsh_session_api::{SessionError, SessionId, SessionQuery, SessionStatus, current_time};
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -33,8 +31,6 @@ const MAX_STALLED: usize = 10_000;
 
 pub(super) type OpenAgent =
     dyn Fn(Context, SessionId) -> BoxFuture<'static, Result<Agent, AgentError>> + Send + Sync;
-
-pub(super) type TakesUp = dyn Fn(&State) -> bool + Send + Sync;
 
 #[derive(Debug)]
 pub(super) struct Limits {
@@ -81,7 +77,7 @@ impl Workshop {
         scope: Scope,
         open: Box<OpenAgent>,
         limits: Limits,
-        takes_up: Option<Box<TakesUp>>,
+        needs_sender: bool,
     ) -> Result<Arc<Self>, HostError> {
         let permits = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
         let stopped = CancellationToken::new();
@@ -99,7 +95,7 @@ impl Workshop {
             stalled: watch::Sender::default(),
             tasks: TaskTracker::new(),
         });
-        workshop.set_timers_from_store(takes_up.as_deref()).await?;
+        workshop.set_timers_from_store(needs_sender).await?;
         workshop.tasks.spawn(workshop.clone().keep_time());
         Ok(workshop)
     }
@@ -140,21 +136,24 @@ impl Workshop {
             return self.log(&sitting.agent, command).await;
         }
 
-        // Or a mistyped id would become a session.
-        if !command.is_input() {
-            self.reader.check_exists(id).await?;
-        }
+        self.reader.check_takes(id, command).await?;
         let Ok(seat) = timeout(self.limits.patience, self.seat()).await else {
             return Err(HostError::Busy(Limit::OpenAgents));
         };
         let sitting = self.sit_down(id, seat?).await?;
         let logged = self.log(&sitting.agent, command).await;
-        // Also after a refusal, since the driver is who closes the agent.
+        // A command that has no effect must not set old work going either.
+        if let Err(HostError::Refused(_)) = logged {
+            keep_summary(&sitting.agent).await;
+            sitting.leave().await;
+            return logged;
+        }
         self.begin_to_drive(&desk, occupant.insert(sitting)).await;
         logged
     }
 
     pub(super) async fn delete(&self, id: &SessionId) -> Result<(), HostError> {
+        self.reader.check_is_no_subagent(id).await?;
         let desk = self.desks.share(id);
         let mut occupant = desk.lock().await;
         if let Some(sitting) = occupant.take() {
@@ -274,19 +273,21 @@ impl Workshop {
 
 /// Timers. Work that was owed at the start is one that is due at once.
 impl Workshop {
-    async fn set_timers_from_store(&self, takes_up: Option<&TakesUp>) -> Result<(), HostError> {
+    async fn set_timers_from_store(&self, needs_sender: bool) -> Result<(), HostError> {
         for status in [SessionStatus::Running, SessionStatus::Suspended] {
             let mut query = SessionQuery::new().with_status(status).with_page_size(usize::MAX);
             query.needs_deadline = status == SessionStatus::Suspended;
             loop {
                 let page = self.reader.list(query.clone()).await?;
                 for summary in page.sessions {
-                    if let Some(takes_up) = takes_up {
-                        // One that cannot be read is taken up, which says why and tries again.
-                        let state = minidsh_session::load(self.reader.store(), &summary.id).await;
-                        if state.is_ok_and(|state| !takes_up(&state)) {
-                            continue;
-                        }
+                    // One that cannot be read is taken up, which says why and tries again.
+                    if needs_sender
+                        && matches!(
+                            self.reader.last_command_has_sender(&summary.id).await,
+                            Ok(false)
+                        )
+                    {
+                        continue;
                     }
                     let due =
                         if status == SessionStatus::Running { Some(0) } else { summary.deadline };
