@@ -55,6 +55,21 @@ test("one signs in once, and edits and approves by keyboard", async (t) => {
   await page.getByText("Nothing waits.").waitFor();
 });
 
+test("a card that has slid under the pointer is not approved in another's place", async (t) => {
+  const server = await (await desk(t)).serve();
+  for (const id of ["lower", "upper"]) await server.post(`/sessions/${id}/inputs`, { content: 'shell {"command":"true"}' });
+  const page = await signedIn(t, server);
+  await button(page, "Deny").first().waitFor();
+
+  await page.evaluate(() => {
+    const clickAgain = () => document.querySelector("[value=approve]").click();
+    new MutationObserver(clickAgain).observe(document.querySelector("#view"), { childList: true });
+  });
+  await button(page, "Deny").first().click();
+  await page.getByText("only just come here").waitFor();
+  assert.equal((await (await server.request("/sessions/lower")).json()).status, "suspended");
+});
+
 test("a session streams, can be cancelled, and goes on after a restart", async (t) => {
   const never = new Promise(() => {});
   const script = (messages) => (messages.at(-1).content === "Stall." ? { text: ["Half a", never] } : obedient(messages));

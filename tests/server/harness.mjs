@@ -15,7 +15,8 @@ export const require = createRequire(join(process.env.MINIDSH_TEST_NPM ?? proces
 
 /** The model calls a tool when told `NAME {ARGUMENTS}` on the prompt's last line. Otherwise it echoes. */
 export function obedient(messages) {
-  const last = messages.findLast((message) => message.role !== "system");
+  const isNote = (message) => message.content?.startsWith("The user interrupted");
+  const last = messages.findLast((message) => message.role !== "system" && !isNote(message));
   if (last.role === "tool") return { text: ["The tool ", "has answered."] };
   const [, name, args] = last.content.match(/^(\w+) (\{.*\})$/m) ?? [];
   return name ? { name, args } : { text: ["You said: ", last.content] };

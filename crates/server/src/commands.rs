@@ -5,7 +5,8 @@ use crate::extract::{Body, Path, Query};
 use crate::outcome::{Answers, Outcome};
 use crate::server::Access;
 use crate::sessions::InSession;
-use minidsh_host::message::{Block, Content};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use minidsh_host::message::{Block, Content, media};
 use minidsh_host::session_api::{SessionId, SubagentLink};
 use minidsh_host::{Command, InputStatus};
 use serde::Deserialize;
@@ -60,27 +61,28 @@ pub(crate) struct Input {
     id: Option<String>,
     /// What the user says.
     content: String,
-    /// Images to show the model with it.
+    /// Images and PDFs to show the model with it, each in base64.
     #[serde(default)]
-    images: Vec<Image>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Image {
-    /// Such as `image/png`.
-    media_type: String,
-    /// The file's bytes in base64.
-    data: String,
+    files: Vec<String>,
 }
 
 impl Input {
-    fn into_command(self, command: fn(Content) -> Command) -> Command {
+    fn into_command(self, command: fn(Content) -> Command) -> Result<Command, ApiError> {
         let mut content = Content::from(self.content);
-        for image in self.images {
-            content = content.with(Block::image(image.media_type, image.data));
+        for file in self.files {
+            content = content.with(media_block(file).map_err(ApiError::bad_request)?);
         }
-        named(command(content), self.id)
+        Ok(named(command(content), self.id))
+    }
+}
+
+/// A file that a provider refuses would stay in the conversation, and fail every later turn.
+pub(crate) fn media_block(base64: String) -> Result<Block, &'static str> {
+    let bytes = BASE64_STANDARD.decode(&base64).map_err(|_| "a file is not in base64")?;
+    match media::type_of(&bytes) {
+        Some(media::PDF) => Ok(Block::pdf("document.pdf", base64)),
+        Some(image) => Ok(Block::image(image, base64)),
+        None => Err("a file is no PNG, JPEG, GIF, WebP or PDF"),
     }
 }
 
@@ -134,7 +136,7 @@ pub(crate) async fn prompt(
     Query(waiting): Query<Waiting>,
     Body(input): Body<Input>,
 ) -> Result<Outcome, ApiError> {
-    carry_out(&access, &session, input.into_command(Command::prompt), &waiting).await
+    carry_out(&access, &session, input.into_command(Command::prompt)?, &waiting).await
 }
 
 /// Show the model an input at its next step, even in the middle of a turn.
@@ -146,7 +148,7 @@ pub(crate) async fn steer(
     Query(waiting): Query<Waiting>,
     Body(input): Body<Input>,
 ) -> Result<Outcome, ApiError> {
-    carry_out(&access, &session, input.into_command(Command::steer), &waiting).await
+    carry_out(&access, &session, input.into_command(Command::steer)?, &waiting).await
 }
 
 /// Approve or deny a call, and go on.

@@ -52,10 +52,18 @@ pub(crate) async fn follow(
     let after = last_event_id(&headers)?.or(options.after).unwrap_or(0);
     let place = access.server.streams.take("open streams")?;
     let updates = access.host.follow(session.as_str(), after.saturating_add(1)).await?;
-    let last = match options.follow {
-        Some(false) => access.host.summary(session.as_str()).await?.seq,
-        _ => u64::MAX,
-    };
+    let mut last = u64::MAX;
+    if after > 0 || options.follow == Some(false) {
+        let end = access.host.summary(session.as_str()).await?.seq;
+        if after > end {
+            let message =
+                format!("the log ends at record {end}; the id may name another session by now");
+            return Err(ApiError::bad_request(message));
+        }
+        if options.follow == Some(false) {
+            last = end;
+        }
+    }
 
     let feed = Feed { server: access.server.clone(), updates, shows_internals, seq: after, last };
     Ok(stream::respond(&access.server, place, |sink| feed.write(sink)))

@@ -1,9 +1,10 @@
 //! What a client sends for a run, and the commands that follow from it.
 
 use super::interrupt::{self, ResumeEntry};
+use crate::commands::media_block;
 use crate::error::ApiError;
 use crate::server::Access;
-use minidsh_host::message::{Block, Content};
+use minidsh_host::message::Content;
 use minidsh_host::session_api::SessionId;
 use minidsh_host::{Command, HostError};
 use serde::Deserialize;
@@ -47,11 +48,11 @@ enum Part {
     Document { source: Source },
 }
 
-/// The server fetches no URL on a caller's word.
+/// The server fetches no URL on a caller's word, and tells the type by the bytes.
 #[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase", rename_all_fields = "camelCase")]
+#[serde(tag = "type", rename_all = "lowercase")]
 enum Source {
-    Data { value: String, mime_type: String },
+    Data { value: String },
 }
 
 #[derive(Default)]
@@ -85,7 +86,14 @@ impl RunInput {
         let answers = self.resume.as_deref().unwrap_or_default();
         let awaited =
             if answers.is_empty() { Vec::new() } else { access.host.awaited(session).await? };
+        let mut answered = HashSet::new();
         for answer in answers {
+            if !answered.insert(&answer.interrupt_id) {
+                return Err(ApiError::bad_request(format!(
+                    "{} is answered twice",
+                    answer.interrupt_id
+                )));
+            }
             match awaited.iter().find(|awaited| awaited.id() == answer.interrupt_id) {
                 Some(awaited) => plan.commands.push(interrupt::command_for(awaited, answer)?),
                 // No error, since a client cannot go on without answering each interrupt that it saw.
@@ -98,13 +106,16 @@ impl RunInput {
         let history_length = self
             .messages
             .iter()
-            .rposition(|message| message.role != "user")
+            .rposition(|message| matches!(&*message.role, "assistant" | "tool"))
             .map_or(0, |last| last + 1);
         let (history, new_messages) = self.messages.split_at(history_length);
         if !thread_exists && !history.is_empty() {
             plan.ignored.push("the messages from before the thread began".into());
         }
-        for message in new_messages {
+        if self.messages.iter().any(|message| matches!(&*message.role, "system" | "developer")) {
+            plan.ignored.push("the client's system and developer messages".into());
+        }
+        for message in new_messages.iter().filter(|message| message.role == "user") {
             // It may have come before, in a run that broke off or got no reply.
             match access.host.status(session, &message.id).await {
                 Ok(_) => continue,
@@ -132,14 +143,9 @@ impl Message {
         for part in Vec::<Part>::deserialize(&self.content).map_err(|error| unusable(&error))? {
             match part {
                 Part::Text { text } => texts.push(text),
-                Part::Image { source: Source::Data { value, mime_type } } => {
-                    media.push(Block::image(mime_type, value));
-                }
-                Part::Document { source: Source::Data { value, mime_type } } => {
-                    if mime_type != "application/pdf" {
-                        return Err(unusable(&"a document must be a PDF"));
-                    }
-                    media.push(Block::pdf("document.pdf", value));
+                Part::Image { source: Source::Data { value } }
+                | Part::Document { source: Source::Data { value } } => {
+                    media.push(media_block(value).map_err(|why| unusable(&why))?);
                 }
             }
         }

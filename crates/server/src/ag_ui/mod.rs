@@ -41,10 +41,16 @@ pub(crate) async fn run(
         Err(HostError::NotFound(_)) => 0,
         Err(error) => return Err(error.into()),
     };
-    let Plan { commands, ignored } = input.plan(&access, seq_before > 0).await?;
-    let last_command = commands.last().map(|command| command.id().to_owned());
+    let Plan { commands, mut ignored } = input.plan(&access, seq_before > 0).await?;
+    let mut last_command = None;
     for command in commands {
-        access.send(session, command).await?;
+        let id = command.id().to_owned();
+        match access.send(session, command).await {
+            Ok(()) => last_command = Some(id),
+            Err(error) if last_command.is_none() => return Err(error.into()),
+            // An earlier command has taken effect, so the run has begun.
+            Err(error) => ignored.push(format!("an answer or a message: {error}")),
+        }
     }
 
     let thread = Thread::new(input.message_ids());
@@ -128,19 +134,20 @@ impl Run {
     }
 
     async fn ending(&self, status: InputStatus) -> Result<Value, Failure> {
-        let awaited = match status {
-            InputStatus::Suspended { waiting } => waiting,
-            // It stands behind another turn.
-            InputStatus::Queued => self.access.host.awaited(&self.session).await?,
+        let outcome = match status {
             InputStatus::Failed { error } => return Ok(run_error("error", error)),
-            InputStatus::Stopped { reason: EndReason::Interrupted, .. } => Vec::new(),
+            InputStatus::Queued | InputStatus::Stopped { reason: EndReason::Interrupted, .. } => {
+                "cancelled"
+            }
             InputStatus::Stopped { reason, .. } if reason != EndReason::Refused => {
                 return Ok(run_error(reason, format!("the turn ended unfinished: {reason}")));
             }
-            _ => return Ok(self.finished(json!({"type": "success"}))),
+            _ => "success",
         };
+        // Whichever turn waits, it is the thread's.
+        let awaited = self.access.host.awaited(&self.session).await?;
         if awaited.is_empty() {
-            return Ok(self.finished(json!({"type": "cancelled"})));
+            return Ok(self.finished(json!({"type": outcome})));
         }
         let interrupts: Vec<Value> = awaited.iter().map(interrupt::describe).collect();
         Ok(self.finished(json!({"type": "interrupt", "interrupts": interrupts})))

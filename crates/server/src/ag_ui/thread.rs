@@ -20,7 +20,8 @@ pub(super) struct Thread {
     draft_count: usize,
     seq: u64,
     step_seq: u64,
-    last_input: Option<String>,
+    /// The last input that a step has taken.
+    last_claimed: Option<String>,
 }
 
 /// The reply that is being streamed.
@@ -41,7 +42,7 @@ impl Thread {
             draft_count: 0,
             seq: 0,
             step_seq: 0,
-            last_input: None,
+            last_claimed: None,
         }
     }
 
@@ -50,7 +51,8 @@ impl Thread {
     }
 
     pub(super) fn last_input(&self) -> Option<String> {
-        self.last_input.clone()
+        let last_queued = self.queued.last().and_then(|queued| queued["id"].as_str());
+        last_queued.map(str::to_owned).or(self.last_claimed.clone())
     }
 
     /// Takes in what happened before the run.
@@ -119,13 +121,13 @@ impl Thread {
                 self.draft_count = 0;
             }
             Event::InputQueued(input) => {
-                self.last_input = Some(input.id.clone());
                 self.queued.push(user_message(&input.id, &input.content, &input.blocks));
             }
             Event::InputCancel(cancel) => {
                 self.queued.retain(|queued| queued["id"] != *cancel.input)
             }
             Event::UserMessage(message) => {
+                self.last_claimed = message.input.clone().or(self.last_claimed.take());
                 let id = message.input.clone().unwrap_or_else(|| format!("message_{}", record.seq));
                 self.queued.retain(|queued| queued["id"] != *id);
                 self.messages

@@ -8,6 +8,10 @@
   const SILENCE_MS = 40000;
   /** A live session is rendered at most this often, and less often if it is slow to render. */
   const RENDER_INTERVAL_MS = 150;
+  /** A card that came to its place less than this long ago may have been taken for another. */
+  const SETTLING_MS = 1000;
+  /** A session that owes work and has been silent this long may have no one at work on it. */
+  const ABANDONED_MS = 60000;
 
   const base = location.pathname.replace(/\/console$/, "");
   const address = new URLSearchParams(location.search);
@@ -93,19 +97,34 @@
     if (wasAtEnd) page.scrollTop = page.scrollHeight;
   };
 
+  /** When each card last came to its place on the screen. @type {WeakMap<Element, number>} */
+  const movedAt = new WeakMap();
+
+  /** Runs `change`, and notes the cards that it moves or adds. @type {(change: () => void) => void} */
+  const notingMoves = (change) => {
+    const isFirstView = !one("#view").hasChildNodes();
+    const places = () => new Map(Array.from(document.querySelectorAll(".waits"), (card) => [card, card.getBoundingClientRect().top]));
+    const before = places();
+    change();
+    for (const [card, top] of places()) {
+      if (!isFirstView && before.get(card) !== top) movedAt.set(card, performance.now());
+    }
+  };
+
   const showList = async () => {
     const query = new URLSearchParams(address);
     query.delete("view");
     const isInbox = address.get("view") !== "sessions";
     const view = await fetchView(`${isInbox ? "inbox" : "sessions"}?${query}`);
     const waitingCount = view.querySelectorAll(".waits").length;
-    // A card that moved under the pointer could be approved in another's place.
+    // New cards come last, so that those which are being read stay where they are.
     const shown = [...one("#view").children].map((child) => sources.get(child));
     /** @type {(child: Element) => number} */
     const place = (child) => (shown.includes(child.outerHTML) ? shown.indexOf(child.outerHTML) : shown.length);
     const children = [...view.children];
     const cards = children.filter((child) => child.matches(".waits")).sort((a, b) => place(a) - place(b));
-    update(one("#view"), children.map((child) => (child.matches(".waits") ? cards.shift() ?? child : child)));
+    const ordered = children.map((child) => (child.matches(".waits") ? cards.shift() ?? child : child));
+    notingMoves(() => update(one("#view"), ordered));
     document.title = `${waitingCount ? `(${waitingCount}) ` : ""}${isInbox ? "Inbox" : "Sessions"} · minidsh`;
     one("#search").hidden = isInbox;
     one("#composer").hidden = isInbox;
@@ -117,18 +136,20 @@
   const showSession = async () => {
     const view = await fetchView(`sessions/${encodeURIComponent(session ?? "")}`);
     const report = one(".report", view);
-    const { seq, status = "" } = report.dataset;
+    const { seq, updated, status = "" } = report.dataset;
     if (Number(seq) < seqs.shown) return;
     seqs.shown = Number(seq);
-    keepingEnd(() => {
+    const show = () => {
       update(one("#view"), [report]);
       update(one("#waiting"), [...one(".awaited", view).children]);
       if (seqs.shown > seqs.draft) one("#draft").textContent = "";
       one("#composer").hidden = false;
       one("#steer").hidden = status !== "running";
       one("#cancel").hidden = !["running", "suspended"].includes(status);
-      one("#resume").hidden = !["stopped", "failed"].includes(status);
-    });
+      const isAbandoned = status === "running" && Date.now() - Number(updated) > ABANDONED_MS;
+      one("#resume").hidden = !["stopped", "failed"].includes(status) && !isAbandoned;
+    };
+    notingMoves(() => keepingEnd(show));
     document.title = `${one("h1", one("#view")).textContent} · minidsh`;
   };
 
@@ -272,8 +293,12 @@
       return location.reload();
     }
     if (form.ariaBusy === "true") return;
-    form.ariaBusy = "true";
     const problem = one(".problem", form);
+    if (performance.now() - (movedAt.get(form) ?? -Infinity) < SETTLING_MS) {
+      problem.textContent = "This card has only just come here. Check it, and answer again.";
+      return;
+    }
+    form.ariaBusy = "true";
     problem.textContent = "";
     try {
       await (form.id === "composer" ? compose(form, button) : answer(form, button));

@@ -30,7 +30,7 @@ pub(super) async fn view(
     };
     let report = tokio::task::spawn_blocking(render).await.map_err(ApiError::internal)??;
     Ok(View(html! {
-        div.report data-list data-seq=(summary.seq) data-status=(summary.status) { (PreEscaped(report)) }
+        div.report data-list data-seq=(summary.seq) data-updated=(summary.updated) data-status=(summary.status) { (PreEscaped(report)) }
         div.awaited {
             @for one in &awaited { (cards::card(&summary, one, None)) }
         }

@@ -70,3 +70,21 @@ async fn a_client_is_told_what_has_no_effect() {
     .await;
     assert_eq!(of_type(&events, "CUSTOM")[0]["value"], json!(["the client's tools"]));
 }
+
+#[tokio::test]
+async fn a_thread_shows_what_waits_whatever_became_of_later_inputs() {
+    let service = Service::start(ScriptedModel::new([call("refund", json!({"euros": 9}))])).await;
+    let reminder = json!({"id": "s", "role": "system", "content": "Be kind."});
+    run(&service, json!({"messages": [user("m", "Refund me."), reminder]})).await;
+    service.ok("POST /sessions/t/inputs", json!({"id": "later", "content": "Well?"})).await;
+    service.ok("POST /sessions/t/inputs/later/cancel", json!({})).await;
+
+    let events = run(&service, json!({"messages": []})).await;
+    let id = &events.last().unwrap()["outcome"]["interrupts"][0]["id"];
+    assert_eq!(id, "call_8");
+
+    let answer = json!({"interruptId": id, "status": "resolved", "payload": {"approved": true}});
+    let twice = json!({"threadId": "t", "runId": "r", "messages": [], "resume": [answer, answer]});
+    assert_eq!(service.ask("north", "POST /ag-ui", twice).await.0, 400);
+    assert!(service.refunds().is_empty());
+}
