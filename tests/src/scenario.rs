@@ -65,7 +65,11 @@ impl Replies {
         let tool = TOOLS[self.rng.usize(..TOOLS.len())];
         let prompt = format!("Part {}", self.rng.u16(..));
         let resource = self.rng.u8(..2);
-        ToolCall::new("", tool, json!({"prompt": prompt, "on": resource}))
+        let args = match tool {
+            "task" => json!({"prompt": prompt}),
+            _ => json!({"prompt": prompt, "on": resource}),
+        };
+        ToolCall::new("", tool, args)
     }
 }
 

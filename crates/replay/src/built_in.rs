@@ -81,6 +81,11 @@ impl Playback for Player {
             None => Vec::new(),
         }
     }
+
+    fn reason_to_ask(&self, session: &SessionId, call: &str) -> Option<String> {
+        let tape = self.tape(session)?;
+        lock(&tape).call(call).reason_to_ask
+    }
 }
 
 /// A handler of [`AfterTool`]. A result does not say who denied its call, so this asks the

@@ -98,8 +98,12 @@ impl CallCheck<'_> {
         match self.recorded.outcome() {
             // A crash did that, and today there is none.
             Some(ToolOutcome::Unknown) => true,
-            // The tool refused arguments that it may understand today.
-            Some(ToolOutcome::Error) => self.recorded.start.is_none() && self.tool_may_differ(),
+            Some(ToolOutcome::Error) if self.recorded.start.is_none() => {
+                // A built-in tool looks at the files before anyone is asked, and they have changed since.
+                let failed_its_precheck = self.tool_is_built_in && !self.recorded.asked;
+                // Or it refused arguments that it may understand today.
+                failed_its_precheck || self.tool_may_differ()
+            }
             _ => false,
         }
     }

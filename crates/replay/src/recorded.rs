@@ -20,6 +20,7 @@ pub(crate) struct RecordedRequest {
 pub(crate) struct RecordedCall {
     /// Whether it waited for an approval.
     pub(crate) asked: bool,
+    pub(crate) reason_to_ask: Option<String>,
     /// The arguments that a person gave it.
     pub(crate) edited_args: Option<Value>,
     pub(crate) decision: Option<ApprovalDecision>,
@@ -68,7 +69,11 @@ impl Recorded {
                 self.built_in.push((record.seq, first_release::built_in_of(header)));
             }
             Event::SurfaceReplace(_) | Event::SessionRewind(_) => self.last_edit = record.seq,
-            Event::ApprovalRequest(request) => self.call(&request.id).asked = true,
+            Event::ApprovalRequest(request) => {
+                let call = self.call(&request.id);
+                call.asked = true;
+                call.reason_to_ask = Some(request.reason.clone());
+            }
             Event::ApprovalEdit(edit) => self.call(&edit.id).edited_args = Some(edit.args.clone()),
             Event::ApprovalDecision(decision) => {
                 self.call(&decision.id).decision = Some(decision.clone());

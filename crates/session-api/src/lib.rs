@@ -109,7 +109,7 @@ pub use edit::Edit;
 pub use error::SessionError;
 pub use event::*;
 pub use limits::{Limits, Prices, Rate};
-pub use playback::{Playback, is_replay, play_back};
+pub use playback::{Playback, is_replay, play_back, replays_release_before};
 pub use projection::Projection;
 pub use query::{Cursor, SessionPage, SessionQuery};
 pub use record::{MAX_RECORD_BYTES, Record};

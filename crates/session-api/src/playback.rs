@@ -12,6 +12,19 @@ pub trait Playback: Send + Sync + 'static {
 
     /// Takes the recorded events that come next in `session` and for which `is_own` holds.
     fn take(&self, session: &SessionId, is_own: fn(&Event) -> bool) -> Vec<Event>;
+
+    /// Why a person was asked about the recording of `call`, if one was.
+    fn reason_to_ask(&self, _session: &SessionId, _call: &str) -> Option<String> {
+        None
+    }
+}
+
+/// Whether `ctx` replays what a release before `release` recorded. One of minidsh's own parts that
+/// has changed what it decides since then keeps to the old way.
+pub fn replays_release_before(ctx: &Context, release: Release) -> bool {
+    let Ok(playback) = ctx.get::<dyn Playback>() else { return false };
+    let recorded = ctx.session().ok().and_then(|session| playback.release(session.id()));
+    recorded.is_some_and(|recorded| recorded < release)
 }
 
 /// Whether `ctx` belongs to a replay. A handler with an effect outside the log asks this first.

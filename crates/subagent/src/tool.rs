@@ -8,7 +8,8 @@ use minidsh_context::{Context, Scope};
 use minidsh_message::{Release, ToolSpec};
 use minidsh_session_api::{Effect, Session, SessionConfig, SessionId, SessionSpec, SubagentLink};
 use minidsh_tools_api::{
-    BoxError, Call, CallDescription, CallKind, ExecutionMode, Intent, Tool, ToolOutput,
+    Alias, BoxError, Call, CallDescription, CallKind, ExecutionMode, Intent, Tool, ToolOutput,
+    translate_names,
 };
 use serde_json::{Value, json};
 use std::fmt;
@@ -216,6 +217,14 @@ impl fmt::Debug for SubagentTool {
 impl Tool for SubagentTool {
     fn spec(&self) -> Arc<ToolSpec> {
         self.spec.clone()
+    }
+
+    fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
+        // A tool of the user's own making takes what it always took.
+        if self.built_in_since.is_none() {
+            return Ok(None);
+        }
+        translate_names(args, &self.spec, &[Alias::remark("description")])
     }
 
     fn execution_mode(&self) -> ExecutionMode {

@@ -71,6 +71,7 @@ pub struct CallDescription {
     kind: CallKind,
     subject: Option<String>,
     file: Option<String>,
+    folder: Option<String>,
     preview_form: Option<PreviewForm>,
     approval_scope: ApprovalScope,
 }
@@ -87,6 +88,7 @@ impl CallDescription {
             kind: CallKind::Other,
             subject: subject.map(str::to_owned),
             file: args["path"].as_str().map(str::to_owned),
+            folder: None,
             preview_form: None,
             approval_scope: ApprovalScope::EveryCall,
         }
@@ -129,6 +131,12 @@ impl CallDescription {
         CallDescription { file: file.map(str::to_owned), ..self }
     }
 
+    /// Sets the [folder](Self::folder), or clears it.
+    #[must_use]
+    pub fn with_folder(self, folder: Option<&str>) -> Self {
+        CallDescription { folder: folder.map(str::to_owned), ..self }
+    }
+
     /// Sets the [form of the preview](Self::preview_form).
     #[must_use]
     pub fn with_preview_form(self, form: PreviewForm) -> Self {
@@ -155,6 +163,11 @@ impl CallDescription {
     /// is usually relative to the workspace.
     pub fn file(&self) -> Option<&str> {
         self.file.as_deref()
+    }
+
+    /// The folder that the call's command runs in, as it was written. None for the workspace.
+    pub fn folder(&self) -> Option<&str> {
+        self.folder.as_deref()
     }
 
     /// The form of the call's preview. None if it has no preview, or the tool does not say.

@@ -2,7 +2,7 @@
 
 use crate::Call;
 use async_trait::async_trait;
-use minidsh_session_api::{ApprovalDecision, ApprovalRequest};
+use minidsh_session_api::{ApprovalDecision, ApprovalRequest, Playback};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -124,6 +124,18 @@ impl Call {
             }
         }
         strictest
+    }
+
+    /// For a guard that asks because of a fact about the machine, such as that it has no sandbox.
+    /// In a replay this is its verdict: to ask if the recording did so for one of these `reasons`.
+    pub fn recorded_verdict(&self, reasons: &[&str]) -> Option<Verdict> {
+        let playback = self.context().get::<dyn Playback>().ok()?;
+        let recorded =
+            self.session().and_then(|session| playback.reason_to_ask(session.id(), self.id()));
+        match recorded {
+            Some(reason) if reasons.contains(&reason.as_str()) => Some(Verdict::Ask(reason)),
+            _ => Some(Verdict::Allow),
+        }
     }
 }
 

@@ -82,6 +82,24 @@ pub trait Tool: Send + Sync + 'static {
         None
     }
 
+    /// The model's arguments under this tool's own names, or `None` if they need no change. Hooks,
+    /// the schema and guards get the result. [`translate_names`](crate::translate_names) does the
+    /// usual work.
+    ///
+    /// # Errors
+    /// For an argument that the tool does not know. The call does not run.
+    fn translate_args(&self, _args: &Value) -> Result<Option<Value>, String> {
+        Ok(None)
+    }
+
+    /// Finds out whether the call could work at all. It is asked only before a person would be.
+    ///
+    /// # Errors
+    /// An error becomes the call's result, and no one is asked.
+    async fn precheck(&self, _call: &Call) -> Result<(), BoxError> {
+        Ok(())
+    }
+
     /// What the call would do, for guards.
     ///
     /// # Errors
@@ -147,6 +165,14 @@ macro_rules! forward_tool {
 
             fn timeout(&self) -> Option<Duration> {
                 (**self).timeout()
+            }
+
+            fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
+                (**self).translate_args(args)
+            }
+
+            async fn precheck(&self, call: &Call) -> Result<(), BoxError> {
+                (**self).precheck(call).await
             }
 
             async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {

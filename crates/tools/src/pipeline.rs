@@ -10,7 +10,11 @@ use crate::recovery::{self, Recovery};
 use crate::schema::{Schemas, explain_broken_args};
 use crate::{execute, finalize, offer, post};
 use minidsh_eventbus::EventBus;
-use minidsh_session_api::{ApprovalRequest, CallState, SessionError, ToolStart, ToolSuspend, Wait};
+use minidsh_message::Release;
+use minidsh_session_api::{
+    ApprovalRequest, CallState, Playback, SessionError, ToolStart, ToolSuspend, Wait,
+    replays_release_before,
+};
 use minidsh_tools_api::{
     BeforeTool, Call, CancellationToken, Effect, Tool, ToolOutcome, ToolOutput, Verdict,
 };
@@ -120,6 +124,7 @@ impl<'a> Dispatch<'a> {
 
         let reason_to_ask = self.ask_guards(&sealed).await?;
         if !approved && let Some(reason) = reason_to_ask {
+            precheck(&sealed).await?;
             let request = self.request_approval(&sealed, reason).await?;
             self.require_approval(&sealed.call, &request).await?;
             // The world may have changed while the person thought, and a deny still wins.
@@ -167,7 +172,8 @@ impl<'a> Dispatch<'a> {
             }
             return Ok(Sealed { tool, call });
         }
-        let call = pre(self.call.clone()).await?;
+        let call = translate(&*tool, self.call.clone()).map_err(ToolOutput::error)?;
+        let call = pre(call).await?;
         self.check_schema(&*tool, &call).map_err(ToolOutput::error)?;
         Ok(Sealed { tool, call })
     }
@@ -180,6 +186,10 @@ impl Dispatch<'_> {
         let Some(tool) = self.tool.clone() else {
             return Err(offer::no_such_tool(&self.call).text);
         };
+        // What a person approves is what runs, so it must need no translation.
+        if let Some(translated) = tool.translate_args(self.call.args())? {
+            return Err(format!("write it with the tool's own names: {translated}"));
+        }
         // First and by itself, since the pipeline's own words for this are meant for the model.
         self.shared.schemas.check(&tool.spec(), self.call.args())?;
         self.check_edited_args(&*tool, &self.call).await.map_err(|refusal| refusal.text)?;
@@ -199,6 +209,30 @@ impl Dispatch<'_> {
         }
         self.check_schema(tool, call).map_err(ToolOutput::error)
     }
+}
+
+/// Before any stage, the arguments get the tool's own names.
+fn translate(tool: &dyn Tool, call: Call) -> Result<Call, String> {
+    if replays_release_before(call.context(), Release::SECOND) {
+        return Ok(call);
+    }
+    match tool.translate_args(call.args()) {
+        Ok(Some(args)) => Ok(call.with_args(args)),
+        Ok(None) => Ok(call),
+        Err(why) => Err(format!("Not run: {why}")),
+    }
+}
+
+/// Spares a person the question about a call that cannot work.
+async fn precheck(Sealed { tool, call }: &Sealed) -> Result<(), ToolOutput> {
+    // It passed when it was recorded, and what it looks at may have changed since.
+    if let Ok(playback) = call.context().get::<dyn Playback>()
+        && let Some(session) = call.session()
+        && playback.reason_to_ask(session.id(), call.id()).is_some()
+    {
+        return Ok(());
+    }
+    tool.precheck(call).await.map_err(|error| ToolOutput::error(error.to_string()))
 }
 
 /// Stage 1, pre: handlers may rewrite the arguments, or refuse the call.

@@ -110,14 +110,14 @@ async fn always_covers_no_more_than_the_tools_own_scope() {
 
 #[tokio::test]
 async fn always_does_not_cover_another_reason_for_asking() {
-    let delegate = |worry: &str| call("task", json!({"prompt": "Do it", "worry": worry}));
+    let delegate = |worry: &str| call("task", json!({"prompt": worry}));
     let mut editor = Editor::start([delegate("cost"), say("Inner"), delegate("privacy")]).await;
-    editor.ctx.add_guard(|call: &Call| Verdict::Ask(call.args()["worry"].to_string()));
+    editor.ctx.add_guard(|call: &Call| Verdict::Ask(call.args()["prompt"].to_string()));
 
     let first = editor.prompt("Delegate").await;
     let second = editor.choose(&first, "always").await;
 
-    assert_eq!(second["params"]["toolCall"]["rawInput"]["worry"], "privacy", "{second}");
+    assert_eq!(second["params"]["toolCall"]["rawInput"]["prompt"], "privacy", "{second}");
 }
 
 /// Answers a request to write with `answer`, checks that nothing is written, and returns the
