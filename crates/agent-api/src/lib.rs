@@ -46,6 +46,7 @@ mod error;
 mod hooks;
 mod import;
 mod input;
+mod news;
 mod notice;
 mod outcome;
 mod reply_check;
@@ -60,6 +61,7 @@ pub use hooks::{
     AgentLoop, BeforeDone, BeforeRequest, BeforeTurnEnd, Ending, GatherContext, RequestFailed,
 };
 pub use input::Input;
+pub use news::tell_news;
 pub use notice::Notice;
 pub use outcome::Outcome;
 pub use reply_check::{ReplyCheck, ReplyVerdict};
