@@ -1,7 +1,8 @@
 //! What `write_file` and `edit_file` share: working out a change, showing it and making it.
 
 use crate::clip::clip;
-use crate::diff::unified_diff;
+use crate::diff::{new_lines, unified_diff};
+use crate::guidance;
 use crate::loaded::Loaded;
 use crate::seen;
 use crate::target::Target;
@@ -40,6 +41,10 @@ impl Change {
             Err(error) => return Err(target.cannot("change", &error)),
         };
         let exists = before.is_some();
+        // Only an edit has `old`, and needs a file.
+        if !exists && call.args()["old"].as_str().is_some_and(|old| !old.is_empty()) {
+            return Err(target.cannot_find(call, "change").await);
+        }
         let seen_hash = if exists { seen::last_hash(call, &target.path).await? } else { None };
 
         let owned_call = call.clone();
@@ -56,6 +61,11 @@ impl Change {
             Ok(Change { hash: seen::hash(&content.bytes), target, content, diff })
         };
         before.unwrap_or_default().work(most_new_bytes(call), work_out).await?
+    }
+
+    /// The lines that it changes, numbered and as they will be.
+    pub(crate) fn changed_lines(&self) -> Option<String> {
+        self.diff.as_deref().map(new_lines).filter(|lines| !lines.is_empty())
     }
 
     /// None for a file that is too large.
@@ -75,6 +85,13 @@ impl Change {
         // The model knows what it wrote, so it may change the file again without reading it.
         Ok(seen::mark(output, &target.path, hash))
     }
+}
+
+pub(crate) async fn precheck(call: &Call, make: Make) -> Result<(), BoxError> {
+    if guidance::is_wanted(call) {
+        Change::plan(call, make).await?;
+    }
+    Ok(())
 }
 
 pub(crate) fn describe(args: &Value) -> CallDescription {

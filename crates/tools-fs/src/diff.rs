@@ -1,5 +1,6 @@
 //! The diff of a change, for people.
 
+use crate::clip::clip;
 use crate::text::Text;
 use similar::TextDiff;
 use std::borrow::Cow;
@@ -13,6 +14,31 @@ const MAX_CHANGED_LINES: usize = 200_000;
 /// After this long, a diff that is right but not the shortest will do.
 const TIMEOUT: Duration = Duration::from_millis(200);
 const CONTEXT_LINES: usize = 3;
+
+/// How much of a change the model is shown again.
+const MAX_SHOWN_LINES: usize = 30;
+const MAX_SHOWN_LINE_BYTES: usize = 200;
+
+/// The lines of a unified `diff` that are in the new file, with their numbers.
+pub(crate) fn new_lines(diff: &str) -> String {
+    let mut shown = Vec::new();
+    let mut number = 0;
+    for line in diff.lines().skip_while(|line| !line.starts_with("@@")) {
+        if let Some(header) = line.strip_prefix("@@") {
+            // Such as ` -3,7 +3,8 @@`.
+            let start = header.split('+').nth(1).and_then(|new| new.split([',', ' ']).next());
+            number = start.and_then(|start| start.parse().ok()).unwrap_or(0);
+        } else if let Some(text) = line.strip_prefix([' ', '+']) {
+            if shown.len() == MAX_SHOWN_LINES {
+                shown.push("[More lines have changed.]".into());
+                break;
+            }
+            shown.push(format!("{number}\t{}", clip(text, MAX_SHOWN_LINE_BYTES)));
+            number += 1usize;
+        }
+    }
+    shown.join("\n")
+}
 
 /// None if the file or the change is too large.
 pub(crate) fn unified_diff(name: &str, before: &[u8], after: &[u8]) -> Option<String> {

@@ -1,13 +1,16 @@
 //! `edit_file`.
 
 use crate::change::{self, Change, NewContent};
+use crate::guidance;
 use crate::replace::replace;
-use crate::spec::object_spec;
+use crate::spec::{object_spec, translate};
 use crate::target::Target;
 use crate::text::Text;
 use async_trait::async_trait;
 use minidsh_message::{Release, ToolSpec};
-use minidsh_tools_api::{BoxError, Call, CallDescription, ExecutionMode, Intent, Tool, ToolOutput};
+use minidsh_tools_api::{
+    Alias, BoxError, Call, CallDescription, ExecutionMode, Intent, Tool, ToolOutput,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
@@ -22,6 +25,21 @@ static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
     });
     object_spec("edit_file", description, properties, &["path", "old", "new"])
 });
+
+const ALIASES: [Alias; 12] = [
+    Alias::new("old_string", "old"),
+    Alias::new("oldString", "old"),
+    Alias::new("old_str", "old"),
+    Alias::new("old_text", "old"),
+    Alias::new("oldText", "old"),
+    Alias::new("new_string", "new"),
+    Alias::new("newString", "new"),
+    Alias::new("new_str", "new"),
+    Alias::new("new_text", "new"),
+    Alias::new("newText", "new"),
+    Alias::new("replace_all", "all"),
+    Alias::new("replaceAll", "all"),
+];
 
 #[derive(Deserialize)]
 struct Args<'a> {
@@ -43,6 +61,10 @@ impl Tool for EditFileTool {
         SPEC.clone()
     }
 
+    fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
+        translate(args, &SPEC, &ALIASES)
+    }
+
     fn execution_mode(&self) -> ExecutionMode {
         ExecutionMode::Parallel
     }
@@ -60,6 +82,10 @@ impl Tool for EditFileTool {
         Ok(Intent::Write(target.path))
     }
 
+    async fn precheck(&self, call: &Call) -> Result<(), BoxError> {
+        change::precheck(call, edit).await
+    }
+
     async fn preview(&self, call: &Call) -> Option<String> {
         let change = Change::plan(call, edit).await.ok()?;
         change.into_diff()
@@ -68,13 +94,18 @@ impl Tool for EditFileTool {
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         // Planned again, since the file may have changed after the preview.
         let change = Change::plan(&call, edit).await?;
-        change.apply().await
+        let changed_lines = change.changed_lines().filter(|_| guidance::is_wanted(&call));
+        let mut output = change.apply().await?;
+        if let Some(lines) = changed_lines {
+            output.text += &format!(" It now has:\n{lines}");
+        }
+        Ok(output)
     }
 }
 
 fn edit(call: &Call, before: Option<&[u8]>) -> Result<NewContent, BoxError> {
     let args: Args = call.parse()?;
-    let before = before.ok_or("there is no such file")?;
+    let before = before.ok_or("there is no such file; use write_file to make one")?;
     let file = Text::decode(before).ok_or("it is a binary file")?;
     let replaced = replace(&file, args.old, args.new, args.all.unwrap_or(false))?;
     let bytes = file.encode(replaced.text)?;

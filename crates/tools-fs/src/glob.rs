@@ -1,35 +1,41 @@
 //! `glob`.
 
 use crate::clip::list_results;
-use crate::spec::object_spec;
+use crate::search::FilePattern;
+use crate::spec::{object_spec, translate};
 use crate::target::Target;
 use crate::walk::Walk;
 use async_trait::async_trait;
-use globset::GlobBuilder;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_tools_api::{
-    BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
+    Alias, BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool,
+    ToolOutput,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-/// A longer pattern can take very long to compile.
-const MAX_PATTERN_BYTES: usize = 4096;
 const MAX_FILES: usize = 1000;
 
 static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
     let description = "Lists the files that match a pattern such as src/**/*.rs, except those that git \
         ignores. A pattern without a slash matches names in any folder.";
-    object_spec("glob", description, json!({"pattern": {"type": "string"}}), &["pattern"])
+    let properties = json!({
+        "pattern": {"type": "string"},
+        "path": {"type": "string", "description": "A folder; the workspace by default"},
+    });
+    object_spec("glob", description, properties, &["pattern"])
 });
+
+const ALIASES: [Alias; 2] = [Alias::new("glob", "pattern"), Alias::new("glob_pattern", "pattern")];
 
 #[derive(Deserialize)]
 struct Args<'a> {
     pattern: &'a str,
 }
 
-/// `glob {pattern}`: the files whose paths match, in order of name.
+/// `glob {pattern, path?}`: the files whose paths match, in order of name.
 #[derive(Debug, Clone, Copy)]
 pub struct GlobTool;
 
@@ -37,6 +43,10 @@ pub struct GlobTool;
 impl Tool for GlobTool {
     fn spec(&self) -> Arc<ToolSpec> {
         SPEC.clone()
+    }
+
+    fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
+        translate(args, &SPEC, &ALIASES)
     }
 
     fn execution_mode(&self) -> ExecutionMode {
@@ -58,20 +68,20 @@ impl Tool for GlobTool {
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
-        let target = Target::of(call).await?;
+        let target = Target::to_read(call).await?;
         Ok(Intent::Read(target.path))
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let args: Args = call.parse()?;
-        let target = Target::of(&call).await?;
-        if args.pattern.len() > MAX_PATTERN_BYTES {
-            return Err(format!("The pattern is longer than {MAX_PATTERN_BYTES} bytes.").into());
+        let target = Target::to_read(&call).await?;
+        let pattern = FilePattern::new(args.pattern)?;
+        if args.pattern.starts_with('/') && !Path::new(args.pattern).starts_with(&target.path) {
+            let searched = target.path.display();
+            return Err(
+                format!("The pattern is outside {searched}; give its folder as `path`.").into()
+            );
         }
-        let pattern = for_whole_path(args.pattern);
-        let glob = GlobBuilder::new(&pattern).literal_separator(true).build()?;
-        let matcher = glob.compile_matcher();
-        let is_absolute = pattern.starts_with('/');
 
         let mut walk = Walk::new(&call, &target).await?;
         let mut found = Vec::new();
@@ -79,23 +89,11 @@ impl Tool for GlobTool {
         while found.len() <= MAX_FILES
             && let Some(path) = walk.next().await
         {
-            let relative = path.strip_prefix(&target.path).unwrap_or(&path);
-            let candidate = if is_absolute { &path } else { relative };
-            if matcher.is_match(candidate) {
+            if pattern.matches(&target, &path) {
                 found.push(target.name_of(&path));
             }
         }
         let results = list_results(found, MAX_FILES, "No file matches.");
         Ok(ToolOutput::ok(results + &walk.remarks()))
-    }
-}
-
-/// The pattern as it must be to match a whole path. One without a slash matches in any folder, and
-/// a leading `./` keeps it at the top.
-fn for_whole_path(pattern: &str) -> String {
-    match pattern.strip_prefix("./") {
-        Some(anchored) => anchored.into(),
-        None if pattern.contains('/') => pattern.into(),
-        None => format!("**/{pattern}"),
     }
 }

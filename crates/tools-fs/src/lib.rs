@@ -33,6 +33,9 @@
 //! | [`glob`](GlobTool) | Up to 1,000 paths. |
 //! | [`grep`](GrepTool) | Up to 200 lines, each with its path and number. |
 //!
+//! The tools take the names that other harnesses give their arguments, such as `file_path`, and
+//! refuse any other. With [`Guidance`] mounted, their results say more.
+//!
 //! An edit changes only what was asked: the encoding, the byte order mark, the line ends and every
 //! byte outside the match survive. Searches skip what git ignores, and what a guard denies or
 //! would ask about. They name what they could not read.
@@ -52,9 +55,14 @@ mod diff;
 mod edit;
 mod glob;
 mod grep;
+mod guidance;
 mod loaded;
+mod near_miss;
+mod notebook;
+mod outside;
 mod read;
 mod replace;
+mod search;
 mod seen;
 mod spec;
 mod target;
@@ -65,6 +73,8 @@ mod write;
 pub use edit::EditFileTool;
 pub use glob::GlobTool;
 pub use grep::GrepTool;
+pub use guidance::Guidance;
+pub use outside::OutsideReads;
 pub use read::ReadFileTool;
 pub use write::WriteFileTool;
 

@@ -2,20 +2,22 @@
 
 use crate::clip::clip;
 use crate::loaded::Loaded;
-use crate::seen;
-use crate::spec::object_spec;
+use crate::spec::{object_spec, translate};
 use crate::target::Target;
 use crate::text::Text;
+use crate::{guidance, notebook, seen};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minidsh_message::media::{self, ImageScaler, MAX_DOCUMENT_BYTES, MAX_IMAGE_BYTES};
 use minidsh_message::{Block, Release, ToolSpec};
 use minidsh_tools_api::{
-    BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool, ToolOutput,
+    Alias, BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool,
+    ToolOutput,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::fmt::Write;
+use std::io::ErrorKind;
 use std::sync::{Arc, LazyLock};
 
 const DEFAULT_PAGE_LINES: usize = 2000;
@@ -35,10 +37,14 @@ static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
     object_spec("read_file", description, properties, &["path"])
 });
 
+const ALIASES: [Alias; 1] = [Alias::new("start_line", "offset")];
+
 #[derive(Deserialize)]
 struct Args {
     offset: Option<usize>,
     limit: Option<usize>,
+    #[serde(skip)]
+    as_notebook: bool,
 }
 
 /// `read_file {path, offset?, limit?}`: a page of numbered lines, a PDF, or a PNG, JPEG, GIF or WebP
@@ -50,6 +56,10 @@ pub struct ReadFileTool;
 impl Tool for ReadFileTool {
     fn spec(&self) -> Arc<ToolSpec> {
         SPEC.clone()
+    }
+
+    fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
+        translate(args, &SPEC, &ALIASES)
     }
 
     fn execution_mode(&self) -> ExecutionMode {
@@ -69,15 +79,22 @@ impl Tool for ReadFileTool {
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
-        let target = Target::of(call).await?;
+        let target = Target::to_read(call).await?;
         Ok(Intent::Read(target.path))
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
-        let args: Args = call.parse()?;
-        let target = Target::of(&call).await?;
-        let read = Loaded::read(&*target.fs, &target.path).await;
-        let file = read.map_err(|error| target.cannot("read", &error))?;
+        let mut args: Args = call.parse()?;
+        let target = Target::to_read(&call).await?;
+        let file = match Loaded::read(&*target.fs, &target.path).await {
+            Ok(file) => file,
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Err(target.cannot_find(&call, "read").await);
+            }
+            Err(error) => return Err(target.cannot("read", &error)),
+        };
+        args.as_notebook = guidance::is_wanted(&call)
+            && target.path.extension().is_some_and(|extension| extension == "ipynb");
         let scaler = call.context().get::<dyn ImageScaler>().ok();
         // A small file may hold a large image, so scaling is never quick work.
         let extra_work = if scaler.is_some() && file.is_media() { MAX_IMAGE_BYTES } else { 0 };
@@ -95,8 +112,15 @@ fn show(
     let wants_lines = args.offset.is_some() || args.limit.is_some();
     let is_pdf = media::type_of(bytes) == Some(media::PDF);
     // Text comes before images, since a text may happen to begin as an image does.
-    let text = if is_pdf && !wants_lines { None } else { Text::decode(bytes) };
+    let text = if is_pdf && !wants_lines { None } else { Text::decode_to_show(bytes) };
     let output = match text {
+        Some(file)
+            if args.as_notebook
+                && !wants_lines
+                && let Some(cells) = notebook::cells(&file.text, PAGE_BYTES) =>
+        {
+            ToolOutput::ok(cells)
+        }
         Some(file) => ToolOutput::ok(page(&file, args)?),
         None if is_pdf => document(&target.name(), bytes)?,
         None => image(&target.name(), bytes, scaler)?,
@@ -108,6 +132,9 @@ fn page(file: &Text, args: &Args) -> Result<String, BoxError> {
     // Models send 0 for the top too.
     let first = args.offset.unwrap_or(1).max(1);
     let max_lines = args.limit.unwrap_or(DEFAULT_PAGE_LINES);
+    let is_alone = max_lines == 1 || file.lines().nth(1).is_none();
+    let max_line_bytes = if is_alone { PAGE_BYTES } else { MAX_LINE_BYTES };
+    let mut first_clipped = None;
 
     let mut page = String::with_capacity(file.text.len().min(PAGE_BYTES) + PAGE_SLACK_BYTES);
     let mut lines = (1..).zip(file.lines()).skip(first - 1);
@@ -117,7 +144,13 @@ fn page(file: &Text, args: &Args) -> Result<String, BoxError> {
             write!(page, "[{remaining} more lines; go on with offset={number}]")?;
             break;
         }
-        writeln!(page, "{number}\t{}", clip(line, MAX_LINE_BYTES))?;
+        writeln!(page, "{number}\t{}", clip(line, max_line_bytes))?;
+        if line.len() > max_line_bytes && !is_alone {
+            first_clipped.get_or_insert(number);
+        }
+    }
+    if let Some(number) = first_clipped {
+        write!(page, "[To see a long line whole, ask for it alone: offset={number}, limit=1.]")?;
     }
 
     if file.text.is_empty() {

@@ -3,11 +3,18 @@
 //! A model writes line ends as LF. So `old` is looked for in a copy of the file that has only LF,
 //! and each match is mapped back to the file, of which nothing else is touched.
 
+use crate::near_miss;
 use crate::text::Text;
 use minidsh_fs_api::MAX_FILE_BYTES;
+use similar::{DiffTag, TextDiff};
 use std::borrow::Cow;
 use std::iter::Peekable;
+use std::ops::Range;
 use std::str::MatchIndices;
+use std::time::Duration;
+
+/// After this long, more lines count as changed than have to.
+const DIFF_TIME: Duration = Duration::from_millis(200);
 
 /// How many matches the error for an ambiguous `old` points to.
 const MAX_LISTED_MATCHES: usize = 10;
@@ -27,16 +34,16 @@ pub(crate) fn replace(file: &Text, old: &str, new: &str, all: bool) -> Result<Re
         return Err("`old` and `new` are the same".into());
     }
 
-    // What the two have in common stays as it is, with its own line ends.
-    let prefix_len = common_len(old.chars(), new.chars());
-    let suffix_len = common_len(old[prefix_len..].chars().rev(), new[prefix_len..].chars().rev());
-    let removed_len = old.len() - prefix_len - suffix_len;
-    let inserted = &new[prefix_len..new.len() - suffix_len];
+    // Only a file with some CRLF can have line ends that differ from line to line.
+    let pieces = if normalized.crlf_offsets.is_empty() {
+        vec![Piece::between(0, &old, &new)]
+    } else {
+        pieces_by_line(&old, &new)
+    };
 
     // Checked before the text is built: a short call can ask for gigabytes.
-    let kept_bytes = file.text.len() - count * removed_len;
-    let added_bytes = count.saturating_mul(inserted.len());
-    if added_bytes.saturating_add(kept_bytes) > MAX_FILE_BYTES {
+    let kept_bytes = file.text.len() - count * old.len();
+    if count.saturating_mul(new.len()).saturating_add(kept_bytes) > MAX_FILE_BYTES {
         return Err(format!("it would be larger than {} MiB", MAX_FILE_BYTES >> 20));
     }
 
@@ -44,13 +51,73 @@ pub(crate) fn replace(file: &Text, old: &str, new: &str, all: bool) -> Result<Re
     let mut text = String::with_capacity(file.text.len() + new.len());
     let mut copied_up_to = 0;
     for (match_start, _) in normalized.text.match_indices(&old) {
-        let start = match_start + prefix_len;
-        text.push_str(&file.text[copied_up_to..normalized.offset_in_file(start)]);
-        text.push_str(&inserted.replace('\n', line_ends.at(start)));
-        copied_up_to = normalized.offset_in_file(start + removed_len);
+        for Piece { removed, inserted } in &pieces {
+            let start = match_start + removed.start;
+            text.push_str(&file.text[copied_up_to..normalized.offset_in_file(start)]);
+            text.push_str(&inserted.replace('\n', line_ends.at(start)));
+            copied_up_to = normalized.offset_in_file(match_start + removed.end);
+        }
     }
     text.push_str(&file.text[copied_up_to..]);
     Ok(Replaced { text, count })
+}
+
+/// A part of `old` that changes. All between the pieces stays as it is, with its own line ends.
+struct Piece<'a> {
+    removed: Range<usize>,
+    inserted: &'a str,
+}
+
+impl<'a> Piece<'a> {
+    /// What differs between `before`, which stands at `offset` in `old`, and `after`.
+    fn between(offset: usize, before: &str, after: &'a str) -> Self {
+        let prefix_len = common_len(before.chars(), after.chars());
+        let suffix_len =
+            common_len(before[prefix_len..].chars().rev(), after[prefix_len..].chars().rev());
+        Piece {
+            removed: offset + prefix_len..offset + before.len() - suffix_len,
+            inserted: &after[prefix_len..after.len() - suffix_len],
+        }
+    }
+}
+
+fn pieces_by_line<'a>(old: &str, new: &'a str) -> Vec<Piece<'a>> {
+    let old_lines: Vec<&str> = old.split_inclusive('\n').collect();
+    let new_lines: Vec<&str> = new.split_inclusive('\n').collect();
+    let old_starts = starts_of(&old_lines);
+    let new_starts = starts_of(&new_lines);
+    let piece = |from: Range<usize>, to: Range<usize>| {
+        let before = &old[old_starts[from.start]..old_starts[from.end]];
+        let after = &new[new_starts[to.start]..new_starts[to.end]];
+        Piece::between(old_starts[from.start], before, after)
+    };
+
+    let mut pieces = Vec::new();
+    let mut next = (0, 0);
+    for change in TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old_lines, &new_lines).ops()
+    {
+        let from = next.0..next.0 + change.old_range().len();
+        let to = next.1..next.1 + change.new_range().len();
+        next = (from.end, to.end);
+        match change.tag() {
+            DiffTag::Equal => {}
+            // Line for line, so that each keeps its end.
+            _ if from.len() == to.len() => {
+                pieces.extend(from.zip(to).map(|(a, b)| piece(a..a + 1, b..b + 1)))
+            }
+            _ => pieces.push(piece(from, to)),
+        }
+    }
+    pieces
+}
+
+/// The offset of each line, and then of the end.
+fn starts_of(lines: &[&str]) -> Vec<usize> {
+    let mut starts = vec![0];
+    for line in lines {
+        starts.push(starts[starts.len() - 1] + line.len());
+    }
+    starts
 }
 
 /// The length in bytes of what two runs of characters begin with alike.
@@ -61,11 +128,11 @@ fn common_len(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>
 /// How often `old` is in `text`: once, or with `all` once or more.
 fn count_matches(text: &str, old: &str, all: bool) -> Result<usize, String> {
     let Some(first_char) = old.chars().next() else {
-        return Err("`old` is empty; use write_file to make a file".into());
+        return Err("`old` is empty; use write_file to make or fill a file".into());
     };
     let count = text.matches(old).count();
     if count == 0 {
-        return Err(explain_no_match(text, old));
+        return Err(near_miss::explain(text, old));
     }
     if all {
         return Ok(count);
@@ -83,18 +150,6 @@ fn count_matches(text: &str, old: &str, all: bool) -> Result<usize, String> {
         return Err(explain_ambiguity(text, &listed, count.max(listed.len())));
     }
     Ok(count)
-}
-
-fn explain_no_match(text: &str, old: &str) -> String {
-    let first_line = old.lines().map(str::trim).find(|line| !line.is_empty());
-    let hint = match first_line.and_then(|line| text.find(line)) {
-        Some(offset) => {
-            let line = line_number(text, offset);
-            format!(" Its first line is at line {line}, so check the spacing and what follows.")
-        }
-        None => String::new(),
-    };
-    format!("`old` is not in it.{hint} Copy the text exactly, without line numbers")
 }
 
 fn explain_ambiguity(text: &str, listed: &[usize], count: usize) -> String {

@@ -7,6 +7,9 @@ use std::borrow::Cow;
 /// How much of a file that is not UTF-8 decides its encoding.
 const SAMPLE_BYTES: usize = 256 << 10;
 
+/// Logs have it, for their colours.
+const ESCAPE: u8 = 0x1b;
+
 /// The text of a file, with what it takes to save other text in the same form.
 pub(crate) struct Text<'a> {
     /// Without the byte order mark, and with the file's own line ends.
@@ -33,6 +36,20 @@ impl<'a> Text<'a> {
         decode_as(UTF_8)
             .or_else(|| decode_as(guess_encoding(body)))
             .or_else(|| decode_as(WINDOWS_1252))
+    }
+
+    /// Like [`decode`](Self::decode), and also none for a binary format that happens to have no NUL.
+    pub(crate) fn decode_to_show(bytes: &'a [u8]) -> Option<Self> {
+        let file = Text::decode(bytes)?;
+        if file.encoding == UTF_8 {
+            return Some(file);
+        }
+        let sample = &file.text.as_bytes()[..file.text.len().min(SAMPLE_BYTES)];
+        let is_odd =
+            |byte: &&u8| byte.is_ascii_control() && !byte.is_ascii_whitespace() && **byte != ESCAPE;
+        let odd_count = sample.iter().filter(is_odd).count();
+        // Compressed data has about one in twenty.
+        if odd_count > 2 && odd_count * 50 > sample.len() { None } else { Some(file) }
     }
 
     /// None unless the bytes are valid in `encoding`, and saving the text would give them back.

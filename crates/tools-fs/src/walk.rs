@@ -1,5 +1,6 @@
 //! The files under a folder that git would not ignore and that the guards let the model read.
 
+use crate::guidance;
 use crate::target::Target;
 use crate::text::Text;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -14,6 +15,8 @@ const IGNORE_FILES: [&str; 2] = [".git/info/exclude", ".gitignore"];
 
 /// How many of the files and folders that could not be read are named.
 const MAX_NAMED_FAILURES: usize = 10;
+/// Likewise of those that are skipped for one reason.
+const MAX_NAMED_SKIPS: usize = 3;
 
 /// The ignore rules in force, those of the outermost folder first.
 type Rules = Vec<Arc<Gitignore>>;
@@ -26,8 +29,39 @@ pub(crate) struct Walk<'a> {
     /// A line for each of the first few things that could not be read.
     failures: Vec<String>,
     failure_count: usize,
+    /// Whether the model is told of the three below.
+    tells_of_skips: bool,
+    ignored: Skipped,
+    binary: Skipped,
+    /// Only counted, since a name may be what a guard keeps back.
+    guarded_count: usize,
     /// The entry to visit next is the last.
     stack: Vec<Unvisited>,
+}
+
+#[derive(Default)]
+struct Skipped {
+    first_names: Vec<String>,
+    count: usize,
+}
+
+impl Skipped {
+    fn add(&mut self, name: String) {
+        self.count += 1;
+        if self.first_names.len() < MAX_NAMED_SKIPS {
+            self.first_names.push(name);
+        }
+    }
+
+    /// Such as `ignored by git: target, dist and 2 more`.
+    fn describe(&self, why: &str) -> Option<String> {
+        let names = self.first_names.join(", ");
+        match self.count - self.first_names.len() {
+            _ if self.count == 0 => None,
+            0 => Some(format!("{why}: {names}")),
+            more => Some(format!("{why}: {names} and {more} more")),
+        }
+    }
 }
 
 struct Unvisited {
@@ -55,7 +89,18 @@ impl<'a> Walk<'a> {
         }
         let start = Unvisited { path: target.path.clone(), kind, rules: Arc::new(rules) };
         let filter = call.file_filter(&target.path).await;
-        Ok(Walk { target, fs, filter, failures: Vec::new(), failure_count: 0, stack: vec![start] })
+        Ok(Walk {
+            target,
+            fs,
+            filter,
+            failures: Vec::new(),
+            failure_count: 0,
+            tells_of_skips: guidance::is_wanted(call),
+            ignored: Skipped::default(),
+            binary: Skipped::default(),
+            guarded_count: 0,
+            stack: vec![start],
+        })
     }
 
     /// The next file, in order of name.
@@ -67,6 +112,8 @@ impl<'a> Walk<'a> {
                 self.enter(entry).await;
             } else if self.is_readable_file(&entry).await {
                 return Some(entry.path);
+            } else if entry.kind == EntryKind::File {
+                self.guarded_count += 1;
             }
         }
         None
@@ -81,12 +128,25 @@ impl<'a> Walk<'a> {
         }
     }
 
+    pub(crate) fn note_binary(&mut self, path: &Path) {
+        self.binary.add(self.target.name_of(path));
+    }
+
     /// What follows the results, so that no one takes a part of the search for all of it.
     pub(crate) fn remarks(&self) -> String {
         let mut remarks = self.failures.concat();
         let unnamed = self.failure_count - self.failures.len();
         if unnamed > 0 {
             remarks += &format!("\n[Nor were {unnamed} more.]");
+        }
+        let mut skips =
+            Vec::from_iter(self.ignored.describe("ignored by git, unless given as `path`"));
+        skips.extend(self.binary.describe("binary"));
+        if self.guarded_count > 0 {
+            skips.push(format!("not allowed: {}", self.guarded_count));
+        }
+        if self.tells_of_skips && !skips.is_empty() {
+            remarks += &format!("\n[Not searched ({}).]", skips.join("; "));
         }
         remarks
     }
@@ -117,12 +177,16 @@ impl<'a> Walk<'a> {
         if may_have_rules && let Some(own) = rules_of(self.fs, &folder.path).await {
             Arc::make_mut(&mut rules).push(own);
         }
-        for entry in entries.into_iter().rev() {
+        let mut found = Vec::new();
+        for entry in entries.into_iter().filter(|entry| entry.name != ".git") {
             let path = folder.path.join(&entry.name);
-            if entry.name != ".git" && !is_ignored(&rules, &path, entry.kind) {
-                self.stack.push(Unvisited { path, kind: entry.kind, rules: rules.clone() });
+            if !is_ignored(&rules, &path, entry.kind) {
+                found.push(Unvisited { path, kind: entry.kind, rules: rules.clone() });
+            } else if self.tells_of_skips && self.filter.admits(&path).await {
+                self.ignored.add(self.target.name_of(&path));
             }
         }
+        self.stack.extend(found.into_iter().rev());
     }
 }
 

@@ -1,12 +1,14 @@
 //! `write_file`.
 
 use crate::change::{self, Change, NewContent};
-use crate::spec::object_spec;
+use crate::spec::{object_spec, translate};
 use crate::target::Target;
 use crate::text::Text;
 use async_trait::async_trait;
 use minidsh_message::{Release, ToolSpec};
-use minidsh_tools_api::{BoxError, Call, CallDescription, ExecutionMode, Intent, Tool, ToolOutput};
+use minidsh_tools_api::{
+    Alias, BoxError, Call, CallDescription, ExecutionMode, Intent, Tool, ToolOutput,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
@@ -16,6 +18,12 @@ static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
     let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}});
     object_spec("write_file", description, properties, &["path", "content"])
 });
+
+const ALIASES: [Alias; 3] = [
+    Alias::new("contents", "content"),
+    Alias::new("file_text", "content"),
+    Alias::new("text", "content"),
+];
 
 #[derive(Deserialize)]
 struct Args<'a> {
@@ -34,6 +42,10 @@ impl Tool for WriteFileTool {
         SPEC.clone()
     }
 
+    fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
+        translate(args, &SPEC, &ALIASES)
+    }
+
     fn execution_mode(&self) -> ExecutionMode {
         ExecutionMode::Parallel
     }
@@ -49,6 +61,10 @@ impl Tool for WriteFileTool {
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
         let target = Target::of(call).await?;
         Ok(Intent::Write(target.path))
+    }
+
+    async fn precheck(&self, call: &Call) -> Result<(), BoxError> {
+        change::precheck(call, overwrite).await
     }
 
     async fn preview(&self, call: &Call) -> Option<String> {

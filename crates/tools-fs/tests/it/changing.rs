@@ -6,8 +6,8 @@ use serde_json::json;
 #[tokio::test]
 async fn an_edit_that_cannot_be_made_says_how_to_try_again() {
     for (before, old, new, words) in [
-        (&b"a\n  x = 1\n  y\n"[..], "x = 1\ny", "z", "first line is at line 2"),
-        (b"a", "x", "z", "`old` is not in it. Copy the text exactly"),
+        (&b"a\n  x = 1\n  y\n"[..], "x = 1\ny", "z", "At line 3, the indentation differs"),
+        (b"a", "x", "z", "`old` is not in it, nor is anything like it"),
         (b"x\ny\nx\n", "x", "z", "2 times, at lines 1, 3"),
         (b"xxxxxxxxxxxx", "x", "z", "12 times, at lines 1, 1, 1, 1, 1, 1, 1, 1, 1, 1. "),
         (b"aaa", "aa", "b", "2 times"),
@@ -57,10 +57,11 @@ async fn an_edit_cannot_make_a_file_too_large_to_read() {
 #[tokio::test]
 async fn only_write_file_makes_a_file() {
     let ctx = with_file("");
-    let args = json!({"path": "d/new", "old": "a", "new": "b", "content": "é\n"});
-    let edited = use_tool(&ctx, "edit_file", args.clone()).await;
+    let args = json!({"path": "d/new", "old": "a", "new": "b"});
+    let edited = use_tool(&ctx, "edit_file", args).await;
     assert_eq!(edited.text, "Cannot change d/new: there is no such file.");
 
+    let args = json!({"path": "d/new", "content": "é\n"});
     assert_eq!(use_tool(&ctx, "write_file", args).await.text, "Created d/new.");
     assert_eq!(bytes_of(&ctx, "d/new").await, "é\n".as_bytes());
 }
@@ -84,9 +85,11 @@ async fn a_write_takes_the_files_line_ends_only_if_they_are_all_alike() {
 #[tokio::test]
 async fn the_preview_changes_nothing_and_is_the_diff_of_the_result() {
     let diff = "--- f\n+++ f\n@@ -1 +1 @@\n-one\n+two\n";
-    for name in ["write_file", "edit_file"] {
+    for (name, args) in [
+        ("write_file", json!({"path": "f", "content": "two\n"})),
+        ("edit_file", json!({"path": "f", "old": "one", "new": "two"})),
+    ] {
         let ctx = with_file("one\n");
-        let args = json!({"path": "f", "old": "one", "new": "two", "content": "two\n"});
         let tool = ctx.named::<dyn Tool>(name).unwrap();
         let preview = tool.preview(&Call::new(&ctx, "1", name, args.clone())).await;
         assert_eq!(preview.as_deref(), Some(diff), "{name}");

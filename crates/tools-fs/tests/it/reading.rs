@@ -38,7 +38,16 @@ async fn a_page_ends_after_2000_lines_or_48_kib() {
 #[tokio::test]
 async fn a_long_line_is_cut_between_characters() {
     let page = read(format!("x{}\nd\n", "é".repeat(5000))).await;
-    assert_eq!(page, format!("1\tx{}[… 8002 more bytes]\n2\td\n", "é".repeat(999)));
+    let hint = "[To see a long line whole, ask for it alone: offset=1, limit=1.]";
+    assert_eq!(page, format!("1\tx{}[… 8002 more bytes]\n2\td\n{hint}", "é".repeat(999)));
+}
+
+#[tokio::test]
+async fn a_page_of_one_line_shows_it_whole() {
+    let line = "x".repeat(30_000);
+    let args = json!({"path": "f", "offset": 2, "limit": 1});
+    let page = use_tool(&with_file(format!("a\n{line}\n")), "read_file", args).await.text;
+    assert_eq!(page, format!("2\t{line}\n"));
 }
 
 #[tokio::test]
@@ -47,8 +56,8 @@ async fn what_cannot_be_shown_is_explained() {
     let ctx = tools_over(files);
     for (path, text) in [
         ("d/empty", "[The file is empty.]"),
-        ("d", "Cannot read d: it is a folder; use glob to list it."),
-        (".", "Cannot read .: it is a folder; use glob to list it."),
+        ("d", "Cannot read d: it is a folder; use glob with it as `path` to list it."),
+        (".", "Cannot read .: it is a folder; use glob with it as `path` to list it."),
         ("missing", "Cannot read missing: there is no such file."),
         ("bin", "bin is a binary file of 2 bytes, not text."),
         ("../x", "Cannot use ../x: it is outside the workspace and the roots that the user added."),
