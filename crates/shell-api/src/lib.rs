@@ -95,6 +95,36 @@ pub trait Shell: Send + Sync + 'static {
     /// If the command cannot be started, or its output cannot be read. A command that fails is no
     /// error: its [`Exit`] says so.
     async fn run(&self, ctx: &Context, command: &str, output: &mut Output<'_>) -> io::Result<Exit>;
+
+    /// Whether [`run`](Self::run) uses a sandbox that a command could be let out of.
+    fn sandboxing(&self) -> Sandboxing {
+        Sandboxing::Off
+    }
+
+    /// Like [`run`](Self::run), but outside the sandbox. A person has approved that.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    async fn run_unconfined(
+        &self,
+        ctx: &Context,
+        command: &str,
+        output: &mut Output<'_>,
+    ) -> io::Result<Exit> {
+        self.run(ctx, command, output).await
+    }
+}
+
+/// Where a [`Shell`] runs its commands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sandboxing {
+    /// In no sandbox, or in one that has no way out.
+    Off,
+    /// In a sandbox.
+    On,
+    /// Nowhere: it wants a sandbox, and the system has none.
+    Missing,
 }
 
 /// The service that starts local programs which end when this process does, even if it is killed.

@@ -38,6 +38,7 @@ mod group;
 #[cfg(target_os = "linux")]
 mod linux;
 mod local;
+mod npm;
 mod request;
 #[cfg(unix)]
 mod run;

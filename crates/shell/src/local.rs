@@ -5,7 +5,7 @@ use crate::Sandbox;
 use crate::{group::Group, run::run};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
-use minidsh_shell_api::{Exit, Output, Shell, Supervisor};
+use minidsh_shell_api::{Exit, Output, Sandboxing, Shell, Supervisor};
 use std::{io, path::PathBuf, sync::Arc};
 use tokio::process::{Child, Command};
 
@@ -69,6 +69,7 @@ impl LocalShell {
         let mut command = match self.sandbox.clone() {
             Some(sandbox) => {
                 let workspace = self.workspace.clone();
+                crate::npm::make_caches_for(line);
                 tokio::task::spawn_blocking(move || sandbox.command("bash", &workspace)).await??
             }
             None => Command::new("bash"),
@@ -106,6 +107,23 @@ impl Shell for LocalShell {
         let mut exit = Exit::new(code);
         exit.confinement = self.sandbox.as_ref().map(Sandbox::describe);
         Ok(exit)
+    }
+
+    fn sandboxing(&self) -> Sandboxing {
+        match &self.sandbox {
+            None => Sandboxing::Off,
+            Some(sandbox) if sandbox.check().is_ok() => Sandboxing::On,
+            Some(_) => Sandboxing::Missing,
+        }
+    }
+
+    async fn run_unconfined(
+        &self,
+        ctx: &Context,
+        line: &str,
+        output: &mut Output<'_>,
+    ) -> io::Result<Exit> {
+        self.clone().without_sandbox().run(ctx, line, output).await
     }
 }
 

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 /// Each takes a mount, and bubblewrap needs about a second for this many.
 pub(super) const MAX_PATHS: usize = 1000;
 
-const HARMLESS_DEVICES: [&str; 7] = ["null", "zero", "full", "random", "urandom", "ptmx", "shm"];
-const CACHES_IN_HOME: [&str; 3] = [".npm/_cacache", ".npm/_logs", "go/pkg"];
+/// `ptmx` and `pts` are the two ends of pseudo-terminals.
+const HARMLESS_DEVICES: [&str; 8] =
+    ["null", "zero", "full", "random", "urandom", "ptmx", "pts", "shm"];
+const GO_CACHE_IN_HOME: &str = "go/pkg";
 const CACHES_IN_CARGO_HOME: [&str; 4] =
     ["registry", "git", ".package-cache", ".package-cache-mutate"];
 const CACHES_IN_XDG_CACHE_HOME: [&str; 3] = ["pip", "uv", "go-build"];
@@ -76,7 +78,8 @@ fn usual_places() -> Vec<PathBuf> {
     let temporary = folder_in_variable("TMPDIR").unwrap_or_else(|| "/tmp".into());
 
     let mut places = vec![temporary];
-    places.extend(CACHES_IN_HOME.map(|cache| home.join(cache)));
+    places.push(home.join(GO_CACHE_IN_HOME));
+    places.extend(crate::npm::CACHES_IN_HOME.map(|cache| home.join(cache)));
     places.extend(HARMLESS_DEVICES.map(|device| Path::new("/dev").join(device)));
     places.extend(CACHES_IN_CARGO_HOME.map(|cache| cargo_home.join(cache)));
     places.extend(CACHES_IN_XDG_CACHE_HOME.map(|cache| cache_home.join(cache)));
