@@ -10,6 +10,8 @@ use crate::script::{Redirection, Script};
 use crate::word::{self, Word};
 use async_trait::async_trait;
 use minidsh_fs_api::{FileSystem, FsContext};
+use minidsh_tools_api::message::Release;
+use minidsh_tools_api::session_api::replays_release_before;
 use minidsh_tools_api::{Call, Guard, Intent, ToolsContext, Verdict};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -47,7 +49,7 @@ impl Guard for Judge {
         match intent {
             Intent::Read(path) => self.judge_read(path).await,
             Intent::Write(path) => self.judge_write(path, tool_is_allowed).await,
-            Intent::Command(line) => self.judge_command_line(line, tool_is_allowed).await,
+            Intent::Command(line) => self.judge_command_line(call, line, tool_is_allowed).await,
             // Whatever it does comes back here as calls of their own.
             Intent::Delegate => Verdict::Allow,
             _ if tool_is_allowed => Verdict::Allow,
@@ -116,7 +118,7 @@ impl Judge {
         Verdict::Ask(format!("writing {path} could loosen the agent's own guards"))
     }
 
-    async fn judge_command_line(&self, line: &str, tool_is_allowed: bool) -> Verdict {
+    async fn judge_command_line(&self, call: &Call, line: &str, tool_is_allowed: bool) -> Verdict {
         let RuleSet { mode, allow, deny, .. } = &*self.rules;
         // The line is parsed only if something in it could change the verdict.
         let parts_can_be_denied = deny.iter().any(|rule| !rule.is_about_tools());
@@ -129,11 +131,25 @@ impl Judge {
             }
         }
 
-        let script = Script::parse(line);
-        let findings = match self.inspect(&script).await {
+        let mut script = Script::parse(line);
+        if replays_release_before(call.context(), Release::SECOND) {
+            script.quoting_cats.clear();
+        }
+        let description = call.context().describe_call(call.name(), call.args());
+        let folder = description.folder();
+        if folder.is_some() && script.has_relative_redirection() {
+            script.is_unclear = true;
+        }
+        let mut findings = match self.inspect(&script).await {
             Ok(findings) => findings,
             Err(rule) => return denied_by(rule),
         };
+        // A rule allows a command in this project, and not in any folder.
+        if let Some(folder) = folder
+            && (folder.starts_with('~') || self.resolve(folder).await.is_none())
+        {
+            findings.not_allowed.get_or_insert(format!("a command in {folder}"));
+        }
 
         if let Some(path) = &findings.protected {
             return self.judge_protected(path);
@@ -161,8 +177,11 @@ impl Judge {
     /// Holds each part of a command line against the rules. The error is the rule that denies one.
     async fn inspect(&self, script: &Script) -> Result<Findings, &Rule> {
         let mut findings = Findings::default();
-        for command in &script.commands {
-            self.inspect_command(command, &mut findings)?;
+        for (index, command) in script.commands.iter().enumerate() {
+            self.check_not_denied(command, &mut findings)?;
+            if !script.quoting_cats.contains(&index) {
+                self.check_allowed(command, &mut findings);
+            }
         }
         for redirection in &script.redirections {
             self.inspect_redirection(redirection, &mut findings).await?;
@@ -170,7 +189,7 @@ impl Judge {
         Ok(findings)
     }
 
-    fn inspect_command(&self, command: &[Word], findings: &mut Findings) -> Result<(), &Rule> {
+    fn check_not_denied(&self, command: &[Word], findings: &mut Findings) -> Result<(), &Rule> {
         for invocation in invocations(command) {
             for rule in &self.rules.deny {
                 let Some(glob) = rule.command_glob() else { continue };
@@ -181,13 +200,15 @@ impl Judge {
                 }
             }
         }
+        Ok(())
+    }
 
+    fn check_allowed(&self, command: &[Word], findings: &mut Findings) {
         let text = word::join(command);
         let mut allowed = self.rules.allow.iter().filter_map(Rule::command_glob);
         if !allowed.any(|glob| glob.matches(&text)) {
             findings.not_allowed.get_or_insert(format!("`{text}`"));
         }
-        Ok(())
     }
 
     async fn inspect_redirection(

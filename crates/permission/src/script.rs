@@ -58,6 +58,8 @@ const PLAIN_SYNTAX: &[&str] = &[
 pub(crate) struct Script {
     /// The words of every simple command, however deep in lists, pipes and substitutions.
     pub(crate) commands: Vec<Vec<Word>>,
+    /// The places in `commands` of each `cat` that only quotes a text, as in `"$(cat <<'END' …)"`.
+    pub(crate) quoting_cats: Vec<usize>,
     pub(crate) redirections: Vec<Redirection>,
     /// Whether the line may do more than its commands and redirections say.
     pub(crate) is_unclear: bool,
@@ -103,6 +105,10 @@ impl Script {
             }
             match node.kind() {
                 "command" => self.add_command(node, line),
+                // Its command is the next node to be visited.
+                "command_substitution" if only_quotes_a_text(node, line) => {
+                    self.quoting_cats.push(self.commands.len());
+                }
                 // It is one of that command's words already.
                 "variable_assignment" if parent_is_command => {}
                 // `PATH=.` on its own changes what the next command means, so it must be allowed too.
@@ -157,11 +163,26 @@ impl Script {
 
     /// After a change of folder, a relative path is no longer the file that it seems to be.
     fn may_redirect_elsewhere(&self) -> bool {
-        let has_relative_path =
-            self.redirections.iter().any(|redirection| !redirection.file.starts_with('/'));
         let changes_folder = |word: &Word| matches!(word.text.as_str(), "cd" | "pushd" | "popd");
-        has_relative_path && self.commands.iter().flatten().any(changes_folder)
+        self.has_relative_redirection() && self.commands.iter().flatten().any(changes_folder)
     }
+
+    pub(crate) fn has_relative_redirection(&self) -> bool {
+        self.redirections.iter().any(|redirection| !redirection.file.starts_with('/'))
+    }
+}
+
+/// Whether a substitution is a bare `cat` of a here-document, and nothing more.
+fn only_quotes_a_text(substitution: Node, line: &str) -> bool {
+    let [statement] = named_children(substitution)[..] else { return false };
+    let [command, heredoc] = named_children(statement)[..] else { return false };
+    source(substitution, line).starts_with("$(")
+        && command.kind() == "command"
+        && source(command, line) == "cat"
+        && heredoc.kind() == "heredoc_redirect"
+        && named_children(heredoc)
+            .iter()
+            .all(|part| part.kind().starts_with("heredoc_") && part.kind() != "heredoc_redirect")
 }
 
 fn syntax_tree(line: &str) -> Option<Tree> {
@@ -245,6 +266,21 @@ fn word(node: Node, line: &str) -> Word {
 mod tests {
     use super::*;
     use crate::word::join;
+
+    #[test]
+    fn only_a_bare_cat_of_a_here_document_is_a_quote() {
+        for (inner, is_quote) in [
+            ("cat <<'END'\nMend `it`\nEND\n", true),
+            ("cat .env <<'END'\ntext\nEND\n", false),
+            ("cat <<'END' | sh\ntext\nEND\n", false),
+            ("cat <<'END' >file\ntext\nEND\n", false),
+            ("cat <<'END'\ntext\nEND\nrm file\n", false),
+            ("cat file", false),
+        ] {
+            let script = Script::parse(&format!("git commit -m \"$({inner})\""));
+            assert_eq!(script.quoting_cats, if is_quote { vec![1] } else { Vec::new() }, "{inner}");
+        }
+    }
 
     /// The commands and then the redirections of a line that is clear.
     fn check(line: &str, expected: &[&str]) {
