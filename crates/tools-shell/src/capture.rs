@@ -1,5 +1,6 @@
 //! A command's output, in bounded memory.
 
+use crate::screen::Screen;
 use minidsh_tools_api::Call;
 use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
@@ -10,8 +11,12 @@ const END_BYTES: usize = 12 << 10;
 /// How much goes to the file, and to observers.
 const KEPT_BYTES: u64 = 32 << 20;
 
-pub(crate) struct Capture<'a> {
-    call: &'a Call,
+pub(crate) struct Capture {
+    /// The call whose observers see the output as it comes, and how much they have seen.
+    observed: Option<Call>,
+    shown_bytes: u64,
+    /// None to keep the output as it is.
+    screen: Option<Screen>,
     head: Vec<u8>,
     /// All that follows the head, until that is too much; then its end.
     tail: Vec<u8>,
@@ -24,10 +29,16 @@ pub(crate) struct Capture<'a> {
     decoder: encoding_rs::Decoder,
 }
 
-impl<'a> Capture<'a> {
-    pub(crate) fn new(call: &'a Call, path: Option<PathBuf>) -> Self {
+impl Capture {
+    pub(crate) fn new(
+        observed: Option<Call>,
+        path: Option<PathBuf>,
+        screen: Option<Screen>,
+    ) -> Self {
         Capture {
-            call,
+            observed,
+            shown_bytes: 0,
+            screen,
             head: Vec::new(),
             tail: Vec::new(),
             total_bytes: 0,
@@ -38,11 +49,18 @@ impl<'a> Capture<'a> {
     }
 
     pub(crate) fn add(&mut self, bytes: &[u8]) {
+        self.show(bytes);
+        match self.screen.as_mut().map(|screen| screen.add(bytes)) {
+            Some(finished) => self.keep(&finished),
+            None => self.keep(bytes),
+        }
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         let room = KEPT_BYTES.saturating_sub(self.total_bytes) as usize;
         let kept = &bytes[..bytes.len().min(room)];
         self.total_bytes += bytes.len() as u64;
         if !kept.is_empty() {
-            self.show(kept);
             self.save(kept);
         }
         // Last, since a new file begins with what the ends held before these bytes.
@@ -50,11 +68,15 @@ impl<'a> Capture<'a> {
     }
 
     fn show(&mut self, bytes: &[u8]) {
+        let room = KEPT_BYTES.saturating_sub(self.shown_bytes) as usize;
+        let bytes = &bytes[..bytes.len().min(room)];
+        let Some(call) = self.observed.as_ref().filter(|_| !bytes.is_empty()) else { return };
+        self.shown_bytes += bytes.len() as u64;
         // The decoder does not grow the string. A bad byte becomes three, and it may hold a few
         // from the last piece.
         let mut text = String::with_capacity(bytes.len() * 3 + 8);
         _ = self.decoder.decode_to_string(bytes, &mut text, false);
-        self.call.progress(text);
+        call.progress(text);
     }
 
     fn save(&mut self, bytes: &[u8]) {
@@ -82,10 +104,16 @@ impl<'a> Capture<'a> {
         self.tail.drain(..excess);
     }
 
-    /// The text for the model, ending in a line end unless it is empty.
-    pub(crate) fn finish(self) -> String {
+    /// The text for the model, ending in a line end unless it is empty. More may be added afterwards.
+    pub(crate) fn take(&mut self) -> String {
+        if let Some(rest) = self.screen.as_mut().map(Screen::take_rest) {
+            self.keep(&rest);
+        }
         let marker = self.gap_marker();
         let mut bytes = [&self.head, marker.as_bytes(), &self.tail].concat();
+        self.head.clear();
+        self.tail.clear();
+        self.total_bytes = 0;
         if !bytes.is_empty() && !bytes.ends_with(b"\n") {
             bytes.push(b'\n');
         }

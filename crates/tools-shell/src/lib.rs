@@ -34,8 +34,8 @@
 //!
 //! # What the model sees
 //!
-//! The tool takes a `command`, and a `timeout_s` that is 120 by default. Its result has the first
-//! and the last 12 KiB of the output, and the exit status. With
+//! The tool takes a `command`, a `workdir`, and a `timeout_s` that is 120 by default. Its result has
+//! the first and the last 12 KiB of the output, and the exit status. With
 //! [a folder for it](ShellTool::with_output_folder), up to 32 MiB of a longer output is kept in a
 //! file that the result names. If the output suggests that a sandbox refused something, the result
 //! says what the sandbox allows.
@@ -46,7 +46,11 @@
 //! out or is interrupted is killed, and its outcome is `unknown`. Each call starts a new shell with
 //! no input, so a model cannot answer a prompt, and `cd` does not last.
 
+mod args;
 mod capture;
+mod jobs;
+mod sandbox_exit;
+mod screen;
 mod timer;
 mod tool;
 
@@ -56,11 +60,13 @@ pub use minidsh_shell_api as shell_api;
 pub use minidsh_tools_api as tools_api;
 pub use serde_json;
 
+use jobs::Jobs;
 use minidsh_context::{Context, Need, Plugin};
 use minidsh_message::ToolSpec;
 use minidsh_shell_api::Shell;
 use minidsh_tools_api::session_api::{SessionData, SessionError, SessionId};
 use minidsh_tools_api::{Call, ToolsContext, async_trait};
+use sandbox_exit::SandboxExit;
 use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 
 /// The `shell` tool. Mounting it offers it, and needs a [`Shell`].
@@ -68,6 +74,9 @@ use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 pub struct ShellTool {
     spec: Arc<ToolSpec>,
     output_folder: Option<PathBuf>,
+    jobs: Option<Jobs>,
+    has_screen: bool,
+    has_sandbox_exit: bool,
 }
 
 impl ShellTool {
@@ -76,6 +85,35 @@ impl ShellTool {
     #[must_use]
     pub fn with_output_folder(self, folder: impl Into<PathBuf>) -> Self {
         ShellTool { output_folder: Some(folder.into()), ..self }
+    }
+
+    /// Gives the model what a terminal would be left showing: no colour codes, and only the last
+    /// frame of a progress bar.
+    #[must_use]
+    pub fn with_terminal_view(self) -> Self {
+        ShellTool { has_screen: true, ..self }
+    }
+
+    /// Adds the argument `background`, and the tools `job_output` and `job_stop`. The tool must be
+    /// mounted as a plugin for that.
+    ///
+    /// A job passes the same guards as any command. The model is told of its end at its next step.
+    /// It ends when its agent is closed, and is never started again.
+    #[must_use]
+    pub fn with_jobs(self) -> Self {
+        ShellTool { jobs: Some(Jobs::default()), ..self }.with_fresh_spec()
+    }
+
+    /// Adds the argument `sandbox`, which with `false` runs one command outside the sandbox. Where
+    /// the system has none, all commands run so. A person is always asked first. The tool must be
+    /// mounted as a plugin for that.
+    #[must_use]
+    pub fn with_sandbox_exit(self) -> Self {
+        ShellTool { has_sandbox_exit: true, ..self }.with_fresh_spec()
+    }
+
+    fn with_fresh_spec(self) -> Self {
+        ShellTool { spec: Arc::new(args::spec(self.jobs.is_some(), self.has_sandbox_exit)), ..self }
     }
 
     fn output_path(&self, call: &Call) -> Option<PathBuf> {
@@ -102,7 +140,13 @@ impl SessionData for SavedOutputs {
 
 impl Default for ShellTool {
     fn default() -> Self {
-        ShellTool { spec: Arc::new(tool::spec()), output_folder: None }
+        ShellTool {
+            spec: Arc::new(args::spec(false, false)),
+            output_folder: None,
+            jobs: None,
+            has_screen: false,
+            has_sandbox_exit: false,
+        }
     }
 }
 
@@ -115,6 +159,14 @@ impl Plugin for ShellTool {
         if let Some(folder) = &self.output_folder {
             ctx.add::<dyn SessionData>(Arc::new(SavedOutputs(folder.clone())));
         }
+        if self.has_sandbox_exit {
+            ctx.add_guard(SandboxExit);
+            ctx.provide(Arc::new(SandboxExit));
+        }
+        let jobs = self.jobs.clone();
         ctx.add_tool(self);
+        if let Some(jobs) = jobs {
+            jobs.mount(ctx);
+        }
     }
 }

@@ -1,21 +1,24 @@
-//! One call of the tool: its arguments, its time limit, and how the command's end is worded.
+//! One call of the tool: its time limit, and how the command's end is worded.
 
 use crate::ShellTool;
+use crate::args::{ALIASES, Args};
 use crate::capture::Capture;
+use crate::sandbox_exit;
+use crate::screen::Screen;
 use crate::timer::sleep_while_awake;
 use async_trait::async_trait;
+use minidsh_context::Context;
 use minidsh_message::{Release, ToolSpec};
-use minidsh_shell_api::{Exit, ShellContext};
+use minidsh_shell_api::{Exit, Output, Shell, ShellContext};
+use minidsh_tools_api::session_api::replays_release_before;
 use minidsh_tools_api::{
     ApprovalScope, BoxError, Call, CallDescription, CallKind, Intent, PreviewForm, Tool,
-    ToolOutcome, ToolOutput, meta,
+    ToolOutcome, ToolOutput, meta, translate_names,
 };
 use serde::Deserialize;
-use serde_json::{Value, json};
-use std::{sync::Arc, time::Duration};
+use serde_json::Value;
+use std::{io, sync::Arc, time::Duration};
 
-const DEFAULT_TIMEOUT_S: u64 = 120;
-const MAX_TIMEOUT_S: u64 = 86_400;
 /// How programs word a refusal that may have been the sandbox's.
 const REFUSALS: [&str; 14] = [
     "Permission denied",
@@ -35,38 +38,6 @@ const REFUSALS: [&str; 14] = [
     "Temporary failure in name resolution",
 ];
 
-pub(crate) fn spec() -> ToolSpec {
-    let description = "Runs a bash command in the workspace, with no input and no terminal. \
-            Each call starts a new shell.";
-    let timeout = format!("Seconds; {DEFAULT_TIMEOUT_S} by default");
-    let parameters = json!({
-        "type": "object",
-        "properties": {
-            "command": {"type": "string"},
-            "timeout_s": {"type": "integer", "minimum": 1, "maximum": MAX_TIMEOUT_S, "description": timeout},
-        },
-        "required": ["command"],
-    });
-    ToolSpec::new("shell", description, parameters)
-}
-
-#[derive(Deserialize)]
-struct Args<'a> {
-    command: &'a str,
-    /// A float, because JSON Schema counts `30.0` as an integer.
-    timeout_s: Option<f64>,
-}
-
-impl Args<'_> {
-    fn timeout_seconds(&self) -> u64 {
-        match self.timeout_s {
-            // The pipeline may have checked only that the required arguments are there.
-            Some(seconds) => (seconds as u64).clamp(1, MAX_TIMEOUT_S),
-            None => DEFAULT_TIMEOUT_S,
-        }
-    }
-}
-
 #[async_trait]
 impl Tool for ShellTool {
     fn spec(&self) -> Arc<ToolSpec> {
@@ -77,15 +48,22 @@ impl Tool for ShellTool {
         Some(Release::FIRST)
     }
 
+    fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
+        translate_names(args, &self.spec, &ALIASES)
+    }
+
     fn describe(&self, args: &Value) -> CallDescription {
         let command = args["command"].as_str();
-        // To approve one command for good must not approve every other.
-        let scope = ApprovalScope::Command(command.unwrap_or_default().to_owned());
+        let parsed = Args::deserialize(args).ok();
+        let line = parsed.as_ref().and_then(|args| args.line().ok());
+        // To approve one command for good must not approve every other, nor it in another folder.
+        let scope = line.unwrap_or_else(|| command.unwrap_or_default().to_owned());
         CallDescription::guess(args)
             .with_kind(CallKind::Execute)
             .with_subject(command)
+            .with_folder(parsed.as_ref().and_then(Args::folder))
             .with_preview_form(PreviewForm::Command)
-            .with_approval_scope(scope)
+            .with_approval_scope(ApprovalScope::Command(scope))
     }
 
     async fn intent(&self, call: &Call) -> Result<Intent, BoxError> {
@@ -94,34 +72,65 @@ impl Tool for ShellTool {
     }
 
     async fn preview(&self, call: &Call) -> Option<String> {
-        let args: Args = call.parse().ok()?;
-        Some(args.command.into())
+        let line = call.parse::<Args>().ok()?.line().ok()?;
+        // Another guard's reason may be the one that the person is given.
+        match sandbox_exit::reason_to_ask(call).filter(|_| self.has_sandbox_exit) {
+            Some(reason) => Some(format!("# Note: {reason}.\n{line}")),
+            None => Some(line),
+        }
     }
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let args: Args = call.parse()?;
-        let shell = call.context().shell()?;
-        let seconds = args.timeout_seconds();
-        let mut capture = Capture::new(&call, self.output_path(&call));
-        let mut sink = |bytes: &[u8]| capture.add(bytes);
+        let launch = Launch {
+            shell: call.context().shell()?,
+            line: args.line()?,
+            is_unconfined: sandbox_exit::is_let_out(&call)?,
+        };
+        let is_as_at_first = replays_release_before(call.context(), Release::SECOND);
+        let screen = (self.has_screen && !is_as_at_first).then(Screen::default);
+        if let Some(jobs) = self.jobs.as_ref().filter(|_| args.background == Some(true)) {
+            let capture = Capture::new(None, None, screen);
+            return jobs.start(&call, launch, capture, args.given_timeout_seconds()).await;
+        }
 
+        let seconds = args.timeout_seconds();
+        let mut capture = Capture::new(Some(call.clone()), self.output_path(&call), screen);
+        let mut sink = |bytes: &[u8]| capture.add(bytes);
         // A cancel or the timer drops the command's future, and that kills it.
         let end = tokio::select! {
             biased;
             () = call.cancelled() => End::Interrupted,
-            ran = shell.run(call.context(), args.command, &mut sink) => match ran {
+            ran = launch.run(call.context(), &mut sink) => match ran {
                 Ok(exit) => End::Exited(exit),
                 Err(error) => return Err(format!("Not run: {error}").into()),
             },
             () = sleep_while_awake(Duration::from_secs(seconds)) => End::TimedOut,
         };
 
-        let printed = capture.finish();
+        let printed = capture.take();
         Ok(match end {
-            End::Exited(exit) => exited(&printed, exit),
+            End::Exited(exit) => exited(&printed, exit, self.has_sandbox_exit && !is_as_at_first),
             End::Interrupted => killed(&printed, "was interrupted"),
             End::TimedOut => killed(&printed, &format!("timed out after {seconds} s (timeout_s)")),
         })
+    }
+}
+
+/// A command that is ready to run.
+pub(crate) struct Launch {
+    shell: Arc<dyn Shell>,
+    pub(crate) line: String,
+    is_unconfined: bool,
+}
+
+impl Launch {
+    pub(crate) async fn run(&self, ctx: &Context, output: &mut Output<'_>) -> io::Result<Exit> {
+        if self.is_unconfined {
+            self.shell.run_unconfined(ctx, &self.line, output).await
+        } else {
+            self.shell.run(ctx, &self.line, output).await
+        }
     }
 }
 
@@ -132,7 +141,7 @@ enum End {
     TimedOut,
 }
 
-fn exited(printed: &str, exit: Exit) -> ToolOutput {
+fn exited(printed: &str, exit: Exit, may_leave_sandbox: bool) -> ToolOutput {
     let outcome = if exit.code == 0 { ToolOutcome::Ok } else { ToolOutcome::Error };
     let text = format!("{printed}[exit status {}]", exit.code);
     let mut output = ToolOutput::new(outcome, text).with_meta("exit_status", exit.code);
@@ -141,6 +150,9 @@ fn exited(printed: &str, exit: Exit) -> ToolOutput {
         && REFUSALS.iter().any(|refusal| printed.contains(refusal))
     {
         output.text += &format!("\n[{note}]");
+        if may_leave_sandbox {
+            output.text += "\n[If the command needs more, send it with `sandbox: false`.]";
+        }
         output = output.with_meta(meta::NOTICE, note);
     }
     output
