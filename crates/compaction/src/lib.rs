@@ -76,6 +76,7 @@
 mod check;
 mod clip;
 mod entry;
+mod history;
 mod in_vain;
 mod plan;
 mod plugin;
@@ -86,6 +87,7 @@ mod summary;
 mod tests;
 
 pub use check::SummaryCheck;
+pub use history::HistorySearch;
 pub use plugin::Compaction;
 
 pub use minidsh_agent_api as agent_api;
