@@ -1,18 +1,28 @@
 //! Keeps the tools in a context in step with what the servers list.
 
-use crate::config::McpConfig;
+use crate::config::{McpConfig, ServerConfig};
 use crate::naming::tool_name;
+use crate::resources::Resources;
+use crate::search::{self, Sizes};
 use crate::server::{ListedTool, Server};
 use crate::tool::McpTool;
 use futures_util::future::join_all;
 use minidsh_context::Context;
+use minidsh_message::Release;
+use minidsh_prompt_api::{PromptContext, Section};
 use minidsh_tools_api::{Tool, ToolsContext};
+use serde::Serialize;
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// A server that keeps saying that its tools have changed is asked for them no more often than this.
 const RELIST_INTERVAL: Duration = Duration::from_millis(100);
+
+const MAX_INSTRUCTION_BYTES: usize = 8000;
+/// After the user's own sections.
+const INSTRUCTIONS_ORDER: i32 = 1000;
 
 impl McpConfig {
     /// Connects to all the servers at once, and offers their tools in `ctx` until its scope ends.
@@ -23,21 +33,108 @@ impl McpConfig {
     ///
     /// Local servers need a [`Supervisor`](minidsh_shell_api::Supervisor) in `ctx`.
     pub async fn connect(self, ctx: &Context) {
+        let options = self.options;
         let servers: Vec<Arc<Server>> = self
             .servers
             .into_iter()
             .filter(|(_, config)| !config.disabled)
-            .map(|(name, config)| Arc::new(Server::new(ctx, name, config)))
+            .map(|(name, config)| Arc::new(Server::new(ctx, name, config, &options)))
             .collect();
         let lists = join_all(servers.iter().map(|server| server.list_tools())).await;
 
+        let sizes = Sizes::default();
+        let mut names = Vec::new();
+        let mut instructions = Vec::new();
         // Offered in a fixed order, whoever answered first, so that prompt caches hit.
         for (server, list) in servers.into_iter().zip(lists) {
             let Some(list) = list else { continue };
-            let mut catalog = Catalog { ctx: ctx.clone(), server, offered: BTreeSet::new() };
+            let info = server.peer().await.ok().and_then(|peer| peer.peer_info());
+            names.push(server.name.clone());
+            if let Some(text) = info.as_ref().and_then(|info| info.instructions.as_deref()) {
+                instructions.extend(instructions_of(&server, text));
+            }
+
+            let mut catalog = Catalog {
+                ctx: ctx.clone(),
+                server,
+                offered: BTreeSet::new(),
+                sizes: sizes.clone(),
+            };
             catalog.offer(list);
+            if options.resources && info.is_some_and(|info| info.capabilities.resources.is_some()) {
+                catalog.offer_resources();
+            }
             ctx.spawn(catalog.follow_changes());
         }
+        if options.instructions {
+            // Marked as ours, so that a replay, which starts no server, takes it from the recording.
+            let section = Section::new(instructions.join("\n\n")).with_order(INSTRUCTIONS_ORDER);
+            ctx.add_section("mcp", section.built_in_since(Release::SECOND));
+        }
+        if options.search && !names.is_empty() {
+            search::mount(ctx, sizes, &names);
+        }
+    }
+
+    /// Connects to each server, to see how it stands, and offers nothing. The servers are in order of
+    /// name. Local ones need a [`Supervisor`](minidsh_shell_api::Supervisor) in `ctx`.
+    pub async fn survey(&self, ctx: &Context) -> Vec<(String, ServerState)> {
+        let look_at = async |(name, config): (&String, &ServerConfig)| {
+            if config.disabled {
+                return (name.clone(), ServerState::Disabled);
+            }
+            let server = Server::new(ctx, name.clone(), config.clone(), &self.options);
+            let state = match server.try_list_tools().await {
+                Ok(tools) => ServerState::Ready { tools: tools.len() },
+                Err(error) => ServerState::Failed { why: error.to_string() },
+            };
+            (name.clone(), state)
+        };
+        join_all(self.servers.iter().map(look_at)).await
+    }
+}
+
+/// How a server stands.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ServerState {
+    /// It answers.
+    Ready {
+        /// How many tools it lists.
+        tools: usize,
+    },
+    /// Its entry says so.
+    Disabled,
+    /// It cannot be used.
+    Failed {
+        /// What is wrong, and for a server that wants a login, what to do.
+        why: String,
+    },
+}
+
+impl fmt::Display for ServerState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ServerState::Ready { tools: 1 } => f.write_str("ready, with 1 tool"),
+            ServerState::Ready { tools } => write!(f, "ready, with {tools} tools"),
+            ServerState::Disabled => f.write_str("disabled"),
+            ServerState::Failed { why } => f.write_str(why),
+        }
+    }
+}
+
+fn instructions_of(server: &Server, text: &str) -> Option<String> {
+    if text.len() > MAX_INSTRUCTION_BYTES {
+        server.report(format!(
+            "only the first {MAX_INSTRUCTION_BYTES} bytes of its instructions are used"
+        ));
+    }
+    let text = text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)].trim();
+    if text.is_empty() {
+        None
+    } else {
+        Some(format!("The MCP server {} says of its own use:\n{text}", server.name))
     }
 }
 
@@ -47,6 +144,7 @@ struct Catalog {
     server: Arc<Server>,
     /// Their names in the context.
     offered: BTreeSet<String>,
+    sizes: Sizes,
 }
 
 impl Catalog {
@@ -78,6 +176,16 @@ impl Catalog {
         }
     }
 
+    fn offer_resources(&self) {
+        let is_taken = |name: &str| self.ctx.named::<dyn Tool>(name).is_some();
+        match tool_name(&self.server.name, "resources", is_taken) {
+            Some(name) => self.ctx.add_tool(Resources::new(&self.server, &name)),
+            None => {
+                self.server.report("its resources are left out: another tool has their name".into())
+            }
+        }
+    }
+
     /// Adds one tool. It may replace one of the server's `earlier` tools, but never another's.
     fn add(&mut self, listed: &ListedTool, earlier: &BTreeSet<String>) -> Result<(), String> {
         let is_taken = |name: &str| {
@@ -89,6 +197,7 @@ impl Catalog {
         let name = tool_name(&self.server.name, &listed.name, is_taken)
             .ok_or("another tool has its name")?;
         let tool = McpTool::new(&self.server, &name, listed)?;
+        self.sizes.add(&tool.spec());
         self.ctx.add_tool(tool);
         self.offered.insert(name);
         Ok(())

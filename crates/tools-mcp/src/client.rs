@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use std::sync::Arc;
 use tokio::sync::Notify;
 
+#[derive(Clone)]
 pub(crate) struct Client {
     /// Notified when the server says that its list of tools has changed.
     pub(crate) tools_changed: Arc<Notify>,

@@ -1,9 +1,12 @@
 //! The `mcpServers` JSON that most MCP clients read.
 
-use serde::Deserialize;
+use crate::variables;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -38,22 +41,95 @@ pub struct McpConfigError(String);
 /// | `env` | Its environment. It inherits only `PATH`, `HOME` and a few like them. |
 /// | `cwd` | The folder that it starts in. |
 /// | `url`, `headers` | The address of a remote server, and headers for each request. |
+/// | `oauth` | For a server that does not register clients by itself: `client_id`, `client_secret`, `scopes`, `callback_port`, `client_metadata_url`. |
 /// | `timeout_s` | How long a call may take. The default is 120 seconds. |
 /// | `startup_timeout_s` | How long connecting may take, and listing the tools. The default is 30 seconds. |
 /// | `trusted` | Believe the server when it says that a tool only reads, or is safe to repeat. |
 /// | `accept_defaults` | When the server asks the user to fill in a form, send its defaults instead of refusing. |
 /// | `disabled` | Leave the server out. |
 ///
-/// In `command`, `args`, `url` and the values of `env` and `headers`, `${NAME}` and
-/// `${NAME:-default}` stand for an environment variable. Unknown fields are ignored, and `servers` is
-/// read as `mcpServers`, so that a file written for another client works.
+/// In `command`, `args`, `cwd`, `url` and the values of `env`, `headers` and `oauth`, `${NAME}`,
+/// `${env:NAME}` and `${NAME:-default}` stand for an environment variable, `${workspaceFolder}` for
+/// [the folder](Self::in_folder), and a leading `~/` for the user's home.
+///
+/// A file that was written for another client works: it may have comments and trailing commas,
+/// `servers` for `mcpServers`, `serverUrl` or `httpUrl` for `url`, and fields that are not known here.
 #[derive(Clone, Default, Deserialize)]
 pub struct McpConfig {
     #[serde(rename = "mcpServers", alias = "servers")]
     pub(crate) servers: BTreeMap<String, ServerConfig>,
+    #[serde(skip)]
+    pub(crate) options: Options,
+}
+
+/// What is used of the servers besides their tools.
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) instructions: bool,
+    pub(crate) resources: bool,
+    pub(crate) search: bool,
+    pub(crate) token_folder: Option<PathBuf>,
+}
+
+/// A file whose entries are still to be read, each by itself.
+#[derive(Deserialize)]
+struct LooseFile {
+    #[serde(rename = "mcpServers", alias = "servers", alias = "context_servers")]
+    servers: BTreeMap<String, Value>,
 }
 
 impl McpConfig {
+    /// Like parsing, but an entry that cannot be read costs only itself: it is reported as an
+    /// [`McpProblem`](crate::McpProblem) when the servers are connected.
+    ///
+    /// # Errors
+    ///
+    /// If `json` is no JSON, or has no object of servers.
+    pub fn parse_leniently(json: &str) -> Result<Self, McpConfigError> {
+        let file: LooseFile = read(parse_json(json)?)?;
+        let mut config = McpConfig::default();
+        for (name, entry) in file.servers {
+            let server =
+                read(entry).and_then(|server: ServerConfig| server.check(&name).map(|()| server));
+            let faulty = |McpConfigError(fault)| ServerConfig {
+                fault: Some(fault),
+                ..ServerConfig::default()
+            };
+            config.servers.insert(name, server.unwrap_or_else(faulty));
+        }
+        Ok(config)
+    }
+
+    /// Puts what each server says about its own use into the system prompt.
+    #[must_use]
+    pub fn with_instructions(mut self) -> Self {
+        self.options.instructions = true;
+        self
+    }
+
+    /// Offers a tool `SERVER__resources` for each server that has resources, to list and read them.
+    #[must_use]
+    pub fn with_resources(mut self) -> Self {
+        self.options.resources = true;
+        self
+    }
+
+    /// If the servers' tools would take more than about 4,000 tokens, offers `tool_search` in their
+    /// place. What the model finds with it stays on offer for the rest of its session.
+    #[must_use]
+    pub fn with_search(mut self) -> Self {
+        self.options.search = true;
+        self
+    }
+
+    /// Keeps OAuth tokens in `folder`, for its owner alone. [`log_in`](Self::log_in) gets them, and a
+    /// connection uses and refreshes them.
+    #[must_use]
+    pub fn with_tokens_in(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.options.token_folder = Some(folder.into());
+        self
+    }
+
     /// Adds the servers of `other`, in place of any of the same name.
     #[must_use]
     pub fn merge(mut self, other: McpConfig) -> Self {
@@ -66,8 +142,7 @@ impl McpConfig {
     pub fn in_folder(mut self, folder: impl Into<PathBuf>) -> Self {
         let folder = folder.into();
         for server in self.servers.values_mut() {
-            let own_folder = server.cwd.take().unwrap_or_default();
-            server.cwd = Some(folder.join(own_folder));
+            server.workspace = folder.join(&server.workspace).components().collect();
         }
         self
     }
@@ -83,21 +158,22 @@ impl FromStr for McpConfig {
     /// Fails if `json` is not JSON of the right shape, or if a server that is not disabled has both
     /// `command` and `url`, or neither.
     fn from_str(json: &str) -> Result<Self, McpConfigError> {
-        let json = json.trim_start_matches(BYTE_ORDER_MARK);
-        let mut reader = serde_json::Deserializer::from_str(json);
-        let config: Self = serde_path_to_error::deserialize(&mut reader)
-            .map_err(|error| McpConfigError(error.to_string()))?;
-        reader.end().map_err(|error| McpConfigError(error.to_string()))?;
-
+        let config: Self = read(parse_json(json)?)?;
         for (name, server) in &config.servers {
-            let has_one_address = server.command.is_some() != server.url.is_some();
-            if !has_one_address && !server.disabled {
-                let message = format!("the server {name:?} needs either `command` or `url`");
-                return Err(McpConfigError(message));
-            }
+            server.check(name)?;
         }
         Ok(config)
     }
+}
+
+fn parse_json(json: &str) -> Result<Value, McpConfigError> {
+    let json = json.trim_start_matches(BYTE_ORDER_MARK);
+    jsonc_parser::parse_to_serde_value(json, &Default::default())
+        .map_err(|error| McpConfigError(error.to_string()))
+}
+
+fn read<T: DeserializeOwned>(value: Value) -> Result<T, McpConfigError> {
+    serde_path_to_error::deserialize(value).map_err(|error| McpConfigError(error.to_string()))
 }
 
 /// Lists only the names, since the rest may hold secrets.
@@ -113,8 +189,10 @@ impl fmt::Debug for McpConfig {
 pub(crate) struct ServerConfig {
     pub(crate) command: Option<String>,
     pub(crate) args: Vec<String>,
+    #[serde(deserialize_with = "texts")]
     pub(crate) env: BTreeMap<String, String>,
-    pub(crate) cwd: Option<PathBuf>,
+    cwd: Option<String>,
+    #[serde(alias = "serverUrl", alias = "httpUrl")]
     pub(crate) url: Option<String>,
     pub(crate) headers: BTreeMap<String, String>,
     /// Read only to refuse `sse`. Otherwise `command` or `url` says what the transport is.
@@ -125,9 +203,79 @@ pub(crate) struct ServerConfig {
     pub(crate) accept_defaults: bool,
     timeout_s: Option<u32>,
     startup_timeout_s: Option<u32>,
+    #[serde(deserialize_with = "object_or_nothing")]
+    pub(crate) oauth: OAuthConfig,
+    /// Empty for the current folder.
+    #[serde(skip)]
+    workspace: PathBuf,
+    /// Why its entry cannot be read.
+    #[serde(skip)]
+    pub(crate) fault: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct OAuthConfig {
+    #[serde(alias = "clientId")]
+    pub(crate) client_id: Option<String>,
+    #[serde(alias = "clientSecret")]
+    pub(crate) client_secret: Option<String>,
+    pub(crate) client_metadata_url: Option<String>,
+    pub(crate) scopes: Vec<String>,
+    /// 0 for any.
+    #[serde(alias = "callbackPort")]
+    pub(crate) callback_port: u16,
+}
+
+/// People write `"PORT": 4100`.
+fn texts<'de, D: Deserializer<'de>>(values: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let mut texts = BTreeMap::new();
+    for (name, value) in BTreeMap::<String, Value>::deserialize(values)? {
+        match value {
+            Value::String(text) => texts.insert(name, text),
+            Value::Number(_) | Value::Bool(_) => texts.insert(name, value.to_string()),
+            _ => return Err(D::Error::custom(format!("the value of {name} is no text"))),
+        };
+    }
+    Ok(texts)
+}
+
+/// Other clients give `oauth` forms of their own, such as `true`, which say nothing that is needed here.
+fn object_or_nothing<'de, D: Deserializer<'de>>(value: D) -> Result<OAuthConfig, D::Error> {
+    let mut value = Value::deserialize(value)?;
+    if let Some(scopes) = value.get("scopes").and_then(Value::as_str) {
+        value["scopes"] = scopes.split_whitespace().collect();
+    }
+    if value.is_object() {
+        OAuthConfig::deserialize(value).map_err(D::Error::custom)
+    } else {
+        Ok(OAuthConfig::default())
+    }
 }
 
 impl ServerConfig {
+    fn check(&self, name: &str) -> Result<(), McpConfigError> {
+        let has_one_address = self.command.is_some() != self.url.is_some();
+        if has_one_address || self.disabled {
+            return Ok(());
+        }
+        Err(McpConfigError(format!("the server {name:?} needs either `command` or `url`")))
+    }
+
+    /// One of its texts, with values in place of the variables.
+    pub(crate) fn expand(&self, text: &str) -> Result<String, String> {
+        variables::expand(text, self.workspace())
+    }
+
+    /// Where a local server starts.
+    pub(crate) fn folder(&self) -> Result<PathBuf, String> {
+        Ok(self.workspace().join(self.expand(self.cwd.as_deref().unwrap_or_default())?))
+    }
+
+    fn workspace(&self) -> &Path {
+        if self.workspace.as_os_str().is_empty() { Path::new(".") } else { &self.workspace }
+    }
+
     pub(crate) fn call_timeout(&self) -> Duration {
         let seconds = self.timeout_s.unwrap_or(DEFAULT_CALL_TIMEOUT_S);
         Duration::from_secs(seconds.into())

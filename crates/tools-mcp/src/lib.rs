@@ -36,16 +36,18 @@
 //! # What the model sees
 //!
 //! The tool `search` of the server `issues` is offered as `issues__search`, with the server's own
-//! description and schema. A result reaches the model as its text and its images. A tool whose schema
-//! providers would refuse is reported and left out, since it would fail every request.
+//! description and schema. A result reaches the model as its text, its structured part and its
+//! images. A tool whose schema providers would refuse is reported and left out, since it would fail
+//! every request. A server's [instructions](McpConfig::with_instructions) and
+//! [resources](McpConfig::with_resources), and a [search](McpConfig::with_search) for tools, are options.
 //!
 //! If the connection breaks during a call, the model is told that the outcome is unknown, unless the
 //! call is safe to repeat. The server is started again for the next call.
 //!
 //! # Limits
 //!
-//! - Only tools are used, and not a server's resources, prompts or sampling.
-//! - There is no OAuth, and the old SSE transport is refused.
+//! - A server's prompts and sampling are not used, and the old SSE transport is refused.
+//! - [OAuth](McpConfig::log_in) is for a user with a browser. Client credentials are not supported.
 //! - A server has at most 1,000 tools. A list of tools that is not valid MCP is refused whole.
 
 mod bounded_lines;
@@ -54,16 +56,23 @@ mod client;
 mod config;
 mod connection;
 mod naming;
+mod oauth;
 mod output;
 mod problem;
 mod process;
+mod resources;
 mod schema;
+mod search;
 mod server;
 mod tool;
 mod variables;
 
+pub use catalog::ServerState;
 pub use config::{McpConfig, McpConfigError};
+pub use connection::servers_closed;
+pub use oauth::McpLoginError;
 pub use problem::McpProblem;
+pub use search::TOOL_SEARCH;
 
 pub use minidsh_context as context;
 pub use minidsh_eventbus as eventbus;

@@ -31,13 +31,26 @@ pub(crate) fn tool_output(result: &Value, scaler: Option<&dyn ImageScaler>) -> T
     let structured = &result["structuredContent"];
     if !structured.is_null() {
         // Servers usually repeat it as text, and the model needs it only once.
-        if texts.is_empty() {
+        if !texts.iter().any(|text| repeats(text, structured)) {
             texts.push(structured.to_string());
         }
         output = output.with_meta("structured", structured.clone());
     }
     output.text = texts.join("\n");
     output
+}
+
+/// Whether `text` says all that `structured` does. A server wraps what is no object as its one field.
+fn repeats(text: &str, structured: &Value) -> bool {
+    let only_field = structured
+        .as_object()
+        .filter(|fields| fields.len() == 1)
+        .and_then(|fields| fields.values().next());
+    let parsed = serde_json::from_str::<Value>(text).ok();
+    [Some(structured), only_field]
+        .into_iter()
+        .flatten()
+        .any(|value| value == text || Some(value) == parsed.as_ref())
 }
 
 enum Part {
@@ -139,10 +152,15 @@ mod tests {
     }
 
     #[test]
-    fn structured_content_is_kept_but_not_shown_beside_a_text() {
-        let content = json!([{"type": "text", "text": "one"}]);
-        let output = tool_output(&json!({"content": content, "structuredContent": {"n": 1}}));
-        assert_eq!(output.text, "one");
-        assert_eq!(output.meta["structured"], json!({"n": 1}));
+    fn structured_content_is_shown_unless_a_text_repeats_it() {
+        for (text, structured, expected) in [
+            ("Found one.", json!({"n": 1}), "Found one.\n{\"n\":1}"),
+            ("{ \"n\": 1 }", json!({"n": 1}), "{ \"n\": 1 }"),
+            ("one", json!({"result": "one"}), "one"),
+        ] {
+            let content = json!([{"type": "text", "text": text}]);
+            let output = tool_output(&json!({"content": content, "structuredContent": structured}));
+            assert_eq!((&*output.text, &output.meta["structured"]), (expected, &structured));
+        }
     }
 }

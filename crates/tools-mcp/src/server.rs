@@ -1,14 +1,16 @@
 //! A configured server, whose connection is made when it is first needed and again when it is lost.
 
 use crate::client::Client;
-use crate::config::ServerConfig;
-use crate::connection::Connection;
+use crate::config::{Options, ServerConfig};
+use crate::connection::{Connection, Dialling};
+use crate::oauth::{TokenFile, challenge_in};
 use crate::problem::{McpProblem, plain_message};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_tools_api::BoxError;
-use rmcp::model::PaginatedRequestParams;
+use rmcp::model::{PaginatedRequestParams, ProtocolVersion, SubscriptionFilter};
 use rmcp::{Peer, RoleClient};
+use std::error::Error;
 use std::sync::Arc;
 use tokio::sync::{Mutex, Notify};
 
@@ -21,6 +23,8 @@ pub(crate) type ListedTool = rmcp::model::Tool;
 pub(crate) struct Server {
     pub(crate) name: String,
     pub(crate) config: ServerConfig,
+    /// None for a local server, and if tokens are kept nowhere.
+    pub(crate) tokens: Option<TokenFile>,
     ctx: Context,
     /// Locked while connecting, so that calls that come together start one process.
     connection: Mutex<Option<Connection>>,
@@ -28,10 +32,22 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn new(ctx: &Context, name: String, config: ServerConfig) -> Self {
+    pub(crate) fn new(
+        ctx: &Context,
+        name: String,
+        config: ServerConfig,
+        options: &Options,
+    ) -> Self {
+        let url = config.url.as_deref().and_then(|url| config.expand(url).ok());
+        let tokens = options
+            .token_folder
+            .as_deref()
+            .zip(url)
+            .map(|(folder, url)| TokenFile::new(folder, url));
         Server {
             name,
             config,
+            tokens,
             ctx: ctx.clone(),
             connection: Mutex::new(None),
             tools_changed: Arc::new(Notify::new()),
@@ -48,14 +64,18 @@ impl Server {
         }
         let is_reconnecting = connection.is_some();
         // What is left of the old process ends before the new one starts.
-        *connection = None;
+        if let Some(old) = connection.take() {
+            old.kill();
+        }
 
         let client = Client {
             tools_changed: self.tools_changed.clone(),
             accept_defaults: self.config.accept_defaults,
         };
-        let opening = Connection::open(&self.ctx, &self.config, client);
-        let opened = self.within_startup_timeout(opening).await?;
+        let dialling =
+            Dialling { ctx: &self.ctx, config: &self.config, tokens: self.tokens.as_ref(), client };
+        let opened = self.within_startup_timeout(dialling.open()).await?;
+        self.listen_for_changes(opened.peer());
         if is_reconnecting {
             // A server that has started again may have other tools.
             self.tools_changed.notify_one();
@@ -93,7 +113,38 @@ impl Server {
         self.ctx.emit(&McpProblem { server: self.name.clone(), detail });
     }
 
-    async fn try_list_tools(&self) -> Result<Vec<ListedTool>, BoxError> {
+    /// What the user must do, if `error` is the server's refusal of our credentials.
+    pub(crate) fn advice_on_refusal(&self, error: &(dyn Error + 'static)) -> Option<String> {
+        let tokens = self.tokens.as_ref()?;
+        tokens.note_challenge(challenge_in(error)?);
+        if self.config.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
+            return Some("it refuses the header Authorization that its entry gives".into());
+        }
+        Some(format!("it needs a login, or a wider one: `minidsh mcp login {}`", self.name))
+    }
+
+    /// A stateless server tells of changes only those who ask.
+    fn listen_for_changes(&self, peer: Peer<RoleClient>) {
+        let Some(info) = peer.peer_info() else { return };
+        let may_change =
+            info.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+        if !may_change || info.protocol_version < ProtocolVersion::NO_INITIALIZE {
+            return;
+        }
+        let tools_changed = self.tools_changed.clone();
+        self.ctx.spawn(async move {
+            let Ok(mut changes) =
+                peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await
+            else {
+                return;
+            };
+            while let Ok(Some(_)) = changes.next().await {
+                tools_changed.notify_one();
+            }
+        });
+    }
+
+    pub(crate) async fn try_list_tools(&self) -> Result<Vec<ListedTool>, BoxError> {
         let peer = self.peer().await?;
         let has_no_tools = peer.peer_info().is_some_and(|info| info.capabilities.tools.is_none());
         if has_no_tools {
@@ -111,7 +162,9 @@ impl Server {
             let seconds = limit.as_secs();
             return Err(format!("it did not answer within {seconds} s (startup_timeout_s)").into());
         };
-        result.map_err(|error| plain_message(error).into())
+        result.map_err(|error| {
+            self.advice_on_refusal(&*error).unwrap_or_else(|| plain_message(error)).into()
+        })
     }
 }
 

@@ -72,7 +72,14 @@ impl McpTool {
             Err(ServiceError::McpError(error)) if is_from_the_server(&error) => {
                 Err(error.message.into())
             }
-            Err(error) => self.unanswered(error),
+            Err(error) => match self.server.advice_on_refusal(&error) {
+                Some(advice) => Err(format!(
+                    "Not run: the MCP server {} refused. For the user: {advice}",
+                    self.server.name
+                )
+                .into()),
+                None => self.unanswered(error),
+            },
         }
     }
 
