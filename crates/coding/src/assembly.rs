@@ -11,9 +11,12 @@ use crate::warning::Warning;
 use minidsh::agent_api::Notice;
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
+use minidsh::fs_api::FileSystem;
+use minidsh::permission::Mode;
 use minidsh::session_api::{SessionError, SessionId, SessionStart, Store};
 use minidsh::shell::Sandbox;
 use minidsh::tools_api::Tool;
+use minidsh::tools_fs::OutsideReads;
 use minidsh::{Agent, Builder};
 use minidsh_checkpoints::{Rewound, clean_up, finish_rewind, rewind};
 use serde_json::Value;
@@ -110,7 +113,16 @@ impl Coding {
         ctx.on(move |notice: &Notice, _| coding.warn(Warning::Notice(notice.to_string())));
         self.give_model(agent, &settings, workspace).await?;
         let origins = origins(&*self.store().await?, agent.session().state().start()).await;
+        let has_own_files = ctx.get::<dyn FileSystem>().is_ok();
         self.mount_configured_parts(ctx, &settings, workspace, origins)?;
+        self.mount_situation(ctx, &settings, workspace).await?;
+        // A question that was asked in a chat can be answered from a script.
+        let has_asked =
+            agent.waiting().iter().any(|request| request.reason == OutsideReads::REASON);
+        if (opening.is_attended || has_asked) && settings.mode() != Mode::ReadOnly && !has_own_files
+        {
+            self.mount_outside_reads(ctx, &settings, workspace)?;
+        }
 
         ctx.mount(self.home().checkpoints())?;
         if let Err(error) = clean_up(agent).await {

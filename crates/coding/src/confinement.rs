@@ -10,10 +10,10 @@ use minidsh::context::Context;
 use minidsh::permission::Permissions;
 use minidsh::session_api::SessionContext;
 use minidsh::shell::{LocalShell, Sandbox};
-use minidsh::shell_api::{Exit, Output, Shell};
+use minidsh::shell_api::{Exit, Output, Sandboxing, Shell};
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// What the settings ask of the sandbox.
 pub(crate) struct Confinement {
@@ -40,9 +40,13 @@ impl Confinement {
         let mut base = Sandbox::default()
             .hiding(home.outputs())
             .hiding(home.sessions())
+            .hiding(home.tokens())
             .hiding(home.checkpoints_folder());
         for root in &settings.add_root {
             base = base.with_root(root);
+        }
+        for folder in protected.outer_git_folders() {
+            base = base.with_root(folder);
         }
         if !settings.has_network() {
             base = base.without_network();
@@ -92,6 +96,8 @@ pub(crate) struct ConfinedShell {
     pub(crate) confinement: Arc<Confinement>,
     pub(crate) outputs: OwnOutputs,
     pub(crate) warn: Box<dyn Fn(Warning) + Send + Sync>,
+    /// Found out when it is first needed, since that may start a program.
+    pub(crate) sandboxing: OnceLock<Sandboxing>,
 }
 
 #[async_trait]
@@ -108,5 +114,19 @@ impl Shell for ConfinedShell {
             (self.warn)(warning);
         }
         self.shell.clone().with_sandbox(prepared.sandbox).run(ctx, line, output).await
+    }
+
+    fn sandboxing(&self) -> Sandboxing {
+        let find_out = || self.shell.clone().with_sandbox(Sandbox::default()).sandboxing();
+        *self.sandboxing.get_or_init(find_out)
+    }
+
+    async fn run_unconfined(
+        &self,
+        ctx: &Context,
+        line: &str,
+        output: &mut Output<'_>,
+    ) -> io::Result<Exit> {
+        self.shell.run_unconfined(ctx, line, output).await
     }
 }

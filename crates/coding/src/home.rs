@@ -70,6 +70,7 @@ impl Home {
             self.outputs(),
             self.trust_marks(),
             self.copy_marks(),
+            self.tokens(),
         ]
     }
 
@@ -80,6 +81,11 @@ impl Home {
     /// It has a folder for each session that was copied.
     pub(crate) fn copy_marks(&self) -> PathBuf {
         self.data_folder.join("copies")
+    }
+
+    /// It has the OAuth tokens of MCP servers.
+    pub(crate) fn tokens(&self) -> PathBuf {
+        self.data_folder.join("tokens")
     }
 
     pub(crate) fn sessions(&self) -> PathBuf {

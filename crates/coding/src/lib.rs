@@ -79,6 +79,7 @@ mod providers;
 mod prune;
 mod recorded_places;
 mod replay;
+mod repository;
 mod saved_files;
 pub mod sessions;
 mod settings;

@@ -15,6 +15,7 @@ pub struct Opening {
     pub(crate) role: SessionRole,
     pub(crate) workspace: Option<PathBuf>,
     pub(crate) servers: McpConfig,
+    pub(crate) is_attended: bool,
 }
 
 impl Opening {
@@ -52,6 +53,12 @@ impl Opening {
     /// Connects to these MCP servers too, besides those of the settings.
     pub fn with_servers(self, servers: McpConfig) -> Self {
         Opening { servers, ..self }
+    }
+
+    /// Says that a person is there to answer. The file tools may then ask to read outside the
+    /// workspace, except in the mode `read-only`.
+    pub fn attended(self) -> Self {
+        Opening { is_attended: true, ..self }
     }
 
     /// The session's id, unless it is a new one that has none yet.

@@ -11,15 +11,15 @@ use std::path::{Path, PathBuf};
 pub(crate) struct OwnOutputs {
     /// Resolved, as far as it exists. It has a folder for each session.
     folder: PathBuf,
-    /// The folders of logs and checkpoints, resolved likewise. The home may lie in the workspace.
-    unreadable: [PathBuf; 2],
+    /// The folders of logs, checkpoints and tokens, resolved likewise. The home may lie in the workspace.
+    unreadable: [PathBuf; 3],
     /// The sessions that this one was forked from. Its conversation names their outputs.
     origins: Vec<SessionId>,
 }
 
 impl OwnOutputs {
     pub(crate) fn new(home: &Home, origins: Vec<SessionId>) -> Self {
-        let unreadable = [home.sessions(), home.checkpoints_folder()].map(resolve);
+        let unreadable = [home.sessions(), home.checkpoints_folder(), home.tokens()].map(resolve);
         OwnOutputs { folder: resolve(home.outputs()), unreadable, origins }
     }
 
@@ -55,7 +55,7 @@ impl Guard for OwnOutputs {
     async fn check(&self, call: &Call, intent: &Intent) -> Verdict {
         let Intent::Read(path) = intent else { return Verdict::Allow };
         if self.unreadable.iter().any(|folder| path.starts_with(folder)) {
-            return Verdict::Deny("that is where minidsh keeps other sessions".into());
+            return Verdict::Deny("that is where minidsh keeps other sessions and tokens".into());
         }
         // The folder itself may be searched, which finds the session's own files.
         if path.starts_with(&self.folder)

@@ -1,6 +1,7 @@
 //! The files through which the agent could loosen its own guards.
 
 use crate::home::{Home, create_private_folder};
+use crate::repository::outer_git_folders;
 use crate::settings::{PROJECT_FILE, Settings};
 use minidsh::permission::Mode;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,8 @@ pub(crate) struct Protected {
     mode: Mode,
     /// Resolved. The workspace is the first.
     roots: Vec<PathBuf>,
+    /// Found once, so that no command can move them.
+    outer_git_folders: Vec<PathBuf>,
     home: Home,
     mcp_config: Option<PathBuf>,
 }
@@ -28,6 +31,11 @@ impl Protected {
         Protected {
             mode: settings.mode(),
             roots,
+            outer_git_folders: if settings.mode() == Mode::ReadOnly {
+                Vec::new()
+            } else {
+                outer_git_folders(workspace)
+            },
             home: home.clone(),
             mcp_config: settings.mcp_config.clone(),
         }
@@ -39,6 +47,11 @@ impl Protected {
 
     pub(crate) fn added_roots(&self) -> &[PathBuf] {
         &self.roots[1..]
+    }
+
+    /// Those of the workspace's repository that lie outside it. Commands may write there, to commit.
+    pub(crate) fn outer_git_folders(&self) -> &[PathBuf] {
+        &self.outer_git_folders
     }
 
     /// What the file tools ask about: absolute paths, and names in any folder.
@@ -57,6 +70,11 @@ impl Protected {
         let mut paths = self.home_paths();
         for path in &paths {
             self.make_if_in_reach(path)?;
+        }
+        // In every mode, since no mode has ever let a command change what lies outside.
+        for folder in &self.outer_git_folders {
+            add_git_paths(folder, &mut paths);
+            paths.extend(IN_GIT_FOLDER.map(|name| folder.join(name)));
         }
         if self.mode == Mode::All {
             return Ok(paths);

@@ -61,7 +61,14 @@ fn paths_reached_in(log: &[Record]) -> Vec<PathBuf> {
             }
             _ => continue,
         };
-        paths.extend(args.and_then(|args| args["path"].as_str()).map(PathBuf::from));
+        // A call that did not start is logged only as the model wrote it.
+        let path = args.and_then(|args| args["path"].as_str().or(args["file_path"].as_str()));
+        paths.extend(path.map(|path| {
+            match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+                (Ok(in_home), Some(home)) => home.join(in_home),
+                _ => PathBuf::from(path),
+            }
+        }));
     }
     paths
 }

@@ -15,7 +15,8 @@ use minidsh::eventbus::EventBus;
 use minidsh::fs_api::FileSystem;
 use minidsh::replay::{Recording, Replayed, Update, Updated};
 use minidsh::session_api::{Event, Record, SessionId};
-use minidsh::tools_mcp::McpConfig;
+use minidsh::tools_fs::OutsideReads;
+use minidsh::tools_mcp::{McpConfig, TOOL_SEARCH};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -119,11 +120,17 @@ impl Coding {
             scope.provide::<dyn FileSystem>(Arc::new(files));
         }
         self.mount_configured_parts(&scope, &settings, &workspace, sessions_of(&recording))?;
+        self.mount_situation(&scope, &settings, &workspace).await?;
+        // It asks wherever the recording did, and reaches no further than the usual roots.
+        scope.mount(OutsideReads::new(self.file_system(&settings, &workspace)?))?;
         follow_logged_permissions(&scope, layers, self.home().clone(), workspace.clone());
 
         let recording = match tools {
             ReplayTools::Recorded => {
-                recording.with_outside_tools(|name| name.contains(MCP_SEPARATOR))
+                // With no server, this only leaves room for the recorded instructions.
+                McpConfig::default().with_instructions().connect(&scope).await;
+                recording
+                    .with_outside_tools(|name| name.contains(MCP_SEPARATOR) || name == TOOL_SEARCH)
             }
             ReplayTools::Live => {
                 self.connect_servers(&scope, &settings, McpConfig::default(), &workspace).await?;

@@ -6,6 +6,8 @@ use minidsh_coding::prelude::*;
 use minidsh_coding::{CodingError, Opening};
 use minidsh_testkit::{Map, call, json, say};
 
+const FIRST_TOOLS: &str = "read_file write_file edit_file glob grep shell job_output job_stop task";
+
 fn tool_names(agent: &Agent) -> String {
     let specs = agent.context().tools().unwrap().specs(agent.context());
     let names: Vec<&str> = specs.iter().map(|spec| spec.name.as_str()).collect();
@@ -22,7 +24,7 @@ async fn a_tool_of_your_own_works_beside_the_built_in_ones() {
     let outcome = agent.run("Fix ticket 7").await.unwrap();
 
     assert_eq!(outcome.text(), "Fixed.");
-    assert_eq!(tool_names(&agent), "read_file write_file edit_file glob grep shell task ticket");
+    assert_eq!(tool_names(&agent), format!("{FIRST_TOOLS} ticket search_history"));
     assert_eq!(desk.read("project/fixed").unwrap(), "yes");
     let log = desk.read(&format!("home/sessions/{}.jsonl", agent.session().id())).unwrap();
     assert!(log.contains("ticket 7 is a typo"), "{log}");
@@ -39,26 +41,28 @@ async fn a_tool_of_your_own_replaces_the_one_of_its_name() {
     let agent = builder.tool(grep).build().await.unwrap();
     agent.run("go").await.unwrap();
 
-    assert_eq!(tool_names(&agent), "read_file write_file edit_file glob grep shell task");
+    assert_eq!(tool_names(&agent), format!("{FIRST_TOOLS} search_history"));
     assert!(desk.read("home/sessions/s.jsonl").unwrap().contains("found in the wiki"));
 }
 
 #[tokio::test]
-async fn the_prompt_is_the_role_then_your_text_then_the_projects() {
+async fn the_prompt_is_the_role_then_your_text_then_the_projects_and_the_situation() {
     let desk = Desk::new();
     desk.write("project/AGENTS.md", "Use tabs.");
     let builder = desk.scripted("", []).builder().await.unwrap();
     let agent = builder.system("Answer in French.").build().await.unwrap();
 
     let ctx = agent.context();
-    assert_eq!(
-        ctx.prompt().unwrap().render(ctx),
-        "You are a careful software engineer. Use the tools to look before you answer or change \
-         anything, check your work, and say plainly what you did and what you could not do. Keep \
-         answers short. Paths are relative to the workspace.\n\n\
-         Answer in French.\n\n\
-         The project's instructions in AGENTS.md:\n\nUse tabs."
-    );
+    let prompt = ctx.prompt().unwrap().render(ctx);
+    let places = [
+        "You are a careful software engineer.",
+        "Prefer the file tools",
+        "Answer in French.",
+        "The project's instructions in AGENTS.md:\n\nUse tabs.",
+        "When this session began:\n- Workspace: ",
+    ]
+    .map(|part| prompt.find(part).unwrap_or_else(|| panic!("no {part:?} in {prompt}")));
+    assert!(places.is_sorted(), "{prompt}");
 }
 
 #[tokio::test]
