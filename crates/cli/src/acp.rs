@@ -23,8 +23,8 @@ pub(crate) async fn serve(coding: Coding) -> io::Result<()> {
 
 fn opening_for(request: minidsh_acp::Open) -> Opening {
     let opening = match request.session {
-        Some(id) => Opening::session(id).must_exist(),
-        None => Opening::default(),
+        Some(id) => Opening::session(id).must_exist().attended(),
+        None => Opening::default().attended(),
     };
     opening.with_workspace(request.workspace).with_servers(request.mcp)
 }

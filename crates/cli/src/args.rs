@@ -4,6 +4,7 @@ use crate::flags::SettingFlags;
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
 use serde_json::{Map, Value};
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -22,6 +23,26 @@ pub(crate) struct Cli {
     pub(crate) common: CommonFlags,
     #[command(flatten)]
     pub(crate) settings: SettingFlags,
+}
+
+impl Cli {
+    /// Like `parse`, but a list or front matter is a prompt, and not a mistyped flag.
+    pub(crate) fn parse_with_dashed_prompt() -> Cli {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        let error = match Cli::try_parse_from(&words) {
+            Ok(cli) => return cli,
+            Err(error) => error,
+        };
+        let is_prose = |word: &OsString| {
+            let word = word.to_string_lossy();
+            word.starts_with("- ")
+                || (word.starts_with("---") && word.contains(char::is_whitespace))
+        };
+        let Some(place) = words.iter().position(is_prose) else { error.exit() };
+        let prompt = words.remove(place);
+        words.extend(["--".into(), prompt]);
+        Cli::try_parse_from(words).unwrap_or_else(|_| error.exit())
+    }
 }
 
 /// The flags that no configuration file can set.
@@ -90,6 +111,9 @@ pub(crate) enum Command {
     Eval(Eval),
     /// List the models that the provider offers, or with no provider the known ones
     Models,
+    /// Look at the MCP servers, and log in to them
+    #[command(subcommand)]
+    Mcp(McpCommand),
     /// Show each setting, and where it came from
     Config,
     /// Let this version of the project's .minidsh.toml set anything
@@ -105,6 +129,16 @@ pub(crate) enum Command {
     #[cfg(feature = "temporal")]
     #[command(flatten)]
     Fleet(crate::fleet::FleetCommand),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum McpCommand {
+    /// Connect to each server, and say how it stands
+    List,
+    /// Log in to a remote server, in a browser
+    Login { name: String },
+    /// Forget a server's tokens
+    Logout { name: String },
 }
 
 #[derive(Args)]

@@ -81,9 +81,12 @@ struct Chat {
 impl Chat {
     async fn open(coding: &Coding, opening: Opening) -> Result<Chat> {
         let view = View::new(true);
-        let agent = open_watched(&view.take_warnings(coding), opening, Questions::Offered, |ctx| {
-            view.watch(ctx)
-        })
+        let agent = open_watched(
+            &view.take_warnings(coding),
+            opening.attended(),
+            Questions::Offered,
+            |ctx| view.watch(ctx),
+        )
         .await?;
 
         let mut commands = coding.commands();
@@ -179,10 +182,11 @@ impl Chat {
     async fn switch_to(&mut self, id: SessionId) -> Result<()> {
         // The agent's own, which has what `/model` has changed.
         let coding = Coding::of(&self.agent)?;
-        let next = open_watched(&coding, Opening::session(id), Questions::Offered, |ctx| {
-            self.view.watch(ctx)
-        })
-        .await?;
+        let next =
+            open_watched(&coding, Opening::session(id).attended(), Questions::Offered, |ctx| {
+                self.view.watch(ctx)
+            })
+            .await?;
         let previous = std::mem::replace(&mut self.agent, next);
         previous.close().await;
         self.approvals = Approvals::default();

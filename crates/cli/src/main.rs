@@ -19,6 +19,7 @@ mod input;
 mod json;
 mod keys;
 mod markdown;
+mod mcp;
 mod models;
 mod output;
 mod prompt;
@@ -43,7 +44,7 @@ mod worker;
 use anyhow::Result;
 use app::App;
 use args::{Cli, Command};
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use exit::Status;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -53,7 +54,7 @@ use std::time::Duration;
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_with_dashed_prompt();
     let mut runtime = match cli.command {
         Some(Command::Serve(_)) => tokio::runtime::Builder::new_multi_thread(),
         // One thread is enough for one agent, and spares each step a hand-over between threads.
@@ -66,7 +67,11 @@ fn main() -> ExitCode {
             return ExitCode::from(Status::Failed as u8);
         }
     };
-    let status = runtime.block_on(async { exit::conclude(dispatch(cli).await).await });
+    let status = runtime.block_on(async {
+        let status = exit::conclude(dispatch(cli).await).await;
+        minidsh::tools_mcp::servers_closed().await;
+        status
+    });
     runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
     ExitCode::from(status as u8)
 }
@@ -92,6 +97,7 @@ async fn dispatch(cli: Cli) -> Result<Status> {
         }
 
         Command::Eval(arguments) => return eval::run(&app, arguments).await,
+        Command::Mcp(command) => return mcp::run(&app, command).await,
         Command::Doctor => return Ok(doctor::doctor(&app.coding, app.flags.json).await),
 
         // These either succeed or fail.

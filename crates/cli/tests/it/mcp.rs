@@ -99,3 +99,44 @@ fn call_the_first_mcp_tool_once(request: &Seen) -> Answer {
         _ => chat_says("done").into(),
     }
 }
+
+/// It plays the user, who logs in whenever minidsh says so, and gives up after the third time.
+const LOGGING_IN_SCRIPT: &str = r#"
+export BROWSER=$PWD/../browser
+node -e '
+    const { client_id, client_secret } = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
+    const oauth = { client_id, client_secret, client_metadata_url: "https://conformance-test.local/client-metadata.json" };
+    console.log(JSON.stringify({ mcpServers: { s: { url: process.argv[1], oauth } } }));
+' "$2" > mcp.json
+for attempt in 1 2 3; do
+    "$1" mcp login s --mcp-config mcp.json || exit
+    "$1" run go --no-stdin --permissions all --mcp-config mcp.json 2>&1 | grep 'mcp login' || exit 0
+done
+"#;
+
+#[test]
+#[ignore = "needs the MCP conformance suite"]
+fn the_scenarios_of_oauth_pass() {
+    let desk = Desk::with(Provider::new(|_, request| call_the_first_mcp_tool_once(request)));
+    desk.write("client.sh", LOGGING_IN_SCRIPT);
+    desk.write("loopback.cjs", LISTEN_ON_LOOPBACK);
+    desk.write("browser", "#!/bin/sh\nexec curl -sL \"$1\"\n");
+    desk.script("chmod +x ../browser").is(0, "");
+    let client = format!("sh ../client.sh {BINARY}");
+
+    let listed =
+        finish(desk.command("node").args([&installed("conformance"), "list", "--client"])).out;
+    // The extensions are for programs that have no user.
+    let core = listed.lines().filter(|line| !line.contains("[extension]"));
+    let scenarios: Vec<&str> =
+        core.filter_map(|line| line.split(' ').find(|word| word.starts_with("auth/"))).collect();
+    assert_eq!(scenarios.len(), 19);
+    for scenario in scenarios {
+        let mut suite = desk.command("node");
+        suite.args(["-r", "../loopback.cjs", &installed("conformance"), "client"]);
+        let ended = finish(suite.args(["--command", &client, "--scenario", scenario]));
+        assert_eq!(ended.code, 0, "{scenario}: {}{}", ended.out, ended.err);
+    }
+    assert_eq!(desk.script("grep -rl test-token ../home/sessions").out, "");
+    assert_eq!(desk.script("find ../home/tokens -name '*.json' -perm /077").out, "");
+}
