@@ -4,7 +4,11 @@ mod changing;
 #[cfg(unix)]
 mod disk;
 mod encodings;
+mod guidance;
+mod names;
 mod offer;
+#[cfg(unix)]
+mod outside;
 mod reading;
 mod searching;
 mod staleness;
