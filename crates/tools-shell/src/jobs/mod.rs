@@ -29,9 +29,12 @@ const SOURCE: &str = "jobs";
 
 const LOST: &str = "was ended when minidsh last stopped, and has not been started again";
 
-/// The jobs of the agents that are open, by session and number.
+/// A job's session and number.
+type JobKey = (SessionId, u64);
+
+/// The jobs of the agents that are open.
 #[derive(Clone, Default)]
-pub(crate) struct Jobs(Arc<Mutex<HashMap<(SessionId, u64), Arc<Job>>>>);
+pub(crate) struct Jobs(Arc<Mutex<HashMap<JobKey, Arc<Job>>>>);
 
 struct Job {
     began: Instant,

@@ -6,7 +6,7 @@ use minidsh_test_support::{is_running, until};
 use minidsh_tools_shell::ShellTool;
 use minidsh_tools_shell::context::Scope;
 use minidsh_tools_shell::tools_api::eventbus::EventBus;
-use minidsh_tools_shell::tools_api::{CancellationToken, Tool, ToolOutcome, ToolProgress};
+use minidsh_tools_shell::tools_api::{Call, CancellationToken, Tool, ToolOutcome, ToolProgress};
 use std::{fs, path::Path};
 use tempfile::tempdir;
 
@@ -56,4 +56,17 @@ async fn a_cancel_keeps_the_output_and_ends_only_that_commands_children() {
 
     drop(ctx);
     until("the background child to end", || !is_running(&pid_in("kept"))).await;
+}
+
+#[tokio::test]
+async fn a_command_runs_in_its_workdir_or_not_at_all() {
+    let folder = tempdir().unwrap();
+    fs::create_dir(folder.path().join("-it's $HOME")).unwrap();
+    let ctx = unconfined(folder.path());
+    for workdir in ["-it's $HOME", "missing"] {
+        let args = serde_json::json!({"command": "true; touch made", "workdir": workdir});
+        run(Call::new(&ctx, "1", "shell", args)).await;
+    }
+    assert!(folder.path().join("-it's $HOME/made").exists());
+    assert!(!folder.path().join("made").exists());
 }

@@ -2,9 +2,12 @@
 
 mod ending;
 #[cfg(unix)]
+mod jobs;
+#[cfg(unix)]
 mod local;
 mod offer;
 mod output;
+mod sandbox_exit;
 
 use minidsh_tools_shell::ShellTool;
 use minidsh_tools_shell::context::{Context, Scope};
