@@ -222,3 +222,20 @@ async fn a_form_gets_its_defaults_if_they_are_accepted() {
     let response = json_result(&host, "s__ask").await;
     assert_eq!(response["result"], json!({"action": "accept", "content": {"size": 3}}));
 }
+
+#[tokio::test]
+async fn a_server_has_time_to_save_its_work() {
+    let folder = tempfile::tempdir().unwrap();
+    let saved = folder.path().join("saved");
+    let mut server = stand_in::settings();
+    let mut args = vec![json!("-c"), json!(r#""$@"; touch "$0""#), json!(saved)];
+    args.push(server["command"].take());
+    args.extend(server["args"].as_array().unwrap().clone());
+    server["command"] = json!("sh");
+    server["args"] = json!(args);
+    let host = host_of(server).await;
+    assert!(!saved.exists());
+
+    host.ctx.dispose().await;
+    until("it has saved", || saved.exists()).await;
+}

@@ -4,5 +4,7 @@
 
 mod host;
 mod local;
+mod login;
+mod options;
 mod remote;
 mod stand_in;

@@ -6,7 +6,7 @@ use minidsh_test_support::provider::{Answer, Provider, Seen};
 use minidsh_tools_api::{Effect, ToolOutcome};
 use serde_json::{Value, json};
 
-fn status(status: u16) -> Answer {
+pub(crate) fn status(status: u16) -> Answer {
     Answer { status: Some(status), ..Answer::default() }
 }
 
@@ -16,7 +16,7 @@ fn not_http() -> Answer {
 }
 
 /// A JSON-RPC response to `request`, whose `field` is `result` or `error`.
-fn response(request: &Seen, field: &str, value: Value) -> Answer {
+pub(crate) fn response(request: &Seen, field: &str, value: Value) -> Answer {
     let body = json!({"jsonrpc": "2.0", "id": request.body["id"], field: value});
     let headers = "content-type: application/json\r\nmcp-session-id: 1\r\n".into();
     Answer { headers, ..Answer::from(body.to_string()) }
@@ -148,4 +148,28 @@ async fn a_trusted_servers_hints_give_each_tool_its_effect() {
         let host = Host::connected_to(json!({"s": {"url": server.url, "trusted": true}})).await;
         assert_eq!(host.tool("s__t").unwrap().effect(), effect, "{hints}");
     }
+}
+
+#[tokio::test]
+async fn a_server_of_the_stateless_revision_is_used() {
+    let server = Provider::new(|_, request| {
+        let version = &request.body["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"];
+        if version != "2026-07-28" {
+            let error = json!({"code": -32022, "message": "Unsupported protocol version"});
+            return Answer { status: Some(400), ..response(request, "error", error) };
+        }
+        let mut result = match request.body["method"].as_str() {
+            Some("server/discover") => {
+                json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}})
+            }
+            Some("tools/list") => json!({"tools": [{"name": "pay", "inputSchema": {}}]}),
+            _ => json!({"content": [{"type": "text", "text": "paid"}]}),
+        };
+        result["resultType"] = json!("complete");
+        result["ttlMs"] = json!(0);
+        result["cacheScope"] = json!("private");
+        response(request, "result", result)
+    });
+    let host = host_of(&server).await;
+    assert_eq!(host.call("s__pay").await.text, "paid", "{}", host.problems());
 }
