@@ -1,5 +1,6 @@
 //! The plugin in a whole agent.
 
+mod history;
 mod in_vain;
 mod long_turn;
 mod refusals;
