@@ -64,7 +64,8 @@ pub(crate) async fn serve(app: &App, arguments: Serve) -> Result<()> {
 
     let (stop_accepting, stopped) = oneshot::channel::<()>();
     let router = server.router().route("/", get(Redirect::temporary("console")));
-    let serving = axum::serve(listener.tap_io(tune), router)
+    // In this form the connections share one table of routes.
+    let serving = axum::serve(listener.tap_io(tune), router.into_make_service())
         .with_graceful_shutdown(async { _ = stopped.await });
     let serving = tokio::spawn(serving.into_future());
 

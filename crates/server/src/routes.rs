@@ -6,11 +6,12 @@ use crate::server::{Access, Server};
 use crate::{ag_ui, commands, console, events, metrics, sessions};
 use axum::extract::State;
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use minidsh_host::HostError;
 use serde_json::{Value, json};
+use std::sync::Arc;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa_axum::router::OpenApiRouter;
@@ -45,9 +46,11 @@ pub(crate) fn router<S: Clone + Send + Sync + 'static>(server: Server) -> Router
         .split_for_parts();
     let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("token", token);
+    // axum may clone every handler for each connection, and the description takes 700 KB.
+    let description = Arc::new(description);
 
     router
-        .route("/openapi.json", get(async |_: Access| Json(description)))
+        .route("/openapi.json", get(async move |_: Access| Json(&*description).into_response()))
         // The id of a subagent's call holds slashes, which callers need not escape.
         .route("/sessions/{session}/approvals/{awaited}/{*inner}", post(commands::decide))
         .route("/sessions/{session}/deliveries/{awaited}/{*inner}", post(commands::deliver))
