@@ -114,7 +114,11 @@ pub trait ToolsContext: AsRef<Context> {
     /// there is no such tool here, this gives that method's default.
     fn describe_call(&self, name: &str, args: &Value) -> CallDescription {
         match self.as_ref().named::<dyn Tool>(name) {
-            Some(tool) => tool.describe(args),
+            // The log has the arguments as the model wrote them.
+            Some(tool) => match tool.translate_args(args) {
+                Ok(Some(translated)) => tool.describe(&translated),
+                _ => tool.describe(args),
+            },
             None => CallDescription::by_usual_name(name, args),
         }
     }

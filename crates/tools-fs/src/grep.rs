@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use ignore::types::TypesBuilder;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_tools_api::{
     Alias, BoxError, Call, CallDescription, CallKind, Effect, ExecutionMode, Intent, Tool,
@@ -34,15 +35,19 @@ static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
         "ignore_case": {"type": "boolean"},
         "context": {"type": "integer", "minimum": 0, "maximum": MAX_CONTEXT_LINES, "description": "Lines around each match"},
         "files_only": {"type": "boolean"},
+        "limit": {"type": "integer", "minimum": 1, "description": "The most lines"},
     });
     object_spec("grep", description, properties, &["pattern"])
 });
 
-const ALIASES: [Alias; 13] = [
+const ALIASES: [Alias; 16] = [
     Alias::new("query", "pattern"),
     Alias::new("regex", "pattern"),
     Alias::new("include", "glob"),
     Alias::new("file_pattern", "glob"),
+    Alias::converting("type", "glob", glob_of_type),
+    Alias::new("head_limit", "limit"),
+    Alias::new("max_results", "limit"),
     Alias::new("-i", "ignore_case"),
     Alias::new("ignoreCase", "ignore_case"),
     Alias::new("case_insensitive", "ignore_case"),
@@ -54,6 +59,22 @@ const ALIASES: [Alias; 13] = [
     // Lines always have their numbers.
     Alias::remark("-n"),
 ];
+
+/// ripgrep's name for a kind of file, such as `js`, as a pattern.
+fn glob_of_type(name: &Value) -> Option<Value> {
+    let types = TypesBuilder::new().add_defaults().definitions();
+    let kind = types.iter().find(|kind| name == kind.name())?;
+    Some(json!(format!("{{{}}}", kind.globs().join(","))))
+}
+
+/// `context` is on both sides of a match, so the wider of `-A` and `-B` stands for both.
+fn with_even_context(args: &Value) -> Option<Value> {
+    let lines = args["-A"].as_u64()?.max(args["-B"].as_u64()?);
+    let mut args = args.clone();
+    args["-A"] = json!(lines);
+    args["-B"] = json!(lines);
+    Some(args)
+}
 
 fn is_files_only(mode: &Value) -> Option<Value> {
     match mode.as_str()? {
@@ -70,6 +91,7 @@ struct Args<'a> {
     ignore_case: Option<bool>,
     context: Option<usize>,
     files_only: Option<bool>,
+    limit: Option<usize>,
 }
 
 struct Search {
@@ -78,7 +100,7 @@ struct Search {
     files_only: bool,
 }
 
-/// `grep {pattern, path?, glob?, ignore_case?, context?, files_only?}`: the lines that match a
+/// `grep {pattern, path?, glob?, ignore_case?, context?, files_only?, limit?}`: the lines that match a
 /// regular expression, as `path:number:line`. Those around them are `path-number-line`.
 ///
 /// A match lies within one line. Binary files are skipped.
@@ -92,7 +114,7 @@ impl Tool for GrepTool {
     }
 
     fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
-        translate(args, &SPEC, &ALIASES)
+        translate(with_even_context(args).as_ref().unwrap_or(args), &SPEC, &ALIASES)
     }
 
     fn execution_mode(&self) -> ExecutionMode {
@@ -124,11 +146,12 @@ impl Tool for GrepTool {
         let files = args.glob.filter(|glob| !glob.is_empty()).map(FilePattern::new).transpose()?;
         let search = Arc::new(Search::new(&args)?);
 
+        let limit = args.limit.unwrap_or(MAX_MATCHES).min(MAX_MATCHES);
         let mut walk = Walk::new(&call, &target).await?;
         let mut found = Vec::new();
         let mut has_searched = false;
         // More than is shown, to know that there are more.
-        while found.len() <= MAX_MATCHES
+        while found.len() <= limit
             && let Some(path) = walk.next().await
         {
             if files.as_ref().is_some_and(|files| !files.matches(&target, &path)) {
@@ -151,7 +174,7 @@ impl Tool for GrepTool {
         } else {
             "No line matches."
         };
-        Ok(ToolOutput::ok(list_results(found, MAX_MATCHES, if_none) + &walk.remarks()))
+        Ok(ToolOutput::ok(list_results(found, limit, if_none) + &walk.remarks()))
     }
 }
 

@@ -39,6 +39,16 @@ static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
 
 const ALIASES: [Alias; 1] = [Alias::new("start_line", "offset")];
 
+/// `args` with `limit` in place of `end_line`. None if they have no such line, or an unclear one.
+fn with_limit_for_last_line(args: &Value) -> Option<Value> {
+    let first = args["start_line"].as_u64().or(args["offset"].as_u64()).unwrap_or(1).max(1);
+    let lines_after_first = args["end_line"].as_u64()?.checked_sub(first)?;
+    let mut args = args.as_object().filter(|args| !args.contains_key("limit"))?.clone();
+    args.remove("end_line");
+    args.insert("limit".into(), json!(lines_after_first + 1));
+    Some(args.into())
+}
+
 #[derive(Deserialize)]
 struct Args {
     offset: Option<usize>,
@@ -59,7 +69,10 @@ impl Tool for ReadFileTool {
     }
 
     fn translate_args(&self, args: &Value) -> Result<Option<Value>, String> {
-        translate(args, &SPEC, &ALIASES)
+        match with_limit_for_last_line(args) {
+            Some(args) => Ok(translate(&args, &SPEC, &ALIASES)?.or(Some(args))),
+            None => translate(args, &SPEC, &ALIASES),
+        }
     }
 
     fn execution_mode(&self) -> ExecutionMode {

@@ -2,6 +2,7 @@
 
 use crate::{bytes_of, tools_over, use_tool, with_file};
 use minidsh_fs::MemoryFs;
+use minidsh_tools_fs::tools_api::ToolsContext;
 use serde_json::json;
 
 #[tokio::test]
@@ -33,6 +34,15 @@ async fn each_option_of_grep_changes_what_it_finds() {
         (json!({"ignore_case": true, "include": "*.rs"}), "a.rs:2:Two"),
         (json!({"ignore_case": true, "files_only": true}), "a.rs\nb.py"),
         (json!({"-i": true, "glob": "*.rs", "-C": 1}), "a.rs-1-one\na.rs:2:Two\na.rs-3-three"),
+        (json!({"-i": true, "type": "py"}), "b.py:1:two"),
+        (
+            json!({"-i": true, "type": "rust", "-A": 1, "-B": 0}),
+            "a.rs-1-one\na.rs:2:Two\na.rs-3-three",
+        ),
+        (
+            json!({"-i": true, "head_limit": 1}),
+            "a.rs:2:Two\n[Only the first 1 are shown; narrow the search.]",
+        ),
     ] {
         args["pattern"] = json!("two");
         assert_eq!(use_tool(&ctx, "grep", args.clone()).await.text.trim_end(), found, "{args}");
@@ -57,4 +67,18 @@ async fn a_missing_file_names_the_nearest() {
     let ctx = tools_over(MemoryFs::new().with_file("src/parser.rs", "").with_file("src/z.rs", ""));
     let error = use_tool(&ctx, "read_file", json!({"path": "src/praser.rs"})).await.text;
     assert!(error.contains("src/parser.rs") && !error.contains("z.rs"), "{error}");
+}
+
+#[tokio::test]
+async fn a_range_of_lines_includes_both_ends() {
+    let args = json!({"path": "f", "start_line": 2, "end_line": 3});
+    let page = use_tool(&with_file("a\nb\nc\nd\n"), "read_file", args).await.text;
+    assert_eq!(page, "2\tb\n3\tc\n[1 more lines; go on with offset=4]");
+}
+
+#[test]
+fn a_call_is_described_by_what_it_means() {
+    let ctx = with_file("");
+    let description = ctx.describe_call("edit_file", &json!({"file_path": "f"}));
+    assert_eq!(description.subject(), Some("f"));
 }
