@@ -130,13 +130,17 @@ fn the_scenarios_of_oauth_pass() {
     let core = listed.lines().filter(|line| !line.contains("[extension]"));
     let scenarios: Vec<&str> =
         core.filter_map(|line| line.split(' ').find(|word| word.starts_with("auth/"))).collect();
-    assert_eq!(scenarios.len(), 19);
+    assert_eq!(scenarios.len(), 27);
+    let mut failures = Vec::new();
     for scenario in scenarios {
         let mut suite = desk.command("node");
         suite.args(["-r", "../loopback.cjs", &installed("conformance"), "client"]);
         let ended = finish(suite.args(["--command", &client, "--scenario", scenario]));
-        assert_eq!(ended.code, 0, "{scenario}: {}{}", ended.out, ended.err);
+        if ended.code != 0 {
+            failures.push(format!("{scenario}: {}{}", ended.out, ended.err));
+        }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
     assert_eq!(desk.script("grep -rl test-token ../home/sessions").out, "");
     assert_eq!(desk.script("find ../home/tokens -name '*.json' -perm /077").out, "");
 }
