@@ -12,7 +12,7 @@ test("two replicas serve one session, while one is killed", async (t) => {
   start(["worker", ...flags, ...model, "--permissions", "all", "--ask-user"]);
   const doomed = await serve({ flags });
   const survivor = await serve({ flags });
-  await survivor.post("/sessions/shared/inputs", { content: "Hello" });
+  await survivor.post("/sessions/shared/inputs", { content: "Hello, replicas" });
 
   const follow = async (server, seqs) => {
     const response = await server.request("/sessions/shared/events", { headers: { "last-event-id": seqs.at(-1) ?? "" } });
@@ -47,8 +47,8 @@ test("two replicas serve one session, while one is killed", async (t) => {
   assert.deepEqual(read("effects").trim().split("\n").map(Number).sort((a, b) => a - b), numbers);
 
   const asked = await survivor.post("/sessions/shared/inputs", { content: 'ask_user {"question":"Sure?"}' });
-  const { sessions } = await (await survivor.request("/sessions?search=HELLO")).json();
-  assert.deepEqual(sessions.map(({ id, title }) => [id, title]), [["shared", "Hello"]]);
+  const { sessions } = await (await survivor.request("/sessions?search=REPLICAS")).json();
+  assert.deepEqual(sessions.map(({ id, title }) => [id, title]), [["shared", "Hello, replicas"]]);
   assert.equal((await survivor.post(`/sessions/shared/deliveries/${asked.waiting[0].id}`, { value: "Yes" })).status, "done");
 
   const { seq } = await (await survivor.request("/sessions/shared")).json();
