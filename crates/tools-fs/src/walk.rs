@@ -53,12 +53,18 @@ impl Skipped {
         }
     }
 
+    /// For an ignored file, whose name could be taken for a result. A folder is where to look next.
+    fn add_unnamed(&mut self) {
+        self.count += 1;
+    }
+
     /// Such as `ignored by git: target, dist and 2 more`.
     fn describe(&self, why: &str) -> Option<String> {
         let names = self.first_names.join(", ");
         match self.count - self.first_names.len() {
             _ if self.count == 0 => None,
             0 => Some(format!("{why}: {names}")),
+            count if names.is_empty() => Some(format!("{why}: {count}")),
             more => Some(format!("{why}: {names} and {more} more")),
         }
     }
@@ -183,7 +189,10 @@ impl<'a> Walk<'a> {
             if !is_ignored(&rules, &path, entry.kind) {
                 found.push(Unvisited { path, kind: entry.kind, rules: rules.clone() });
             } else if self.tells_of_skips && self.filter.admits(&path).await {
-                self.ignored.add(self.target.name_of(&path));
+                match entry.kind {
+                    EntryKind::File | EntryKind::Link => self.ignored.add_unnamed(),
+                    _ => self.ignored.add(self.target.name_of(&path)),
+                }
             }
         }
         self.stack.extend(found.into_iter().rev());
