@@ -12,12 +12,14 @@ pub struct Section {
     pub order: i32,
     /// For a section that minidsh itself writes, the first release that had it.
     pub built_in_since: Option<Release>,
+    /// For the user's text from a kind of file that minidsh has not always read, the first release that did.
+    pub read_since: Option<Release>,
 }
 
 impl Section {
     /// A section of order 0.
     pub fn new(text: impl Into<String>) -> Self {
-        Section { text: text.into(), order: 0, built_in_since: None }
+        Section { text: text.into(), order: 0, built_in_since: None, read_since: None }
     }
 
     /// Moves the section.
@@ -32,6 +34,14 @@ impl Section {
     #[must_use]
     pub fn built_in_since(self, release: Release) -> Self {
         Section { built_in_since: Some(release), ..self }
+    }
+
+    /// Marks the section as one that minidsh has read from the user's files since `release`.
+    ///
+    /// A replay compares it as any other text of theirs, unless an earlier release made the recording.
+    #[must_use]
+    pub fn read_since(self, release: Release) -> Self {
+        Section { read_since: Some(release), ..self }
     }
 }
 

@@ -5,6 +5,7 @@ use minidsh_context::Context;
 use minidsh_eventbus::Next;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_prompt_api::{Prompt, PromptContext, Section};
+use minidsh_session_api::serde_json::Value;
 use minidsh_session_api::{BuiltIn, Event, Playback, SessionContext, SessionId, ToolOutcome};
 use minidsh_tools_api::{AfterTool, Call, Guard, Tool, ToolOutput, Verdict};
 use std::sync::Arc;
@@ -27,6 +28,9 @@ impl Prompt for RecordedSections {
         let recorded = self.recorded(ctx).unwrap_or_default();
         let scope = ctx.child();
         for (name, section) in ctx.all_named::<Section>() {
+            if section.read_since.is_some_and(|since| since > recorded.release) {
+                scope.mask::<Section>(&name);
+            }
             let Some(since) = section.built_in_since else { continue };
             if let Some(text) = recorded.sections.get(&*name) {
                 scope.add_section(&name, Section::new(text).with_order(section.order));
@@ -80,6 +84,10 @@ impl Playback for Player {
             Some(tape) => lock(&tape).take_plugins_events(is_own),
             None => Vec::new(),
         }
+    }
+
+    fn notes(&self, session: &SessionId, name: &str) -> Vec<Value> {
+        self.tape(session).map(|tape| lock(&tape).notes(name)).unwrap_or_default()
     }
 
     fn reason_to_ask(&self, session: &SessionId, call: &str) -> Option<String> {

@@ -4,6 +4,7 @@ use crate::landmark::{is_boundary, is_landmark};
 use crate::recorded::{Recorded, RecordedCall, RecordedRequest};
 use crate::seq_map::SeqMap;
 use minidsh_message::Release;
+use minidsh_session_api::serde_json::Value;
 use minidsh_session_api::{
     BuiltIn, Event, ModelCall, Record, SessionError, SessionStart, ToolCalled,
 };
@@ -101,6 +102,15 @@ impl Tape {
     /// The release that recorded the open step. A log that does not say is of the first.
     pub(crate) fn release(&self) -> Release {
         self.built_in().map_or(Release::FIRST, |built_in| built_in.release)
+    }
+
+    /// The data of the custom records of this name, up to the next boundary.
+    pub(crate) fn notes(&self, name: &str) -> Vec<Value> {
+        let data_of = |record: &Record| match &record.event {
+            Event::Custom(note) if note.name == name => Some(note.data.clone()),
+            _ => None,
+        };
+        self.until_boundary().iter().filter_map(data_of).collect()
     }
 
     /// Takes the next model call outside the steps, such as for a summary.

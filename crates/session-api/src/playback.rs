@@ -3,6 +3,7 @@
 use crate::{Event, SessionContext, SessionError, SessionId};
 use minidsh_context::Context;
 use minidsh_message::Release;
+use serde_json::Value;
 
 /// The service that a replay provides, and a live agent does not have. It is used through
 /// [`play_back`].
@@ -12,6 +13,12 @@ pub trait Playback: Send + Sync + 'static {
 
     /// Takes the recorded events that come next in `session` and for which `is_own` holds.
     fn take(&self, session: &SessionId, is_own: fn(&Event) -> bool) -> Vec<Event>;
+
+    /// The data of the custom records of this `name` that the recording of `session` has at this
+    /// point: after what has been replayed, and before the next reply, or start or end of a step.
+    fn notes(&self, _session: &SessionId, _name: &str) -> Vec<Value> {
+        Vec::new()
+    }
 
     /// Why a person was asked about the recording of `call`, if one was.
     fn reason_to_ask(&self, _session: &SessionId, _call: &str) -> Option<String> {
