@@ -292,3 +292,25 @@ impl Hook for BeforeTurnEnd {
     type Input = TurnEnd;
     type Output = Result<TurnEnd, AgentError>;
 }
+
+/// The hook before a compaction asks the model for a summary. A handler that gives `false` keeps the
+/// conversation as it is, and a request that does not fit then fails.
+///
+/// **Whether it may run twice.** Yes: after a crash, and whenever a summary is tried again.
+#[derive(Debug, Clone, Copy)]
+pub struct BeforeSummary;
+
+impl Hook for BeforeSummary {
+    type Input = SummaryCause;
+    type Output = Result<bool, AgentError>;
+}
+
+/// What [`BeforeSummary`] is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SummaryCause {
+    /// The user asked for it.
+    Asked,
+    /// The window is nearly full.
+    Full,
+}

@@ -58,10 +58,11 @@ pub use agent::{Agent, deadline_batch};
 pub use cancel::{cancel_input_batch, interrupt_batch};
 pub use error::AgentError;
 pub use hooks::{
-    AgentLoop, BeforeDone, BeforeRequest, BeforeTurnEnd, Ending, GatherContext, RequestFailed,
+    AgentLoop, BeforeDone, BeforeRequest, BeforeSummary, BeforeTurnEnd, Ending, GatherContext,
+    RequestFailed, SummaryCause,
 };
 pub use input::Input;
-pub use news::tell_news;
+pub use news::{remind, tell_news};
 pub use notice::Notice;
 pub use outcome::Outcome;
 pub use reply_check::{ReplyCheck, ReplyVerdict};

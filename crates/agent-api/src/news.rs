@@ -22,6 +22,36 @@ pub fn tell_news<F>(
 ) where
     F: Future<Output = Result<Vec<Event>, AgentError>> + Send + 'static,
 {
+    mount(ctx, Moment::BeforeOtherHandlers, is_own, gather);
+}
+
+/// Like [`tell_news`], but after the handlers that are mounted later have run.
+///
+/// Mount it before compaction, to give the model again what a summary has just replaced.
+pub fn remind<F>(
+    ctx: &Context,
+    is_own: fn(&Event) -> bool,
+    gather: impl Fn(Context) -> F + Send + Sync + 'static,
+) where
+    F: Future<Output = Result<Vec<Event>, AgentError>> + Send + 'static,
+{
+    mount(ctx, Moment::AfterOtherHandlers, is_own, gather);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    BeforeOtherHandlers,
+    AfterOtherHandlers,
+}
+
+fn mount<F>(
+    ctx: &Context,
+    moment: Moment,
+    is_own: fn(&Event) -> bool,
+    gather: impl Fn(Context) -> F + Send + Sync + 'static,
+) where
+    F: Future<Output = Result<Vec<Event>, AgentError>> + Send + 'static,
+{
     // The sessions whose open step began under this handler, and has not been through it.
     let fresh = Arc::new(Mutex::new(HashSet::new()));
     let for_records = fresh.clone();
@@ -42,15 +72,26 @@ pub fn tell_news<F>(
             let session = agent.session()?;
             let is_fresh =
                 fresh.lock().unwrap_or_else(PoisonError::into_inner).remove(session.id());
-            let news = match agent.get::<dyn Playback>() {
-                Ok(playback) => playback.take(session.id(), is_own),
-                Err(_) if is_fresh => gather(agent).await?,
-                Err(_) => Vec::new(),
+            let tell = async || -> Result<(), AgentError> {
+                let news = match agent.get::<dyn Playback>() {
+                    Ok(playback) => playback.take(session.id(), is_own),
+                    Err(_) if is_fresh => gather(agent.clone()).await?,
+                    Err(_) => Vec::new(),
+                };
+                if !news.is_empty() {
+                    session.append_all(news).await?;
+                }
+                Ok(())
             };
-            if !news.is_empty() {
-                session.append_all(news).await?;
+            if moment == Moment::BeforeOtherHandlers {
+                tell().await?;
             }
-            next.run(header).await
+            let header = next.run(header).await?;
+            // A handler may have ended the turn, and then no request follows.
+            if moment == Moment::AfterOtherHandlers && session.state().cancel().is_none() {
+                tell().await?;
+            }
+            Ok(header)
         }
     });
 }

@@ -6,8 +6,9 @@
 
 use crate::entry::Entry;
 use crate::{size, summary};
-use minidsh_agent_api::AgentError;
+use minidsh_agent_api::{AgentError, BeforeSummary, SummaryCause};
 use minidsh_context::Context;
+use minidsh_eventbus::EventBus;
 use minidsh_llm_api::Header;
 use minidsh_session_api::{Edit, SessionContext, SurfaceReplace};
 
@@ -59,6 +60,9 @@ pub(crate) async fn compact(
     let summary_helps = far_over && is_worthwhile(before, after - summarisable);
     let summarise = summarisable > 0 && (extent == Extent::Everything || summary_helps);
 
+    if summarise && !may_summarise(ctx, extent).await? {
+        return Ok(false);
+    }
     let mut edits = if summarise {
         let summary = summary::write(ctx, header, old, target).await?;
         after = after - summarisable + size::of_text(&summary);
@@ -73,6 +77,14 @@ pub(crate) async fn compact(
     }
     session.append(SurfaceReplace::new(edits)).await?;
     Ok(true)
+}
+
+async fn may_summarise(ctx: &Context, extent: Extent) -> Result<bool, AgentError> {
+    let cause = match extent {
+        Extent::Everything => SummaryCause::Asked,
+        Extent::AsNeeded => SummaryCause::Full,
+    };
+    ctx.waterfall(BeforeSummary, cause, async |_| Ok(true)).await
 }
 
 /// A compaction must save a tenth. Otherwise a request that cannot fit would be compacted and tried
