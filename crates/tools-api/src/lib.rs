@@ -68,7 +68,7 @@ pub use description::{ApprovalScope, CallDescription, CallKind, PreviewForm};
 pub use file_filter::FileFilter;
 pub use guard::{Approver, Guard, Intent, Verdict};
 pub use hooks::{AfterTool, BeforeTool, ExecuteTool};
-pub use names::{Alias, translate_names};
+pub use names::{Alias, names_elsewhere, translate_names};
 pub use output::{BoxError, ToolOutput};
 pub use runtime::{Tools, ToolsContext};
 pub use schedule::{ExecutionMode, Footprint, Job, JobEnd, Scheduler};

@@ -85,6 +85,33 @@ pub fn translate_names(
     Ok(Some(Value::Object(translated)))
 }
 
+/// What the hooks and agent files of other harnesses call the tool `name`. The usual name is the first.
+///
+/// ```
+/// use minidsh_tools_api::names_elsewhere;
+///
+/// assert_eq!(names_elsewhere("shell"), ["Bash"]);
+/// assert_eq!(names_elsewhere("github__push"), ["mcp__github__push"]);
+/// ```
+pub fn names_elsewhere(name: &str) -> Vec<String> {
+    let names: &[&str] = match name {
+        "shell" => &["Bash"],
+        "job_output" => &["BashOutput", "TaskOutput"],
+        "job_stop" => &["KillShell", "KillBash", "TaskStop"],
+        "read_file" => &["Read", "NotebookRead"],
+        "write_file" => &["Write", "apply_patch"],
+        "edit_file" => &["Edit", "MultiEdit", "apply_patch"],
+        "glob" => &["Glob", "LS"],
+        "grep" => &["Grep"],
+        "task" => &["Task", "Agent"],
+        "ask_user" => &["AskUserQuestion"],
+        "propose_plan" => &["ExitPlanMode"],
+        _ if name.contains("__") => return vec![format!("mcp__{name}")],
+        _ => &[],
+    };
+    names.iter().map(|name| (*name).to_owned()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

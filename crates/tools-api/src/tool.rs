@@ -71,6 +71,12 @@ pub trait Tool: Send + Sync + 'static {
         ExecutionMode::Exclusive
     }
 
+    /// For a tool of which only some calls may run beside others: the mode of one with the
+    /// arguments that the model sent. A hook may still change those, so keep the footprint true.
+    fn execution_mode_of(&self, _args: &Value) -> ExecutionMode {
+        self.execution_mode()
+    }
+
     /// Whether it may run again after a crash. If not, a call that started and has no result in
     /// the log gets the outcome `unknown`.
     fn effect(&self) -> Effect {
@@ -157,6 +163,10 @@ macro_rules! forward_tool {
 
             fn execution_mode(&self) -> ExecutionMode {
                 (**self).execution_mode()
+            }
+
+            fn execution_mode_of(&self, args: &Value) -> ExecutionMode {
+                (**self).execution_mode_of(args)
             }
 
             fn effect(&self) -> Effect {

@@ -72,7 +72,7 @@ impl<'a> CallJob<'a> {
 impl Job for CallJob<'_> {
     fn execution_mode(&self) -> ExecutionMode {
         match self.dispatch.tool() {
-            Some(tool) => tool.execution_mode(),
+            Some(tool) => tool.execution_mode_of(self.dispatch.args()),
             // Nothing will run, so nothing needs to make way.
             None => ExecutionMode::Parallel,
         }

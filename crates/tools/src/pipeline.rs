@@ -15,6 +15,7 @@ use minidsh_session_api::{
     ApprovalRequest, CallState, Playback, SessionError, ToolStart, ToolSuspend, Wait,
     replays_release_before,
 };
+use minidsh_tools_api::serde_json::Value;
 use minidsh_tools_api::{
     BeforeTool, Call, CancellationToken, Effect, Tool, ToolOutcome, ToolOutput, Verdict,
 };
@@ -381,6 +382,11 @@ impl Dispatch<'_> {
 impl Dispatch<'_> {
     pub(crate) fn id(&self) -> &str {
         self.call.id()
+    }
+
+    /// As the model sent them.
+    pub(crate) fn args(&self) -> &Value {
+        self.call.args()
     }
 
     /// None if no tool of the call's name is on offer.
