@@ -1,28 +1,32 @@
-//! Finding the `AGENTS.md` files, and making a section of the prompt from them.
+//! Finding the files of instructions, and making sections of the prompt from them.
 
+use crate::file::{AGENTS, CLAUDE, InstructionFile, resolve};
 use crate::project::project_folders;
-use crate::text::{self, TextError};
+use crate::text::TextError;
+use minidsh_agent_api::message::Release;
 use minidsh_context::{Context, Plugin};
 use minidsh_prompt_api::{PromptContext, Section};
 use std::path::{Path, PathBuf};
 
-/// What the model is told that a file is called, whatever its spelling on the disk.
-const FILE_NAME: &str = "AGENTS.md";
-/// The first of these that a folder has is read.
-const SPELLINGS: [&str; 3] = [FILE_NAME, "agents.md", "Agents.md"];
 /// After the agent's own sections, whose order is 0.
 const SECTION_ORDER: i32 = 1;
+const USERS_SECTION: &str = "users-agents-md";
+const CLAUDE_SECTION: &str = "claude-md";
 
 /// The instructions of a project. Mounting them adds them to the system prompt.
 #[derive(Debug, Clone)]
 pub struct Instructions {
+    workspace: PathBuf,
     /// Each file's text under its heading, the outermost first.
     passages: Vec<String>,
+    claude_passages: Vec<String>,
+    users_passage: Option<String>,
+    files: Vec<PathBuf>,
     skipped: Vec<PathBuf>,
 }
 
 impl Instructions {
-    /// The name of the prompt's section. It holds the project's text and no other section does.
+    /// The name of the prompt's section that has the project's `AGENTS.md` files, and nothing else.
     pub const SECTION: &'static str = "agents-md";
 
     /// Reads each `AGENTS.md` in the [folders of the project](project_folders) of `workspace`.
@@ -34,15 +38,46 @@ impl Instructions {
     ///
     /// If `workspace` does not exist, or a file cannot be read, is too large or is not text.
     pub fn read(workspace: impl AsRef<Path>) -> Result<Self, TextError> {
-        let workspace = resolve(workspace.as_ref())?;
-        let folders = project_folders(&workspace);
-        let root = folders.last().copied().unwrap_or(&workspace);
-
-        let mut instructions = Instructions { passages: Vec::new(), skipped: Vec::new() };
-        for folder in folders.into_iter().rev() {
-            instructions.read_folder(folder, root)?;
-        }
+        let mut instructions = Instructions {
+            workspace: resolve(workspace.as_ref())?,
+            passages: Vec::new(),
+            claude_passages: Vec::new(),
+            users_passage: None,
+            files: Vec::new(),
+            skipped: Vec::new(),
+        };
+        instructions.passages = instructions.read_files(AGENTS)?;
         Ok(instructions)
+    }
+
+    /// Also reads `CLAUDE.md`, in each of those folders that has no `AGENTS.md`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read).
+    pub fn with_claude_md(mut self) -> Result<Self, TextError> {
+        self.claude_passages = self.read_files(CLAUDE)?;
+        Ok(self)
+    }
+
+    /// Also reads the user's own `AGENTS.md` in `folder`, if there is one, and puts it first.
+    ///
+    /// It is no part of the project, so a replay takes it from the recording.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, is too large or is not text.
+    pub fn with_users_file_in(mut self, folder: &Path) -> Result<Self, TextError> {
+        if let Some(file) = InstructionFile::in_folder(folder) {
+            self.users_passage = file.under("The user's own instructions, for all projects:")?;
+            self.files.insert(0, file.path);
+        }
+        Ok(self)
+    }
+
+    /// The files that were read.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// The files that were not read because they lead out of the repository. Tell the user.
@@ -50,37 +85,33 @@ impl Instructions {
         &self.skipped
     }
 
-    fn read_folder(&mut self, folder: &Path, root: &Path) -> Result<(), TextError> {
-        let mut candidates = SPELLINGS.iter().map(|name| folder.join(name));
-        let Some(file) = candidates.find(|file| file.is_file()) else {
-            return Ok(());
-        };
-        // A link in a cloned repository could otherwise send any file of the user's to the model.
-        if !resolve(&file)?.starts_with(root) {
-            self.skipped.push(file);
-            return Ok(());
-        }
+    fn read_files(&mut self, kind: &str) -> Result<Vec<String>, TextError> {
+        let folders = project_folders(&self.workspace);
+        let root = folders.last().copied().unwrap_or(&self.workspace);
+        let files = folders.into_iter().rev().filter_map(InstructionFile::in_folder);
 
-        let content = text::read_file(&file)?.unwrap_or_default();
-        let content = content.trim();
-        if !content.is_empty() {
-            let name = folder.strip_prefix(root).unwrap_or(folder).join(FILE_NAME);
-            let heading = format!("The project's instructions in {}:", name.display());
-            self.passages.push(format!("{heading}\n\n{content}"));
+        let mut passages = Vec::new();
+        for file in files.filter(|file| file.kind == kind) {
+            if file.leads_out_of(root)? {
+                self.skipped.push(file.path);
+            } else if let Some(passage) = file.passage(root)? {
+                passages.push(passage);
+                self.files.push(file.path);
+            }
         }
-        Ok(())
+        Ok(passages)
     }
 }
 
 impl Plugin for Instructions {
     fn mount(self, ctx: &Context) {
-        let section = Section::new(self.passages.join("\n\n")).with_order(SECTION_ORDER);
-        ctx.add_section(Self::SECTION, section);
+        let section = |text: String| Section::new(text).with_order(SECTION_ORDER);
+        let users = section(self.users_passage.unwrap_or_default());
+        ctx.add_section(USERS_SECTION, users.built_in_since(Release::SECOND));
+        ctx.add_section(Self::SECTION, section(self.passages.join("\n\n")));
+        let claude = section(self.claude_passages.join("\n\n"));
+        ctx.add_section(CLAUDE_SECTION, claude.read_since(Release::SECOND));
     }
-}
-
-fn resolve(path: &Path) -> Result<PathBuf, TextError> {
-    path.canonicalize().map_err(|cause| TextError::unreadable(path.display(), cause))
 }
 
 #[cfg(test)]
@@ -135,6 +166,18 @@ mod tests {
     fn another_spelling_is_shown_as_the_usual_one() {
         let expected = "The project's instructions in AGENTS.md:\n\nLower case.";
         check(&[("repo/agents.md", "Lower case.")], "repo", expected);
+    }
+
+    #[test]
+    fn claude_md_counts_only_if_asked_for_and_where_there_is_no_agents_md() {
+        let files = ["repo/CLAUDE.md", "repo/a/AGENTS.md", "repo/a/CLAUDE.md", "home/AGENTS.md"];
+        let folder = folder_with(&files.map(|file| (file, "Text.")));
+        let top = folder.path().canonicalize().unwrap();
+
+        let plain = Instructions::read(top.join("repo/a")).unwrap();
+        assert_eq!(plain.files(), [top.join(files[1])]);
+        let all = plain.with_claude_md().unwrap().with_users_file_in(&top.join("home")).unwrap();
+        assert_eq!(all.files(), [files[3], files[1], files[0]].map(|file| top.join(file)));
     }
 
     #[test]

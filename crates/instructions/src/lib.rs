@@ -29,21 +29,26 @@
 //! order 1, so it follows the sections that set no order. Names are relative to the root of the
 //! repository, so the prompt is the same in every checkout and a recording replays in any of them.
 //!
+//! [`CLAUDE.md`](Instructions::with_claude_md) and [the user's own file](Instructions::with_users_file_in)
+//! are options. The files below the workspace come as messages, from [`NestedInstructions`].
+//!
 //! # Limits
 //!
 //! - The files are read once. A later edit reaches only an agent that is put together later.
-//! - Files below the workspace are not read.
 //! - The files come from the local disk, and not from the agent's file system.
 //! - A file may be 1 MiB at most.
 //!
 //! The module [`text`] and the function [`project_folders`] are public so that a project's other
 //! files, such as its settings, are found and decoded by the same rules.
 
+mod file;
 mod instructions;
+mod nested;
 mod project;
 pub mod text;
 
 pub use instructions::Instructions;
+pub use nested::NestedInstructions;
 pub use project::project_folders;
 
 pub use minidsh_context as context;
