@@ -32,7 +32,7 @@ const LAYERS: &[(Layer, &[&str])] = &[
         Layer::Plugin,
         &["metrics", "compaction", "repeats", "checkpoints", "instructions", "secrets"],
     ),
-    (Layer::Plugin, &["models", "mending", "images", "handoff", "situation"]),
+    (Layer::Plugin, &["models", "mending", "images", "handoff", "situation", "skills", "hooks"]),
     (Layer::Assembly, &["minidsh", "coding", "cli", "replay", "testkit"]),
     (Layer::Assembly, &["report", "acp", "host", "temporal", "eval", "server"]),
 ];
