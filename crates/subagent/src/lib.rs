@@ -46,6 +46,8 @@
 //! result is the child's answer, or an error that says why it has none. The child's model sees the
 //! system prompt and that prompt, and nothing of the parent's conversation.
 //!
+//! With [`Kinds`], the one tool can start several sorts of child, each with its own prompt and tools.
+//!
 //! # What it cannot do
 //!
 //! The call lasts until the child has finished, so a child cannot work in the background, and the
@@ -53,9 +55,11 @@
 //! parent's log is moved without its child's, the call fails and the child is not started again.
 
 mod child;
+mod kind;
 mod limits;
 mod tool;
 
+pub use kind::{Kind, Kinds};
 pub use tool::SubagentTool;
 
 pub use minidsh_context as context;

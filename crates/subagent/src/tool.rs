@@ -1,6 +1,7 @@
 //! The tool: its settings, and how a call finds or creates its child.
 
 use crate::child;
+use crate::kind::Kind;
 use crate::limits::{Depth, StartedCalls, changed_config, inherited_config, is_exhausted};
 use async_trait::async_trait;
 use minidsh_agent_api::Agent;
@@ -8,8 +9,8 @@ use minidsh_context::{Context, Scope};
 use minidsh_message::{Release, ToolSpec};
 use minidsh_session_api::{Effect, Session, SessionConfig, SessionId, SessionSpec, SubagentLink};
 use minidsh_tools_api::{
-    Alias, BoxError, Call, CallDescription, CallKind, ExecutionMode, Intent, Tool, ToolOutput,
-    translate_names,
+    Alias, BoxError, Call, CallDescription, CallKind, ExecutionMode, Footprint, Intent, Tool,
+    ToolOutput, translate_names,
 };
 use serde_json::{Value, json};
 use std::fmt;
@@ -17,6 +18,11 @@ use std::sync::Arc;
 
 const DEFAULT_MAX_DEPTH: usize = 2;
 const DEFAULT_MAX_PER_TURN: usize = 32;
+
+const ALIASES: [Alias; 2] = [Alias::remark("description"), Alias::new("subagent_type", "agent")];
+
+/// What models call a subagent of no special kind.
+const PLAIN_KINDS: [&str; 2] = ["", "general-purpose"];
 
 type Setup = dyn Fn(&Context) + Send + Sync;
 type Settings = dyn Fn(&mut SessionConfig) + Send + Sync;
@@ -51,6 +57,7 @@ pub struct SubagentTool {
     setup: Arc<Setup>,
     settings: Arc<Settings>,
     mode: ExecutionMode,
+    has_kinds: bool,
     max_depth: usize,
     max_per_turn: usize,
     /// Set if the name and the description are minidsh's, and not the user's.
@@ -70,6 +77,7 @@ impl SubagentTool {
             setup: Arc::new(|_| {}),
             settings: Arc::new(|_| {}),
             mode: ExecutionMode::Exclusive,
+            has_kinds: false,
             max_depth: DEFAULT_MAX_DEPTH,
             max_per_turn: DEFAULT_MAX_PER_TURN,
             built_in_since: None,
@@ -109,6 +117,15 @@ impl SubagentTool {
         SubagentTool { settings: Arc::new(change), ..self }
     }
 
+    /// Adds the argument `agent`, which names one of the mounted [`Kinds`](crate::Kinds).
+    #[must_use]
+    pub fn with_kinds(self) -> Self {
+        let mut spec = ToolSpec::clone(&self.spec);
+        spec.parameters["properties"]["agent"] =
+            json!({"type": "string", "description": "Its kind"});
+        SubagentTool { spec: Arc::new(spec), has_kinds: true, ..self }
+    }
+
     /// Lets the children of one reply run side by side.
     ///
     /// Nothing then keeps one child's calls from conflicting with another's, and each child may
@@ -128,6 +145,30 @@ impl SubagentTool {
         SubagentTool { max_depth, max_per_turn, ..self }
     }
 
+    fn kind_name<'a>(&self, args: &'a Value) -> Option<&'a str> {
+        let name = args["agent"].as_str().or(args["subagent_type"].as_str());
+        name.filter(|name| self.has_kinds && !PLAIN_KINDS.contains(name))
+    }
+
+    fn kind_of(&self, call: &Call) -> Result<Option<Kind>, String> {
+        self.kind_name(call.args()).map(|name| Kind::find(call.context(), name)).transpose()
+    }
+
+    fn child_config(
+        &self,
+        call: &Call,
+        inherited: &SessionConfig,
+    ) -> Result<SessionConfig, String> {
+        let kind = self.kind_of(call)?;
+        let for_every_child = self.settings.clone();
+        Ok(changed_config(inherited, &move |config: &mut SessionConfig| {
+            for_every_child(config);
+            if let Some(kind) = &kind {
+                kind.change(config);
+            }
+        }))
+    }
+
     /// Creates the child of `call`, if the limits allow one.
     async fn start_child(&self, call: &Call, parent: &Arc<dyn Session>) -> Result<Agent, BoxError> {
         let siblings = parent.project(StartedCalls::count).await?;
@@ -138,7 +179,7 @@ impl SubagentTool {
         if is_exhausted(&inherited) {
             return Err("Not run: this turn has nothing left to spend.".into());
         }
-        let config = changed_config(&inherited, &*self.settings);
+        let config = self.child_config(call, &inherited)?;
 
         let child = self.open_child(call, parent).await?;
         child.configure(|settings| *settings = config).await?;
@@ -156,7 +197,7 @@ impl SubagentTool {
         call: &Call,
         parent: &Arc<dyn Session>,
     ) -> Result<Agent, BoxError> {
-        let config = changed_config(&inherited_config(&parent.state()), &*self.settings);
+        let config = self.child_config(call, &inherited_config(&parent.state()))?;
         let child = self.open_child(call, parent).await?;
 
         // A log that holds only its first record was created just now. Running the child from the
@@ -175,7 +216,11 @@ impl SubagentTool {
         let mut spec = SessionSpec::from(id);
         spec.parent = Some(parent.id().clone());
         spec.workspace = parent.state().start().and_then(|start| start.workspace.clone());
-        Ok(Agent::open(self.child_scope(call), spec).await?)
+        let scope = self.child_scope(call);
+        if let Some(kind) = self.kind_of(call)? {
+            kind.set_up(&scope);
+        }
+        Ok(Agent::open(scope, spec).await?)
     }
 
     fn child_scope(&self, call: &Call) -> Scope {
@@ -224,11 +269,25 @@ impl Tool for SubagentTool {
         if self.built_in_since.is_none() {
             return Ok(None);
         }
-        translate_names(args, &self.spec, &[Alias::remark("description")])
+        translate_names(args, &self.spec, &ALIASES)
     }
 
     fn execution_mode(&self) -> ExecutionMode {
         self.mode
+    }
+
+    /// The footprint then keeps apart all but those that only read.
+    fn execution_mode_of(&self, args: &Value) -> ExecutionMode {
+        if self.kind_name(args).is_some() { ExecutionMode::Parallel } else { self.mode }
+    }
+
+    async fn footprint(&self, call: &Call) -> Footprint {
+        // The empty path holds every other.
+        match self.kind_of(call) {
+            _ if self.mode == ExecutionMode::Parallel => Footprint::new(),
+            Ok(Some(kind)) if kind.only_reads() => Footprint::new().reads(""),
+            _ => Footprint::new().writes(""),
+        }
     }
 
     fn effect(&self) -> Effect {
