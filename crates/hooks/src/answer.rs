@@ -1,0 +1,101 @@
+//! What a hook's exit status and output mean.
+
+use crate::config::HookEvent;
+use crate::process::Ended;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const BLOCKING_STATUS: i32 = 2;
+const MAX_TEXT_CHARS: usize = 10_000;
+const NO_REASON: &str = "it gave no reason";
+
+/// This is what the log keeps, so its fields stay as they are.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    /// Why the event is blocked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) block: Option<String>,
+    /// Why a person must approve the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ask: Option<String>,
+    /// Why the whole turn ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) stop: Option<String>,
+    /// The call's new arguments, under the hook's names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) input: Option<Value>,
+    /// For the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) context: Option<String>,
+    /// For the user.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) notice: Option<String>,
+}
+
+impl Answer {
+    pub(crate) fn failure(why: impl std::fmt::Display) -> Answer {
+        let notice = format!("failed, and so blocks nothing: {why}");
+        Answer { notice: bounded(&notice), ..Answer::default() }
+    }
+
+    pub(crate) fn of(event: HookEvent, ended: &Ended) -> Answer {
+        match ended.code {
+            Some(0) => {}
+            Some(BLOCKING_STATUS) => {
+                return Answer { block: reason(&ended.err), ..Answer::default() };
+            }
+            Some(code) => {
+                return Answer::failure(format_args!("exit status {code}. {}", ended.err));
+            }
+            None => return Answer::failure("a signal ended it"),
+        }
+        let takes_text = matches!(event, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
+        match serde_json::from_str(&ended.out) {
+            Ok(json @ Value::Object(_)) => Answer::from_json(&json),
+            _ if takes_text => Answer { context: bounded(&ended.out), ..Answer::default() },
+            Err(error) if ended.out.starts_with('{') => {
+                Answer::failure(format_args!("its JSON is wrong: {error}"))
+            }
+            _ => Answer::default(),
+        }
+    }
+
+    fn from_json(json: &Value) -> Answer {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let specific = &json["hookSpecificOutput"];
+        let mut answer = Answer {
+            input: specific.get("updatedInput").filter(|input| input.is_object()).cloned(),
+            context: bounded(&text(&specific["additionalContext"])),
+            notice: bounded(&text(&json["systemMessage"])),
+            ..Answer::default()
+        };
+        let why = reason(&text(&specific["permissionDecisionReason"]));
+        match specific["permissionDecision"].as_str() {
+            Some("deny") => answer.block = why,
+            // To defer is to wait for someone outside, as an approval does.
+            Some("ask" | "defer") => answer.ask = why,
+            _ => {}
+        }
+        if json["decision"] == "block" || json["decision"] == "deny" {
+            answer.block = reason(&text(&json["reason"]));
+        }
+        if json["continue"] == false {
+            answer.stop = reason(&text(&json["stopReason"]));
+        }
+        answer
+    }
+}
+
+fn reason(text: &str) -> Option<String> {
+    bounded(text).or(Some(NO_REASON.to_owned()))
+}
+
+/// None for a blank text.
+fn bounded(text: &str) -> Option<String> {
+    let text = text.trim();
+    match text.char_indices().nth(MAX_TEXT_CHARS) {
+        _ if text.is_empty() => None,
+        Some((end, _)) => Some(format!("{}[… {} more bytes]", &text[..end], text.len() - end)),
+        None => Some(text.to_owned()),
+    }
+}
