@@ -113,6 +113,15 @@ pub trait Shell: Send + Sync + 'static {
     ) -> io::Result<Exit> {
         self.run(ctx, command, output).await
     }
+
+    /// Whether the next command that is [run](Self::run) is sure to be held so.
+    ///
+    /// # Errors
+    ///
+    /// Why it is not, for a person.
+    async fn check_containment(&self, _containment: Containment) -> Result<(), String> {
+        Err("commands do not run in a sandbox".into())
+    }
 }
 
 /// Where a [`Shell`] runs its commands.
@@ -125,6 +134,16 @@ pub enum Sandboxing {
     On,
     /// Nowhere: it wants a sandbox, and the system has none.
     Missing,
+}
+
+/// What a sandbox must promise, for a command to run with no one asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Containment {
+    /// It has no network, and all that its sandbox protects or hides is safe from it.
+    Offline,
+    /// Besides that, it cannot write the workspace.
+    ReadOnly,
 }
 
 /// The service that starts local programs which end when this process does, even if it is killed.

@@ -5,7 +5,7 @@ use crate::Sandbox;
 use crate::{group::Group, run::run};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
-use minidsh_shell_api::{Exit, Output, Sandboxing, Shell, Supervisor};
+use minidsh_shell_api::{Containment, Exit, Output, Sandboxing, Shell, Supervisor};
 use std::{io, path::PathBuf, sync::Arc};
 use tokio::process::{Child, Command};
 
@@ -115,6 +115,14 @@ impl Shell for LocalShell {
             Some(sandbox) if sandbox.check().is_ok() => Sandboxing::On,
             Some(_) => Sandboxing::Missing,
         }
+    }
+
+    async fn check_containment(&self, containment: Containment) -> Result<(), String> {
+        let sandbox = self.sandbox.clone().ok_or("the sandbox is off")?;
+        let workspace = self.workspace.clone();
+        let checking =
+            tokio::task::spawn_blocking(move || sandbox.check_containment(containment, &workspace));
+        checking.await.map_err(|error| error.to_string())?
     }
 
     async fn run_unconfined(

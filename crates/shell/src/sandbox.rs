@@ -3,6 +3,7 @@
 use crate::request::{Network, Request};
 use crate::support::{Gap, Support};
 use crate::system::{self, Plan};
+use minidsh_shell_api::Containment;
 use std::io;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
@@ -109,6 +110,29 @@ impl Sandbox {
     /// What this system has to confine commands in `workspace` with. It blocks.
     pub fn support(&self, workspace: &Path) -> Support {
         system::support(&self.request, workspace)
+    }
+
+    /// It blocks.
+    pub(crate) fn check_containment(
+        &self,
+        containment: Containment,
+        workspace: &Path,
+    ) -> Result<(), String> {
+        if self.request.network != Network::Off {
+            return Err("the sandbox leaves the network on".into());
+        }
+        let resolved = workspace.canonicalize().map_err(|error| error.to_string())?;
+        let holds_workspace =
+            |path: &PathBuf| path.canonicalize().is_ok_and(|path| resolved.starts_with(path));
+        if containment != Containment::Offline
+            && !self.request.protected.iter().any(holds_workspace)
+        {
+            return Err("the sandbox lets commands write the workspace".into());
+        }
+        match self.gaps(workspace).map_err(|error| error.to_string())?.first() {
+            Some(gap) => Err(format!("in this system's sandbox, {gap}")),
+            None => Ok(()),
+        }
     }
 
     /// The note for a model whose command may have been refused something.
