@@ -1,6 +1,7 @@
 //! From a mode and rules to a verdict.
 
 use crate::command_glob::Coverage;
+use crate::containment;
 use crate::invocation::invocations;
 use crate::links::{Links, without_dots};
 use crate::mode::Mode;
@@ -49,7 +50,18 @@ impl Guard for Judge {
         match intent {
             Intent::Read(path) => self.judge_read(path).await,
             Intent::Write(path) => self.judge_write(path, tool_is_allowed).await,
-            Intent::Command(line) => self.judge_command_line(call, line, tool_is_allowed).await,
+            Intent::Command(line) => match containment::check(*mode, call).await {
+                None => self.judge_command_line(call, line, tool_is_allowed).await,
+                Some(Ok(())) => self.judge_command_line(call, line, true).await,
+                Some(Err(why)) => {
+                    match self.judge_command_line(call, line, tool_is_allowed).await {
+                        Verdict::Deny(reason) => Verdict::Deny(reason),
+                        // A rule was not written to let a command change files during planning.
+                        Verdict::Allow if *mode == Mode::Auto => Verdict::Allow,
+                        _ => Verdict::Ask(why),
+                    }
+                }
+            },
             // Whatever it does comes back here as calls of their own.
             Intent::Delegate => Verdict::Allow,
             _ if tool_is_allowed => Verdict::Allow,
@@ -101,6 +113,9 @@ impl Judge {
         if let Some(rule) = self.rule_denying(Access::Write, path).await {
             return denied_by(rule);
         }
+        if self.rules.mode == Mode::Plan {
+            return Verdict::Deny("nothing may be changed until the user approves a plan".into());
+        }
         if self.is_protected(path).await {
             return self.judge_protected(path);
         }
@@ -123,7 +138,8 @@ impl Judge {
         // The line is parsed only if something in it could change the verdict.
         let parts_can_be_denied = deny.iter().any(|rule| !rule.is_about_tools());
         if !parts_can_be_denied {
-            if *mode == Mode::All {
+            let counts_on_sandbox = matches!(mode, Mode::Plan | Mode::Auto);
+            if *mode == Mode::All || (counts_on_sandbox && tool_is_allowed) {
                 return Verdict::Allow;
             }
             if allow.is_empty() {
@@ -264,7 +280,9 @@ impl Judge {
             Mode::ReadOnly => {
                 Verdict::Deny(format!("the session is read-only, and no rule allows {what}"))
             }
-            Mode::Ask | Mode::Edit => Verdict::Ask(format!("no rule allows {what}")),
+            Mode::Plan | Mode::Ask | Mode::Edit | Mode::Auto => {
+                Verdict::Ask(format!("no rule allows {what}"))
+            }
             Mode::All => Verdict::Allow,
         }
     }

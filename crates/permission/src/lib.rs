@@ -53,6 +53,7 @@
 //! [paths that are denied](Permissions::denied_paths).
 
 mod command_glob;
+mod containment;
 mod deny_if;
 mod error;
 mod invocation;
@@ -62,6 +63,7 @@ mod mode;
 mod on_disk;
 mod path_glob;
 mod policy;
+mod prefix;
 mod rule;
 mod rule_set;
 mod script;

@@ -1,6 +1,7 @@
 //! What is allowed where no rule applies.
 
 use crate::error::RuleError;
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -9,12 +10,14 @@ use std::str::FromStr;
 /// | Mode | Written as | Reading files | Writing files | Commands and other tools |
 /// |---|---|---|---|---|
 /// | `ReadOnly` | `read-only` | allowed | denied | denied |
+/// | `Plan` | `plan` | allowed | denied | asked, but for commands in a read-only sandbox |
 /// | `Ask` (the default) | `ask` | allowed | asked | asked |
 /// | `Edit` | `edit` | allowed | allowed | asked |
+/// | `Auto` | `auto` | allowed | allowed | asked, but for commands in a sandbox with no network |
 /// | `All` | `all` | allowed | allowed | allowed |
 ///
-/// Modes are ordered from the strictest to the most permissive.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// Modes are ordered as in this table, from the strictest to the most permissive.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
     /// Files may be read, and everything else is denied.
@@ -26,6 +29,28 @@ pub enum Mode {
     Edit,
     /// Everything is allowed.
     All,
+    /// Files may not be written. A command runs unasked if the context's shell keeps it from the
+    /// network and from writing the workspace. Everything else needs approval.
+    Plan,
+    /// Files may be written. A command runs unasked if the context's shell keeps it in a sandbox
+    /// with no network. Everything else needs approval.
+    Auto,
+}
+
+const STRICTEST_FIRST: [Mode; 6] =
+    [Mode::ReadOnly, Mode::Plan, Mode::Ask, Mode::Edit, Mode::Auto, Mode::All];
+
+impl Ord for Mode {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let rank = |mode: &Mode| STRICTEST_FIRST.iter().position(|each| each == mode);
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for Mode {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 impl Mode {
@@ -35,6 +60,8 @@ impl Mode {
             Mode::Ask => "ask",
             Mode::Edit => "edit",
             Mode::All => "all",
+            Mode::Plan => "plan",
+            Mode::Auto => "auto",
         }
     }
 }
@@ -52,14 +79,14 @@ impl FromStr for Mode {
     ///
     /// # Errors
     ///
-    /// Fails if `text` is not `read-only`, `ask`, `edit` or `all`.
+    /// Fails if `text` is not the name of a mode.
     fn from_str(text: &str) -> Result<Self, RuleError> {
-        for mode in [Mode::ReadOnly, Mode::Ask, Mode::Edit, Mode::All] {
+        for mode in STRICTEST_FIRST {
             if mode.name().eq_ignore_ascii_case(text.trim()) {
                 return Ok(mode);
             }
         }
-        Err(RuleError(format!("{text:?} is no mode; use read-only, ask, edit or all")))
+        Err(RuleError(format!("{text:?} is no mode; use read-only, plan, ask, edit, auto or all")))
     }
 }
 
@@ -74,6 +101,8 @@ mod tests {
             ("ask", Mode::Ask),
             ("edit", Mode::Edit),
             ("all", Mode::All),
+            ("plan", Mode::Plan),
+            ("auto", Mode::Auto),
         ] {
             assert_eq!(mode.to_string(), name);
             assert_eq!(name.parse(), Ok(mode));
@@ -88,7 +117,10 @@ mod tests {
     #[test]
     fn an_unknown_mode_is_answered_with_the_known_ones() {
         let error = "yes".parse::<Mode>().unwrap_err();
-        assert_eq!(error.to_string(), r#""yes" is no mode; use read-only, ask, edit or all"#);
+        assert_eq!(
+            error.to_string(),
+            r#""yes" is no mode; use read-only, plan, ask, edit, auto or all"#
+        );
     }
 
     #[test]
