@@ -4,8 +4,11 @@ use crate::coding::{Coding, resolve_workspace};
 use crate::error::CodingError;
 use crate::guards;
 use crate::model::WORKSPACE_KEY;
+use crate::modes::logged_mode;
 use crate::opening::Opening;
+use crate::plan;
 use crate::sessions::{Head, origins};
+use crate::set_up::Purpose;
 use crate::settings::{Layers, SessionRole, Settings};
 use crate::warning::Warning;
 use minidsh::agent_api::Notice;
@@ -77,7 +80,13 @@ impl Coding {
 
         let workspace = self.workspace_for(&agent, &opening)?;
         let settings = settings_of(&agent, self.layers(&workspace)?, opening.role)?;
-        self.mount_configured_parts(agent.context(), &settings, &workspace, Vec::new())?;
+        self.mount_configured_parts(
+            agent.context(),
+            &settings,
+            &workspace,
+            Vec::new(),
+            Purpose::Live,
+        )?;
         agent.context().mount(self.home().checkpoints())?;
         let rewound = rewind(&agent, turn).await;
         agent.close().await;
@@ -108,13 +117,18 @@ impl Coding {
         let ctx = agent.context();
         let workspace = &self.workspace_for(agent, &opening)?;
         let layers = self.layers(workspace)?;
-        let settings = settings_of(agent, layers.clone(), opening.role)?;
+        let mut settings = settings_of(agent, layers.clone(), opening.role)?;
+        // A flag that chose to plan does not take back an approval. The mode changes between steps.
+        if settings.mode() == Mode::Plan && plan::is_approved(agent.session()).await? {
+            settings.permissions = logged_mode(agent.session().state().config());
+        }
         let coding = self.clone();
         ctx.on(move |notice: &Notice, _| coding.warn(Warning::Notice(notice.to_string())));
         self.give_model(agent, &settings, workspace).await?;
         let origins = origins(&*self.store().await?, agent.session().state().start()).await;
         let has_own_files = ctx.get::<dyn FileSystem>().is_ok();
-        self.mount_configured_parts(ctx, &settings, workspace, origins)?;
+        self.mount_configured_parts(ctx, &settings, workspace, origins, Purpose::Live)?;
+        self.follow_permissions(ctx, settings.clone(), workspace.clone());
         self.mount_situation(ctx, &settings, workspace).await?;
         // A question that was asked in a chat can be answered from a script.
         let has_asked =
@@ -138,6 +152,7 @@ impl Coding {
         }
         self.connect_servers(ctx, &settings, opening.servers, workspace).await?;
         self.warn_of_rules(ctx, &settings, &layers);
+        self.warn_of_foreign_denials(&settings, workspace);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use crate::coding::Coding;
 use crate::commands::{Action, Commands, Invocation, SlashCommand, TurnPrompt};
+use crate::modes::logged_mode;
 use crate::settings::SessionRole;
 use minidsh::fs_api::FsContext;
 use minidsh::session_api::{Event, State};
@@ -9,8 +10,8 @@ use minidsh::{Agent, BoxError};
 use std::sync::Arc;
 
 impl Coding {
-    /// The slash commands: `/model`, `/compact`, `/rewind`, `/fork` and `/resume`, and then those
-    /// that were [added](Self::with_command).
+    /// The slash commands: `/model`, `/compact`, `/rewind`, `/fork` and `/resume`, those that were
+    /// [added](Self::with_command), `/mode`, and then the user's skills and Markdown commands.
     pub fn commands(&self) -> Commands {
         let mut commands = Commands::default();
         for command in built_in() {
@@ -18,6 +19,15 @@ impl Coding {
         }
         for command in &self.added_commands {
             commands.add(command.clone());
+        }
+        let mode =
+            SlashCommand::new("mode", "change what runs unasked, or with no name show it", mode);
+        let mut later = vec![mode.with_one_argument("[NAME]")];
+        later.extend(self.users_commands().into_iter().rev());
+        for command in later {
+            if commands.all().iter().all(|known| known.name() != command.name()) {
+                commands.add(command);
+            }
         }
         commands
     }
@@ -55,6 +65,8 @@ async fn model(Invocation { agent, arguments }: Invocation) -> Result<Action, Bo
         }
         _ => return Err("use /model NAME, or /model PROVIDER NAME".into()),
     }
+    // The mode may have changed since the caller chose one.
+    given.permissions = given.permissions.and(logged_mode(agent.session().state().config()));
     let coding = coding.with_given_settings(given);
 
     let files = agent.context().fs()?;
@@ -67,6 +79,14 @@ async fn model(Invocation { agent, arguments }: Invocation) -> Result<Action, Bo
 
     let model = agent.session().state().config().model.clone();
     Ok(Action::Show(format!("the model is {} {}", model.provider, model.name)))
+}
+
+async fn mode(Invocation { agent, arguments }: Invocation) -> Result<Action, BoxError> {
+    if let Some(name) = arguments.first() {
+        Coding::change_mode(&agent, name.parse()?).await?;
+    }
+    let mode = logged_mode(agent.session().state().config()).unwrap_or_default();
+    Ok(Action::Show(format!("the mode is {mode}")))
 }
 
 async fn compact(call: Invocation) -> Result<Action, BoxError> {

@@ -40,7 +40,7 @@ pub enum Health {
 }
 
 impl Finding {
-    fn new(topic: &'static str, health: Health, text: impl ToString) -> Finding {
+    pub(crate) fn new(topic: &'static str, health: Health, text: impl ToString) -> Finding {
         Finding { topic, health, text: text.to_string() }
     }
 
@@ -68,6 +68,7 @@ impl Coding {
         );
         let mut findings = vec![Finding::new("settings", Health::Good, summary)];
         findings.extend(self.check_rules(&settings));
+        findings.extend(self.report_set_up());
         findings.extend(self.check_model_and_key(&settings));
         findings.push(Finding::of("store", self.check_store().await));
 

@@ -7,6 +7,7 @@ use crate::model::ModelChoice;
 use crate::providers::{Entry, Providers};
 use crate::settings::{Layers, ProjectFile, SettingReport, Settings, TrustedProject};
 use crate::stores::{HOME_STORE, Stores};
+use crate::trusted_file::{HOOKS_FILE, MCP_FILE, TrustedFile};
 use crate::warning::Warning;
 use minidsh::Agent;
 use minidsh::llm_api::{AsAdapter, Model};
@@ -191,17 +192,31 @@ impl Coding {
         Ok(())
     }
 
-    /// Lets the present version of the project's `.minidsh.toml` set anything. Call it only when
+    /// Lets the present version of the project's `.minidsh.toml` set anything, and those of its
+    /// `.minidsh/hooks.json` and `.mcp.json` start programs. Call it only when
     /// the user has asked for that. Settings that this value has read already stay as they are.
     ///
     /// # Errors
     ///
-    /// If there is no such file or it is wrong, or the home cannot be written.
+    /// If there is none of those files or the first is wrong, or the home cannot be written.
     pub fn trust_project(&self) -> Result<TrustedProject, CodingError> {
         let providers = Layers::users_providers(&self.home, &self.providers)?;
-        let project = ProjectFile::find(&self.workspace()?, &providers)?;
-        let project = project.ok_or(CodingError::NoProjectFile)?;
-        Ok(project.trust(&self.home)?)
+        let workspace = self.workspace()?;
+        let project = ProjectFile::find(&workspace, &providers)?;
+        let mut trusted = project.map(|project| project.trust(&self.home)).transpose()?;
+        for (name, key) in [(HOOKS_FILE, "hooks"), (MCP_FILE, "mcpServers")] {
+            let Some(file) = TrustedFile::find(&workspace, name)? else { continue };
+            file.trust(&self.home)?;
+            match &mut trusted {
+                Some(first) => first.other_files.push(file.path),
+                None => {
+                    let keys = vec![key.to_owned()];
+                    trusted =
+                        Some(TrustedProject { file: file.path, keys, other_files: Vec::new() });
+                }
+            }
+        }
+        trusted.ok_or(CodingError::NoProjectFile)
     }
 
     /// The store that the settings name.
@@ -259,7 +274,7 @@ impl Coding {
     }
 
     /// For after a change to something that the cache was filled from.
-    fn without_cache(self) -> Self {
+    pub(crate) fn without_cache(self) -> Self {
         Coding { cache: Arc::default(), ..self }
     }
 }

@@ -10,10 +10,10 @@ use minidsh::context::Context;
 use minidsh::permission::Permissions;
 use minidsh::session_api::SessionContext;
 use minidsh::shell::{LocalShell, Sandbox};
-use minidsh::shell_api::{Exit, Output, Sandboxing, Shell};
+use minidsh::shell_api::{Containment, Exit, Output, Sandboxing, Shell};
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// What the settings ask of the sandbox.
 pub(crate) struct Confinement {
@@ -48,7 +48,7 @@ impl Confinement {
         for folder in protected.outer_git_folders() {
             base = base.with_root(folder);
         }
-        if !settings.has_network() {
+        if !settings.commands_have_network() {
             base = base.without_network();
         }
         Confinement { base, permissions, protected }
@@ -93,23 +93,41 @@ impl Confinement {
 /// Runs each command of `shell` in a sandbox that is prepared for it.
 pub(crate) struct ConfinedShell {
     pub(crate) shell: LocalShell,
-    pub(crate) confinement: Arc<Confinement>,
+    pub(crate) confinement: Mutex<Arc<Confinement>>,
     pub(crate) outputs: OwnOutputs,
     pub(crate) warn: Box<dyn Fn(Warning) + Send + Sync>,
     /// Found out when it is first needed, since that may start a program.
     pub(crate) sandboxing: OnceLock<Sandboxing>,
 }
 
+impl ConfinedShell {
+    /// For the commands that start from now on.
+    pub(crate) fn confine(&self, confinement: Confinement) {
+        *self.confinement.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(confinement);
+    }
+
+    async fn prepare(&self, own_outputs: Vec<PathBuf>) -> io::Result<Prepared> {
+        let confinement = self.confinement.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        tokio::task::spawn_blocking(move || confinement.prepare(own_outputs)).await?
+    }
+}
+
 #[async_trait]
 impl Shell for ConfinedShell {
+    async fn check_containment(&self, containment: Containment) -> Result<(), String> {
+        let prepared = self.prepare(Vec::new()).await.map_err(|error| error.to_string())?;
+        if let Some(gaps) = prepared.warning {
+            return Err(gaps.to_string());
+        }
+        self.shell.clone().with_sandbox(prepared.sandbox).check_containment(containment).await
+    }
+
     async fn run(&self, ctx: &Context, line: &str, output: &mut Output<'_>) -> io::Result<Exit> {
         let own_outputs = match ctx.session() {
             Ok(session) => self.outputs.folders_of(&*session),
             Err(_) => Vec::new(),
         };
-        let confinement = self.confinement.clone();
-        let prepared =
-            tokio::task::spawn_blocking(move || confinement.prepare(own_outputs)).await??;
+        let prepared = self.prepare(own_outputs).await?;
         if let Some(warning) = prepared.warning {
             (self.warn)(warning);
         }

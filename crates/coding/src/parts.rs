@@ -8,9 +8,13 @@ use crate::coding::Coding;
 use crate::confinement::{ConfinedShell, Confinement};
 use crate::error::CodingError;
 use crate::guards;
+use crate::modes::logged_mode;
 use crate::outputs::OwnOutputs;
+use crate::plan::ProposePlan;
 use crate::protected::Protected;
+use crate::set_up::Purpose;
 use crate::settings::Settings;
+use crate::trusted_file::MCP_FILE;
 use crate::warning::Warning;
 use minidsh::compaction::{Compaction, HistorySearch, SummaryCheck};
 use minidsh::context::{Context, Plugin};
@@ -20,9 +24,10 @@ use minidsh::fs_api::FileSystem;
 use minidsh::mending::{MendArguments, SendBack, ThinkTags};
 use minidsh::message::Release;
 use minidsh::models::FitServer;
+use minidsh::permission::Mode;
 use minidsh::prompt_api::{PromptContext, Section};
 use minidsh::repeats::RepeatWatch;
-use minidsh::session_api::SessionId;
+use minidsh::session_api::{SessionContext, SessionId};
 use minidsh::shell::LocalShell;
 use minidsh::shell_api::{Sandboxing, Shell, ShellContext};
 use minidsh::subagent::SubagentTool;
@@ -32,10 +37,10 @@ use minidsh::tools_mcp::{McpConfig, McpProblem};
 use minidsh::tools_shell::ShellTool;
 use minidsh::{Agent, Builder};
 use minidsh_images::ScaleImages;
-use minidsh_instructions::{Instructions, text};
+use minidsh_instructions::text;
 use minidsh_situation::Situation;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 /// The section of the prompt that holds minidsh's own words, and none of the user's.
 const ROLE_SECTION: &str = "role";
@@ -49,6 +54,8 @@ const RULES: &str = "Prefer the file tools to commands for reading, searching an
     Send calls that do not depend on each other in one reply. \
     Before you stop, run what shows that your change works. \
     Leave the user's own uncommitted changes alone.";
+
+const ADDED_SECTION: &str = "added-by-settings";
 
 const SUBAGENT_SECTION: &str = "subagent";
 const SUBAGENT: &str = "You are a subagent. Your last message is your whole result, \
@@ -77,12 +84,7 @@ impl Coding {
             .with_jobs()
             .with_sandbox_exit()
             .mount(ctx);
-        ctx.add_tool(SubagentTool::default().with_setup(|child| {
-            child.add_section(
-                SUBAGENT_SECTION,
-                Section::new(SUBAGENT).built_in_since(Release::SECOND),
-            );
-        }));
+        ctx.add_tool(SubagentTool::default().with_kinds().with_setup(tell_subagent));
         builder
     }
 
@@ -96,16 +98,22 @@ impl Coding {
         settings: &Settings,
         workspace: &Path,
         origins: Vec<SessionId>,
+        purpose: Purpose,
     ) -> Result<(), CodingError> {
-        let instructions = Instructions::read(workspace)?;
-        for file in instructions.skipped() {
-            self.warn(Warning::InstructionsSkipped(file.clone()));
-        }
-        ctx.mount(instructions)?;
-
+        let set_up = self.read_set_up(workspace, purpose)?;
         if ctx.get::<dyn FileSystem>().is_err() {
-            ctx.mount(self.file_system(settings, workspace)?)?;
+            let mut files = self.file_system(settings, workspace)?;
+            for folder in set_up.skills.folders().filter_map(|folder| folder.canonicalize().ok()) {
+                if !folder.starts_with(workspace) {
+                    files = files.with_read_only_root(folder)?;
+                }
+            }
+            ctx.mount(files)?;
         }
+        set_up.mount(ctx, settings, workspace)?;
+        set_added_prompt(ctx, settings);
+        ctx.mount(ProposePlan)?;
+
         let protected = Protected::new(self.home(), settings, workspace);
         let permissions = guards::permissions(settings, &protected);
         let outputs = OwnOutputs::new(self.home(), origins);
@@ -136,21 +144,18 @@ impl Coding {
         settings: &Settings,
         workspace: &Path,
     ) -> Result<(), CodingError> {
-        let mode = settings.mode().to_string();
-        let has_network = settings.has_network();
-        let sandbox = move |ctx: &Context| match ctx.shell().map(|shell| shell.sandboxing()) {
-            Ok(Sandboxing::On) if has_network => {
-                "commands can write only in the workspace and the temporary folder"
-            }
-            Ok(Sandboxing::On) => {
-                "commands can write only in the workspace and the temporary folder, and have no network"
-            }
-            Ok(Sandboxing::Missing) => "none on this system, so each command is asked about",
-            _ => "off",
+        let first = Arc::new(settings.clone());
+        let settings_now = move |ctx: &Context| {
+            let mut settings = Settings::clone(&first);
+            let logged =
+                ctx.session().ok().and_then(|session| logged_mode(session.state().config()));
+            settings.permissions = logged.or(settings.permissions);
+            settings
         };
+        let for_sandbox = settings_now.clone();
         let situation = Situation::new(workspace)
-            .with_fact("Permission mode", move |_| mode.clone())
-            .with_fact("Sandbox", move |ctx| sandbox(ctx).into());
+            .with_fact("Permission mode", move |ctx| settings_now(ctx).mode().to_string())
+            .with_fact("Sandbox", move |ctx| describe_sandbox(ctx, &for_sandbox(ctx)));
         Ok(situation.mount(ctx).await?)
     }
 
@@ -176,7 +181,7 @@ impl Coding {
         more: McpConfig,
         workspace: &Path,
     ) -> Result<(), CodingError> {
-        let servers = self.servers_of(settings)?;
+        let servers = self.servers_of(settings, workspace)?;
         let coding = self.clone();
         ctx.on(move |problem: &McpProblem, _| coding.warn(Warning::Mcp(problem.clone())));
         let servers = servers.merge(more).in_folder(workspace);
@@ -190,14 +195,32 @@ impl Coding {
     ///
     /// If the settings are wrong, or the file that they name cannot be read.
     pub fn mcp_servers(&self) -> Result<McpConfig, CodingError> {
-        Ok(self.servers_of(&self.settings()?)?.in_folder(self.workspace()?))
+        let workspace = self.workspace()?;
+        Ok(self.servers_of(&self.settings()?, &workspace)?.in_folder(workspace))
     }
 
-    fn servers_of(&self, settings: &Settings) -> Result<McpConfig, CodingError> {
-        let servers = match &settings.mcp_config {
-            Some(file) => self.read_servers(file, settings)?,
-            None => McpConfig::default(),
-        };
+    /// The user's own, then the project's, then those of the setting. Of two with one name, the later counts.
+    pub(crate) fn servers_of(
+        &self,
+        settings: &Settings,
+        workspace: &Path,
+    ) -> Result<McpConfig, CodingError> {
+        let users_file = self.home().mcp_file();
+        let mut files =
+            Vec::from_iter(text::read_file(&users_file)?.map(|json| (users_file, json)));
+        let is_named = settings.mcp_config.as_ref().is_some_and(|file| file.ends_with(MCP_FILE));
+        if !is_named {
+            let project = self.trusted_file(workspace, MCP_FILE, "mcpServers")?;
+            files.extend(project.map(|file| (file.path, file.text)));
+        }
+
+        let mut servers = McpConfig::default();
+        for (file, json) in files.iter().filter(|(_, json)| !json.trim().is_empty()) {
+            servers = servers.merge(parse_servers(file, json)?);
+        }
+        if let Some(file) = &settings.mcp_config {
+            servers = servers.merge(self.read_servers(file, settings)?);
+        }
         Ok(servers.with_tokens_in(self.home().tokens()))
     }
 
@@ -219,13 +242,15 @@ impl Coding {
         if settings.has_sandbox() {
             let coding = self.clone();
             let warn = Box::new(move |warning| coding.warn(warning));
-            ctx.provide::<dyn Shell>(Arc::new(ConfinedShell {
+            let confined = Arc::new(ConfinedShell {
                 shell,
-                confinement: confinement.into(),
+                confinement: Mutex::new(confinement.into()),
                 outputs,
                 warn,
                 sandboxing: Default::default(),
-            }));
+            });
+            ctx.provide::<dyn Shell>(confined.clone());
+            ctx.provide(confined);
         }
         Ok(())
     }
@@ -246,8 +271,7 @@ impl Coding {
             self.warn(Warning::UntrustedProject { file: project.named_by.clone(), ignored });
             return Ok(McpConfig::default());
         }
-        McpConfig::parse_leniently(&json)
-            .map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))
+        parse_servers(file, &json)
     }
 
     pub(crate) fn file_system(
@@ -262,4 +286,32 @@ impl Coding {
         }
         Ok(files)
     }
+}
+
+pub(crate) fn tell_subagent(child: &Context) {
+    child.add_section(SUBAGENT_SECTION, Section::new(SUBAGENT).built_in_since(Release::SECOND));
+}
+
+/// Puts the setting `system` into the prompt, in place of any earlier one.
+pub(crate) fn set_added_prompt(ctx: &Context, settings: &Settings) {
+    let section = Section::new(settings.system.clone().unwrap_or_default());
+    ctx.add_section(ADDED_SECTION, section);
+}
+
+fn describe_sandbox(ctx: &Context, settings: &Settings) -> String {
+    match ctx.shell().map(|shell| shell.sandboxing()) {
+        Ok(Sandboxing::On) => {}
+        Ok(Sandboxing::Missing) => {
+            return "none on this system, so each command is asked about".into();
+        }
+        _ => return "off".into(),
+    }
+    let workspace = if settings.mode() == Mode::Plan { "" } else { "the workspace and " };
+    let network = if settings.commands_have_network() { "" } else { ", and have no network" };
+    format!("commands can write only in {workspace}the temporary folder{network}")
+}
+
+fn parse_servers(file: &Path, json: &str) -> Result<McpConfig, CodingError> {
+    McpConfig::parse_leniently(json)
+        .map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))
 }

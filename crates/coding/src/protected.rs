@@ -3,7 +3,9 @@
 use crate::home::{Home, create_private_folder};
 use crate::repository::outer_git_folders;
 use crate::settings::{PROJECT_FILE, Settings};
+use crate::trusted_file::HOOKS_FILE;
 use minidsh::permission::Mode;
+use minidsh_instructions::project_folders;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -11,6 +13,8 @@ use std::{env, fs, io};
 const GIT: &str = ".git";
 /// `commondir` says where git finds the others.
 const IN_GIT_FOLDER: [&str; 4] = ["config", "config.worktree", "commondir", "hooks"];
+/// Where projects usually keep what their hooks run.
+const HOOKS_SCRIPTS: [&str; 3] = [".minidsh/hooks", ".claude/hooks", ".codex/hooks"];
 const USERS_GIT_SETTINGS: [&str; 2] = [".gitconfig", ".config/git"];
 
 #[derive(Clone)]
@@ -79,6 +83,10 @@ impl Protected {
         if self.mode == Mode::All {
             return Ok(paths);
         }
+        if self.mode == Mode::Plan {
+            paths.extend(self.roots.iter().chain(&self.outer_git_folders).cloned());
+            return Ok(paths);
+        }
         paths.extend(self.other_settings());
         paths.extend(self.workspace().ancestors().map(|folder| folder.join(PROJECT_FILE)));
         for root in &self.roots {
@@ -105,7 +113,7 @@ impl Protected {
             vec![data.to_owned()]
         };
         match config_file.parent() {
-            Some(folder) if self.holds_a_root(folder) => paths.push(config_file.to_owned()),
+            Some(folder) if self.holds_a_root(folder) => paths.extend(self.home.settings_files()),
             Some(folder) if folder != data => paths.push(folder.to_owned()),
             _ => {}
         }
@@ -114,6 +122,12 @@ impl Protected {
 
     fn other_settings(&self) -> Vec<PathBuf> {
         let mut paths = Vec::from_iter(self.mcp_config.clone());
+        for folder in project_folders(self.workspace()) {
+            if folder.join(HOOKS_FILE).exists() {
+                paths.push(folder.join(HOOKS_FILE));
+                paths.extend(HOOKS_SCRIPTS.map(|name| folder.join(name)));
+            }
+        }
         if let Some(user) = env::home_dir() {
             paths.extend(USERS_GIT_SETTINGS.map(|name| user.join(name)));
         }
@@ -134,7 +148,7 @@ impl Protected {
         if path.exists() || !self.writable_folders().any(|root| existing.starts_with(root)) {
             return Ok(());
         }
-        if path == self.home.config_file() {
+        if self.home.settings_files().iter().any(|file| file == path) {
             return fs::OpenOptions::new().append(true).create(true).open(path).map(drop);
         }
         create_private_folder(path)

@@ -4,15 +4,18 @@
 use crate::coding::Coding;
 use crate::error::CodingError;
 use crate::guards;
-use crate::home::Home;
+use crate::modes::logged_mode;
 use crate::opening::Opening;
+use crate::parts::{set_added_prompt, tell_subagent};
 use crate::protected::Protected;
 use crate::recorded_places::RecordedPlaces;
-use crate::settings::{Layers, SessionRole, Values};
+use crate::set_up::Purpose;
+use crate::settings::{Layers, SessionRole, Settings, Values};
 use minidsh::Builder;
 use minidsh::context::{Context, Scope};
 use minidsh::eventbus::EventBus;
 use minidsh::fs_api::FileSystem;
+use minidsh::permission::Mode;
 use minidsh::replay::{Recording, Replayed, Update, Updated};
 use minidsh::session_api::{Event, Record, SessionId};
 use minidsh::tools_fs::OutsideReads;
@@ -119,11 +122,22 @@ impl Coding {
             let files = RecordedPlaces::new(self.file_system(&settings, &workspace)?, &recording);
             scope.provide::<dyn FileSystem>(Arc::new(files));
         }
-        self.mount_configured_parts(&scope, &settings, &workspace, sessions_of(&recording))?;
+        self.mount_configured_parts(
+            &scope,
+            &settings,
+            &workspace,
+            sessions_of(&recording),
+            Purpose::Replay,
+        )?;
+        let has_parent =
+            |event: &Event| matches!(event, Event::SessionStart(start) if start.parent.is_some());
+        if events(&recording).next().is_some_and(has_parent) {
+            tell_subagent(&scope);
+        }
         self.mount_situation(&scope, &settings, &workspace).await?;
         // It asks wherever the recording did, and reaches no further than the usual roots.
         scope.mount(OutsideReads::new(self.file_system(&settings, &workspace)?))?;
-        follow_logged_permissions(&scope, layers, self.home().clone(), workspace.clone());
+        follow_logged_settings(self, &scope, layers, settings.clone(), workspace.clone());
 
         let recording = match tools {
             ReplayTools::Recorded => {
@@ -185,17 +199,33 @@ fn first_policy(recording: &Recording) -> Values {
     policy
 }
 
-/// Changes the permissions wherever a later run of the recorded session changed them.
-fn follow_logged_permissions(ctx: &Context, layers: Layers, home: Home, workspace: PathBuf) {
+/// Changes the permissions and the added prompt wherever the recorded session changed them.
+fn follow_logged_settings(
+    coding: &Coding,
+    ctx: &Context,
+    layers: Layers,
+    first: Settings,
+    workspace: PathBuf,
+) {
+    let coding = coding.clone();
     let agent_ctx = ctx.clone();
     ctx.on(move |record: &Record, _| {
         let Event::SessionConfig(config) = &record.event else {
             return;
         };
         let layers = layers.clone().with_session(config.policy.clone(), SessionRole::Whole);
-        if let Ok(settings) = layers.resolve() {
-            let protected = Protected::new(&home, &settings, &workspace);
-            guards::set_permissions(&agent_ctx, guards::permissions(&settings, &protected));
+        let Ok(mut settings) = layers.resolve() else { return };
+        // A plan that was approved ends the mode, though the caller chose it.
+        if settings.mode() == Mode::Plan {
+            settings.permissions = logged_mode(config);
         }
+        let protected = Protected::new(coding.home(), &settings, &workspace);
+        guards::set_permissions(&agent_ctx, guards::permissions(&settings, &protected));
+        set_added_prompt(&agent_ctx, &settings);
+
+        // Of the sandbox, the recording is trusted only with what its mode means.
+        let mut trusted = first.clone();
+        trusted.permissions = settings.permissions;
+        coding.refit_sandbox(&agent_ctx, &trusted, &workspace);
     });
 }

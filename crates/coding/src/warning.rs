@@ -57,6 +57,8 @@ pub enum Warning {
     AlwaysReasons(String),
     /// What a plugin has said in a [`Notice`](minidsh::agent_api::Notice).
     Notice(String),
+    /// A skill, a command, an agent file, a hook or another harness's rule is left out. This says which, and why.
+    SetUp(String),
 }
 
 impl fmt::Display for Warning {
@@ -71,8 +73,10 @@ impl fmt::Display for Warning {
             Warning::InstructionsSkipped(file) => {
                 write!(f, "{} leads outside the repository, and is not read", file.display())
             }
-            Warning::NoSandbox(why) => write!(f, "commands will not run: {why}"),
-            Warning::RetiredModel(text) | Warning::Notice(text) => f.write_str(text),
+            Warning::NoSandbox(why) => write!(f, "each command will be asked about: {why}"),
+            Warning::RetiredModel(text) | Warning::SetUp(text) | Warning::Notice(text) => {
+                f.write_str(text)
+            }
             Warning::AlwaysReasons(model) => write!(
                 f,
                 "{model} always reasons, so its provider may refuse the effort none; low is the least"

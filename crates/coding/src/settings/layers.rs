@@ -10,6 +10,7 @@ use super::{environment, file};
 use crate::error::CodingError;
 use crate::home::Home;
 use crate::providers::{DEFAULT_PROVIDER, Providers};
+use crate::saved_rules;
 use crate::stores::SCHEME_END;
 use crate::warning::Warning;
 use serde_json::Value;
@@ -120,6 +121,11 @@ impl Layers {
             project_servers: None,
         };
         layers.push(Source::File(home.config_file().to_owned()), values);
+        for path in [home.rules_file(), saved_rules::file_of(home, workspace)] {
+            if let Some(rules) = file::read(&path, providers)? {
+                layers.push(Source::File(path), rules.with_meant_denials().to_values());
+            }
+        }
         layers.push_project(home, workspace, warn)?;
 
         let current_folder = std::env::current_dir()?;

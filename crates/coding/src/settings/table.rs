@@ -123,7 +123,7 @@ const TABLE: &[Setting] = &[
     Setting::new("prices", PRICES_FORM, |s, text| set_from_text(&mut s.prices, text))
         .with_help("Of a million tokens [default: the model's, in US dollars]"),
     Setting::new("permissions", "MODE", |s, text| set_from_text(&mut s.permissions, text))
-        .with_help("read-only, ask, edit or all [default: ask]"),
+        .with_help("read-only, plan, ask, edit, auto or all [default: ask]"),
     Setting::new("allow", "RULE", |s, text| add_from_text(&mut s.allow, text))
         .with_help("Allow TOOL, shell(GLOB), read(GLOB) or write(GLOB)")
         .list(),
@@ -143,6 +143,8 @@ const TABLE: &[Setting] = &[
         .path(),
     Setting::new("store", "STORE", |s, text| set(&mut s.store, text))
         .with_help("Where sessions are kept: a postgres:// URL, a folder, or `home` [default: home]"),
+    Setting::new("system", "TEXT", |s, text| set(&mut s.system, text))
+        .with_help("Add this to the system prompt"),
 ];
 
 const PRICES_FORM: &str = "IN,OUT[,CACHE_READ,CACHE_WRITE]";

@@ -4,16 +4,16 @@
 use super::file;
 use super::values::{ProjectServers, Settings, Values};
 use crate::error::CodingError;
-use crate::home::{Home, create_private_folder};
+use crate::home::{Home, replace_file};
 use crate::providers::Providers;
 use crate::warning::Warning;
 use crate::window::usual_window;
+use minidsh::permission::Mode;
 use minidsh::session_api::Limits;
 use minidsh_instructions::{project_folders, text};
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
@@ -35,6 +35,8 @@ pub struct TrustedProject {
     pub file: PathBuf,
     /// The keys that it sets.
     pub keys: Vec<String>,
+    /// The files of hooks and MCP servers that were trusted too.
+    pub other_files: Vec<PathBuf>,
 }
 
 /// A project's file, and what it sets.
@@ -99,20 +101,10 @@ impl ProjectFile {
 
     /// Lets this version of the file set anything.
     pub(crate) fn trust(self, home: &Home) -> io::Result<TrustedProject> {
-        let folder = home.trust_marks();
-        let mark = folder.join(self.version());
-        create_private_folder(&folder)?;
-
         // Only the mark's name counts. What it holds tells a person what it is for.
-        let temporary = mark.with_extension("new");
-        let mut writer = fs::File::create(&temporary)?;
-        writer.write_all(self.path.as_os_str().as_encoded_bytes())?;
-        writer.sync_all()?;
-        fs::rename(temporary, mark)?;
-        if cfg!(unix) {
-            fs::File::open(folder)?.sync_all()?;
-        }
-        Ok(TrustedProject { keys: self.settings.keys(), file: self.path })
+        let mark = home.trust_marks().join(self.version());
+        replace_file(&mark, self.path.as_os_str().as_encoded_bytes())?;
+        Ok(TrustedProject { keys: self.settings.keys(), file: self.path, other_files: Vec::new() })
     }
 
     pub(super) fn is_trusted(&self, home: &Home) -> bool {
@@ -185,6 +177,8 @@ impl ProjectFile {
 fn is_harmless(key: &str, project: &Settings, user: &Settings) -> bool {
     match key {
         "deny" | "model" | "reasoning-effort" => true,
+        // These two run commands unasked.
+        "permissions" if matches!(project.mode(), Mode::Plan | Mode::Auto) => false,
         "permissions" => project.mode() <= user.mode(),
         "sandbox" => project.has_sandbox(),
         "network" => !project.has_network(),

@@ -99,6 +99,8 @@ pub struct Settings {
     pub mcp_config: Option<PathBuf>,
     /// Where sessions are kept: a URL, a folder, or `home`, which is the default. It is never logged.
     pub store: Option<String>,
+    /// Text that is added to the system prompt.
+    pub system: Option<String>,
     /// Only the user's own file may have these two, and no session logs them.
     #[serde(skip_serializing)]
     pub(crate) endpoints: BTreeMap<String, NamedEndpoint>,
@@ -140,6 +142,11 @@ impl Settings {
 
     pub(crate) fn has_network(&self) -> bool {
         self.network.unwrap_or(true)
+    }
+
+    /// In two modes commands run unasked, and that is safe only without the network.
+    pub(crate) fn commands_have_network(&self) -> bool {
+        self.has_network() && !matches!(self.mode(), Mode::Plan | Mode::Auto)
     }
 
     pub(crate) fn check_network(&self) -> Result<(), CodingError> {

@@ -24,7 +24,7 @@ async fn a_tool_of_your_own_works_beside_the_built_in_ones() {
     let outcome = agent.run("Fix ticket 7").await.unwrap();
 
     assert_eq!(outcome.text(), "Fixed.");
-    assert_eq!(tool_names(&agent), format!("{FIRST_TOOLS} ticket search_history"));
+    assert_eq!(tool_names(&agent), format!("{FIRST_TOOLS} ticket propose_plan search_history"));
     assert_eq!(desk.read("project/fixed").unwrap(), "yes");
     let log = desk.read(&format!("home/sessions/{}.jsonl", agent.session().id())).unwrap();
     assert!(log.contains("ticket 7 is a typo"), "{log}");
@@ -41,7 +41,7 @@ async fn a_tool_of_your_own_replaces_the_one_of_its_name() {
     let agent = builder.tool(grep).build().await.unwrap();
     agent.run("go").await.unwrap();
 
-    assert_eq!(tool_names(&agent), format!("{FIRST_TOOLS} search_history"));
+    assert_eq!(tool_names(&agent), format!("{FIRST_TOOLS} propose_plan search_history"));
     assert!(desk.read("home/sessions/s.jsonl").unwrap().contains("found in the wiki"));
 }
 

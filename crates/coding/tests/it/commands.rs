@@ -42,7 +42,7 @@ fn a_command_of_your_own_takes_the_place_of_the_one_of_its_name() {
     let commands = desk.coding("").with_command(compact).commands();
 
     let names: Vec<&str> = commands.all().iter().map(SlashCommand::name).collect();
-    assert_eq!(names, ["model", "compact", "rewind", "fork", "resume"]);
+    assert_eq!(names, ["model", "compact", "rewind", "fork", "resume", "mode"]);
     assert_eq!(commands.all()[1].summary(), "my own");
 }
 

@@ -4,16 +4,20 @@ mod agent;
 mod commands;
 mod freeing;
 mod guards;
+mod import;
+mod modes;
 mod projects;
 mod replay;
 mod sessions;
+mod set_up;
 mod settings;
 
 use minidsh_coding::minidsh::llm::EchoModel;
 use minidsh_coding::minidsh::llm_api::AsAdapter;
 use minidsh_coding::minidsh::providers::Provider;
+use minidsh_coding::minidsh::replay::Recording;
 use minidsh_coding::prelude::*;
-use minidsh_coding::{Coding, Home, Opening, Settings};
+use minidsh_coding::{Coding, CodingError, Home, Opening, ReplayTools, Settings};
 use minidsh_testkit::{Scripted, ScriptedModel, call, json};
 use std::fs;
 use std::path::PathBuf;
@@ -82,6 +86,11 @@ async fn run(coding: &Coding, id: &str, prompt: &str) -> Outcome {
     let outcome = agent.run(prompt).await.unwrap();
     agent.close().await;
     outcome
+}
+
+async fn replay(desk: &Desk, coding: &Coding, id: &str) -> Result<(), CodingError> {
+    let recording = Recording::from_file(desk.at(&format!("home/sessions/{id}.jsonl"))).await?;
+    coding.replay(recording, ReplayTools::Recorded, |builder| builder).await.map(drop)
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
