@@ -7,8 +7,11 @@ use crate::view::View;
 use crate::{question, signals, text};
 use anyhow::Result;
 use minidsh::Agent;
+use minidsh::permission::Rule;
 use minidsh::session_api::{ApprovalDecision, ApprovalRequest, EndReason, TurnCancel, USER};
 use minidsh::tools_api::{ApprovalScope, CallDescription, PreviewForm, ToolsContext};
+use minidsh_coding::Coding;
+use serde_json::json;
 use std::collections::HashSet;
 use std::time::Duration;
 use tokio::time::timeout;
@@ -23,7 +26,8 @@ pub(crate) fn needs_a_person(agent: &Agent) -> bool {
     has_approval || !question::open_in(&awaited).is_empty()
 }
 
-/// What the user has answered "always" to. It holds for as long as this session stays open.
+/// What the user has answered "always" to. It holds for as long as this session stays open, and a
+/// command's is also saved as rules.
 #[derive(Default)]
 pub(crate) struct Approvals {
     granted: HashSet<Grant>,
@@ -57,11 +61,12 @@ impl Approvals {
             let description = agent.context().describe_call(&request.name, &request.args);
             let scope = description.approval_scope().clone();
             let grant = Grant { tool: request.name.clone(), scope };
+            let rules = lasting_rules(&grant, &request);
             let reply = if self.granted.contains(&grant) && !request.each_time {
                 Reply::Yes
             } else {
                 show(view, &request, &description);
-                let choices = choices(&grant, &request);
+                let choices = choices(&grant, &request, &rules);
                 in_time(read_reply(&choices), time_limit(agent)).await?
             };
 
@@ -70,6 +75,9 @@ impl Approvals {
                 Reply::No { reason } => ApprovalDecision::new(&request.id, false).reason(reason),
                 Reply::Always => {
                     self.granted.insert(grant);
+                    if !rules.is_empty() {
+                        Coding::allow_always(agent, &rules).await?;
+                    }
                     ApprovalDecision::new(&request.id, true)
                 }
                 none => return give_up(agent, none).await,
@@ -124,15 +132,26 @@ fn show(view: &View, request: &ApprovalRequest, description: &CallDescription) {
         }
         // A diff without a hunk would show nothing.
         Some(diff) if diff.contains("\n@@") => view.note_diff(diff),
+        Some(plan) if request.args == json!({"plan": plan}) => view.note(Style::Plain, plan),
         _ => view.note(Style::Bold, &format!("{:#}", request.args)),
     }
 }
 
-fn choices(grant: &Grant, request: &ApprovalRequest) -> String {
+/// What "always" would save. If there is none, it holds only for this session.
+fn lasting_rules(grant: &Grant, request: &ApprovalRequest) -> Vec<Rule> {
+    match &grant.scope {
+        ApprovalScope::Command(line) if !request.each_time => Rule::for_commands_like(line),
+        _ => Vec::new(),
+    }
+}
+
+fn choices(grant: &Grant, request: &ApprovalRequest, rules: &[Rule]) -> String {
     if request.each_time {
         return "[y]es, or [n]o and a reason? ".to_owned();
     }
+    let texts: Vec<String> = rules.iter().map(Rule::to_string).collect();
     let covered = match grant.scope {
+        _ if !rules.is_empty() => format!("{} in this project", text::plain(&texts.join(", "))),
         ApprovalScope::Command(_) => "this command".to_owned(),
         _ => text::brief(&grant.tool, NAME_COLUMNS),
     };

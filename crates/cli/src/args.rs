@@ -80,6 +80,12 @@ pub(crate) enum Command {
         /// Let the model ask questions, even with no one at a terminal
         #[arg(long)]
         ask_user: bool,
+        /// Have the answer follow the JSON Schema in this file
+        #[arg(long, value_name = "FILE")]
+        output_schema: Option<PathBuf>,
+        /// Print the answer as text, or one JSON object with the status and the cost
+        #[arg(long, value_name = "FORM", conflicts_with = "json")]
+        output: Option<OutputForm>,
     },
     /// Do what a session still owes, with no new prompt
     Resume { id: SessionId },
@@ -116,8 +122,17 @@ pub(crate) enum Command {
     Mcp(McpCommand),
     /// Show each setting, and where it came from
     Config,
-    /// Let this version of the project's .minidsh.toml set anything
+    /// Trust this version of the project's settings, hooks and MCP servers
     Trust,
+    /// List and remove the permission rules that were saved
+    #[command(subcommand)]
+    Rules(RulesCommand),
+    /// Convert the rules, hooks and MCP servers of Claude Code and Codex
+    Import {
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Check the settings, the key and the store, and say which protections hold here
     Doctor,
     /// Serve an editor over the Agent Client Protocol
@@ -129,6 +144,20 @@ pub(crate) enum Command {
     #[cfg(feature = "temporal")]
     #[command(flatten)]
     Fleet(crate::fleet::FleetCommand),
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum OutputForm {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum RulesCommand {
+    /// List those that count in this workspace
+    List,
+    /// Remove one, such as 'shell(cargo test *)'
+    Remove { rule: String },
 }
 
 #[derive(Subcommand)]

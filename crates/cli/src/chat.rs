@@ -2,7 +2,7 @@
 
 use crate::app::{App, open_watched};
 use crate::approval::{Approvals, needs_a_person};
-use crate::exit::{Status, usage_error};
+use crate::exit::{self, Status, usage_error};
 use crate::keys::{self, Signalled};
 use crate::prompt::{Entered, Prompt};
 use crate::question::Questions;
@@ -12,16 +12,20 @@ use crate::{summary, text};
 use anyhow::{Result, bail};
 use minidsh::agent_api::{AgentError, Input, Outcome};
 use minidsh::compaction::Compaction;
+use minidsh::fs_api::FsContext;
 use minidsh::session_api::SessionId;
 use minidsh::tools_api::ToolsContext;
 use minidsh::{Agent, BoxError};
-use minidsh_coding::{Action, Coding, Commands, Invocation, Opening, SlashCommand, TurnPrompt};
+use minidsh_coding::{
+    Action, Coding, Commands, Finding, Health, Invocation, Opening, SlashCommand, TurnPrompt,
+};
 use std::io::{self, IsTerminal};
 
 const END_OF_HELP: &str = "/exit                   leave; so does Ctrl-D
 While a turn runs, a line that you type steers it, and Ctrl-C cancels it.";
 
 const LAST_REPLY_COLUMNS: usize = 200;
+const SUMMARY_COLUMNS: usize = 100;
 const TOOL_DESCRIPTION_COLUMNS: usize = 64;
 const TURN_PROMPT_COLUMNS: usize = 70;
 
@@ -72,6 +76,7 @@ pub(crate) async fn chat(app: &App) -> Result<Status> {
 struct Chat {
     agent: Agent,
     commands: Commands,
+    loaded: Vec<Finding>,
     view: View,
     approvals: Approvals,
     /// Typed during a turn, and not sent.
@@ -89,10 +94,21 @@ impl Chat {
         )
         .await?;
 
-        let mut commands = coding.commands();
+        let workspace = agent.context().fs()?.workspace().to_owned();
+        let here = view.take_warnings(coding).with_workspace(workspace);
+        let mut commands = here.commands();
         commands.add(SlashCommand::new("usage", "tokens, cache hits and the window", show_usage));
         commands.add(SlashCommand::new("tools", "the tools on offer", show_tools));
-        Ok(Chat { agent, commands, view, approvals: Approvals::default(), typed: String::new() })
+        // The settings have been warned of once.
+        let loaded = here.on_warning(|_| {}).report_set_up();
+        Ok(Chat {
+            agent,
+            commands,
+            loaded,
+            view,
+            approvals: Approvals::default(),
+            typed: String::new(),
+        })
     }
 
     async fn close(self) {
@@ -109,6 +125,10 @@ impl Chat {
         let mode = config.policy.get("permissions").and_then(|mode| mode.as_str());
         let mode = mode.unwrap_or_default();
         self.view.note(Style::Dim, &format!("session {id} · {model} · permissions {mode} · /help"));
+        for finding in self.loaded.iter().filter(|finding| finding.health == Health::Good) {
+            let items = text::brief(&finding.text, SUMMARY_COLUMNS);
+            self.view.note(Style::Dim, &format!("{}: {items}", finding.topic));
+        }
 
         let Some(turn) = state.last_turn() else { return };
         let reply_text = turn.reply.as_ref().map_or("", |reply| &reply.content);
@@ -140,7 +160,11 @@ impl Chat {
     fn help(&self) -> String {
         let mut help = String::new();
         for command in self.commands.all() {
-            help += &format!("{:<23} {}\n", command.usage(), command.summary());
+            help += &format!(
+                "{:<23} {}\n",
+                command.usage(),
+                text::brief(command.summary(), SUMMARY_COLUMNS)
+            );
         }
         help + END_OF_HELP
     }
@@ -163,7 +187,11 @@ impl Chat {
         match outcome {
             Some(Outcome::Done(_)) | None => {}
             Some(Outcome::Idle) => self.view.note(Style::Dim, "nothing is owed"),
-            Some(other) => self.view.note(Style::Yellow, &format!("{other} (/resume goes on)")),
+            Some(other) => {
+                let cause = exit::cause_of_stop(&agent.session().state());
+                let why = cause.unwrap_or_else(|| format!("{other} (/resume goes on)"));
+                self.view.note(Style::Yellow, &why);
+            }
         }
         self.view.note(Style::Dim, &summary::usage(&agent.session().state()));
         Ok(())

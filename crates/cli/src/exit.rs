@@ -1,8 +1,8 @@
 //! How the command ends: its exit status, and its last words.
 
-use crate::{output, signals, text};
+use crate::{answer, output, signals, text};
 use minidsh::agent_api::Outcome;
-use minidsh::session_api::{EndReason, SessionId};
+use minidsh::session_api::{EndReason, SessionId, State};
 use minidsh_coding::CodingError;
 use std::fmt;
 
@@ -67,7 +67,12 @@ pub(crate) struct NextCommands {
 }
 
 /// Gives the status for `outcome`. If the turn is not done, says why, and which command goes on.
-pub(crate) fn report_outcome(id: &SessionId, outcome: &Outcome, next: &NextCommands) -> Status {
+pub(crate) fn report_outcome(
+    id: &SessionId,
+    outcome: &Outcome,
+    cause: Option<String>,
+    next: &NextCommands,
+) -> Status {
     let status = status_of(outcome);
     let advice = match status {
         Status::WaitingForApproval => format!("\n{} goes on", next.decide),
@@ -75,9 +80,20 @@ pub(crate) fn report_outcome(id: &SessionId, outcome: &Outcome, next: &NextComma
         Status::Done | Status::Failed | Status::WrongUsage => String::new(),
     };
     if !matches!(outcome, Outcome::Done(_)) {
-        text::warn(format_args!("session {id}: {outcome}{advice}"));
+        let what = cause.unwrap_or_else(|| outcome.to_string());
+        text::warn(format_args!("session {id}: {what}{advice}"));
     }
     status
+}
+
+/// Why the last turn stopped, if a hook or a schema stopped it. Its bare reason would blame the model.
+pub(crate) fn cause_of_stop(state: &State) -> Option<String> {
+    let cancel = state.last_turn()?.cancel.as_ref()?;
+    let detail = cancel
+        .detail
+        .as_ref()
+        .filter(|_| ["hooks", answer::SOURCE].contains(&cancel.by.as_str()))?;
+    Some(format!("stopped: {detail}"))
 }
 
 fn status_of(outcome: &Outcome) -> Status {

@@ -212,3 +212,14 @@ fn interpret(event: Event) -> Option<Keystroke> {
         _ => None,
     }
 }
+
+/// Whether the user answers `question` with a yes.
+pub(crate) async fn confirm(question: &str) -> Result<bool> {
+    let answer = tokio::select! {
+        biased;
+        () = signals::stop_requested() => return Ok(false),
+        answer = ask(question) => answer?,
+    };
+    let Answer::Line(line) = answer else { return Ok(false) };
+    Ok(matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+}

@@ -4,6 +4,7 @@
 //! here, and `view` turns an agent's events into what the terminal shows.
 
 mod acp;
+mod answer;
 mod app;
 mod approval;
 mod args;
@@ -43,7 +44,7 @@ mod worker;
 
 use anyhow::Result;
 use app::App;
-use args::{Cli, Command};
+use args::{Cli, Command, OutputForm};
 use clap::CommandFactory;
 use exit::Status;
 use std::io::{self, Write};
@@ -83,9 +84,13 @@ async fn dispatch(cli: Cli) -> Result<Status> {
     };
     match command {
         // These run a turn, and exit by how it went.
-        Command::Run { prompt, no_stdin, images, files, ask_user } => {
-            let input = input::gather(prompt, no_stdin, &images, &files)?;
-            return run::run(&app, input, ask_user).await;
+        Command::Run { prompt, no_stdin, images, files, ask_user, output_schema, output } => {
+            let prompt = prompt.map(|typed| app.coding.expand_command(&typed).unwrap_or(typed));
+            let mut input = input::gather(prompt, no_stdin, &images, &files)?;
+            if let Some(file) = output_schema {
+                input = input.with_output_schema(answer::read_schema(&file)?);
+            }
+            return run::run(&app, input, ask_user, output.unwrap_or(OutputForm::Text)).await;
         }
         Command::Resume { id } => return run::resume(&app, id).await,
         Command::Approve { answer, args } => return run::decide(&app, answer, true, args).await,
@@ -106,6 +111,8 @@ async fn dispatch(cli: Cli) -> Result<Status> {
         Command::Models => models::list(&app.coding, app.flags.json).await?,
         Command::Config => settings::show(&app.coding)?,
         Command::Trust => settings::trust(&app.coding)?,
+        Command::Rules(command) => settings::rules(&app.coding, command)?,
+        Command::Import { yes } => settings::import(&app.coding, yes).await?,
         Command::Acp => acp::serve(app.coding).await?,
         Command::Serve(arguments) => serve::serve(&app, arguments).await?,
         Command::Completions { shell } => print_completions(shell)?,

@@ -28,7 +28,9 @@ async fn list(servers: &McpConfig, as_json: bool) -> Result<Status> {
     scope.mount(LocalShell::new("."))?;
     let states = servers.survey(&scope).await;
     if states.is_empty() {
-        text::warn("there are no MCP servers; name their file with --mcp-config");
+        text::warn(
+            "there are no MCP servers; put them in .mcp.json, or name their file with --mcp-config",
+        );
     }
     for (name, state) in &states {
         if as_json {

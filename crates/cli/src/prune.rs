@@ -1,7 +1,7 @@
 //! `minidsh sessions prune`.
 
 use crate::args::Prune;
-use crate::keys::{self, Answer};
+use crate::keys;
 use crate::{json, output, signals, summary, text};
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
@@ -25,7 +25,7 @@ pub(crate) async fn prune(coding: &Coding, arguments: Prune, as_json: bool) -> R
     if arguments.dry_run {
         return Ok(());
     }
-    if !arguments.yes && keys::can_ask() && !is_confirmed().await? {
+    if !arguments.yes && keys::can_ask() && !keys::confirm("Delete them? [y]es or [n]o ").await? {
         bail!("nothing was deleted");
     }
 
@@ -59,16 +59,6 @@ fn list(old: &[OldSession], as_json: bool) {
         let total = ByteSize(old.iter().map(|session| session.bytes).sum());
         output::print(format!("Pruning {} frees about {total}.\n", count(old.len())));
     }
-}
-
-async fn is_confirmed() -> Result<bool> {
-    let answer = tokio::select! {
-        biased;
-        () = signals::stop_requested() => return Ok(false),
-        answer = keys::ask("Delete them? [y]es or [n]o ") => answer?,
-    };
-    let Answer::Line(line) = answer else { return Ok(false) };
-    Ok(matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 fn count(sessions: usize) -> String {

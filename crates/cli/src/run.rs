@@ -2,12 +2,12 @@
 
 use crate::app::{App, open_watched, time_limit};
 use crate::approval::{Approvals, needs_a_person};
-use crate::args::Answer;
+use crate::args::{Answer, OutputForm};
 use crate::exit::{self, NextCommands, Status, usage_error};
 use crate::question::{self, Questions};
 use crate::screen::Style;
 use crate::view::View;
-use crate::{input, json, keys, output, signals, summary, text};
+use crate::{answer, input, json, keys, output, signals, summary, text};
 use anyhow::{Result, anyhow};
 use futures_util::future::join;
 use minidsh::Agent;
@@ -24,11 +24,16 @@ use tokio::task::coop::unconstrained;
 const MAX_ANSWER_BYTES: u64 = 128 << 10;
 const REDRAW_INTERVAL: Duration = Duration::from_millis(80);
 
-pub(crate) async fn run(app: &App, input: Input, ask_user: bool) -> Result<Status> {
+pub(crate) async fn run(
+    app: &App,
+    input: Input,
+    ask_user: bool,
+    form: OutputForm,
+) -> Result<Status> {
     let opening = app.chosen_session().await?;
     let questions =
         if ask_user || keys::can_ask() { Questions::Offered } else { Questions::Withheld };
-    work(app, opening, questions, async |agent| agent.run(input).await).await
+    work(app, opening, questions, form, async |agent| agent.run(input).await).await
 }
 
 pub(crate) async fn resume(app: &App, id: SessionId) -> Result<Status> {
@@ -130,7 +135,7 @@ async fn go_on(
     id: SessionId,
     begin: impl AsyncFnOnce(&Agent) -> Result<Outcome, AgentError>,
 ) -> Result<Status> {
-    work(app, Opening::resume(id), Questions::AsBefore, begin).await
+    work(app, Opening::resume(id), Questions::AsBefore, OutputForm::Text, begin).await
 }
 
 /// Opens the session, does `begin`, asks for approvals if someone is there, and reports the end.
@@ -138,13 +143,16 @@ async fn work(
     app: &App,
     opening: Opening,
     questions: Questions,
+    form: OutputForm,
     begin: impl AsyncFnOnce(&Agent) -> Result<Outcome, AgentError>,
 ) -> Result<Status> {
     let as_json = app.flags.json;
-    let streams_answer = !as_json && io::stdout().is_terminal();
+    let wants_text = !as_json && form == OutputForm::Text;
+    let streams_answer = wants_text && io::stdout().is_terminal();
     let view = View::new(streams_answer);
     let watch = |ctx: &Context| {
         view.watch(ctx);
+        answer::check_answers(ctx);
         if as_json {
             json::watch(ctx);
         }
@@ -169,7 +177,11 @@ async fn work(
     if state.config().prices.is_some() && !as_json {
         view.note(Style::Dim, &summary::usage(&state));
     }
-    let prints_answer = !as_json && !streams_answer;
+    let outcome = outcome.map(|outcome| answer::bare(&agent, outcome));
+    if form == OutputForm::Json {
+        json::print_line(&answer::summary(&agent, &outcome));
+    }
+    let prints_answer = wants_text && !streams_answer;
     conclude(&agent, outcome, prints_answer)
 }
 
@@ -199,7 +211,8 @@ fn conclude(
     {
         return Ok(Status::WaitingForApproval);
     }
-    Ok(exit::report_outcome(id, &outcome, &next))
+    let cause = exit::cause_of_stop(&agent.session().state());
+    Ok(exit::report_outcome(id, &outcome, cause, &next))
 }
 
 /// Shows each question that waits, and how to answer it. Gives false if there is none.

@@ -235,5 +235,5 @@ fn conclude(id: &SessionId, outcome: Result<Outcome, AgentError>, as_json: bool)
     if !as_json && let Some(answer) = exit::answer_of(&outcome) {
         text::print_answer(&answer);
     }
-    Ok(exit::report_outcome(id, &outcome, &next))
+    Ok(exit::report_outcome(id, &outcome, None, &next))
 }

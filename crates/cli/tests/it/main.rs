@@ -11,5 +11,6 @@ mod released_home;
 mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod scripts;
 mod sessions;
 mod stopping;

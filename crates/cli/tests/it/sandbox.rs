@@ -111,3 +111,23 @@ fn git_does_not_take_hidden_files_for_deleted() {
 
     assert_eq!(desk.script("git show --format= --name-status").out, "M\ta\n");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_plan_changes_nothing_until_it_is_approved_and_then_nothing_is_asked() {
+    let shell = |command: &str| chat_calls("shell", json!({"command": command}));
+    let desk = Desk::new([
+        shell("touch early"),
+        chat_calls("propose_plan", json!({"plan": "Commit a file."})),
+        shell("touch late && git add late && git -c user.name=a -c user.email=a@b commit -m late"),
+        chat_says("done"),
+    ]);
+    desk.script("git init -q").is(0, "");
+    let planning = ["run", "go", "--session", "s", "--permissions", "plan", "--sandbox", "on"];
+    finish(desk.command(BINARY).args(planning)).is(3, "propose_plan");
+    assert_eq!(desk.read("project/early"), None);
+
+    assert_eq!(desk.ok(&["approve", "s"]), "done\n");
+    assert_eq!(desk.script("git ls-tree --name-only HEAD").out, "late\n");
+    assert_eq!(desk.ok(&["replay", "s"]), "done\n");
+}

@@ -1,0 +1,45 @@
+//! `--system`, `--output-schema` and `--output json`.
+
+use crate::desk::{BINARY, Desk, assert_has, finish};
+use minidsh_test_support::streams::chat_says;
+use serde_json::{Value, json};
+
+fn desk_answering(answers: [&str; 3]) -> Desk {
+    let desk = Desk::new(answers.map(chat_says));
+    let schema =
+        json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
+    desk.write("schema.json", format!("\u{feff}{schema}\r\n"));
+    desk
+}
+
+const RUN: [&str; 8] =
+    ["run", "Count.", "--session", "s", "--output-schema", "../schema.json", "--output", "json"];
+
+#[test]
+fn a_wrong_answer_is_sent_back_and_the_right_one_is_bare() {
+    let desk = desk_answering(["Seven.", r#"{"n": "7"}"#, "```json\n{\"n\": 7}\n```"]);
+    let printed = desk.ok(&[&RUN[..], &["--system", "Count with care."]].concat());
+
+    let whole: Value = serde_json::from_str(&printed).unwrap();
+    assert_eq!(whole["status"], "done");
+    assert_eq!(whole["text"], r#"{"n": 7}"#);
+    assert_has(&desk.sent(), "Count with care.");
+    desk.ok(&["replay", "s"]);
+}
+
+#[test]
+fn an_answer_that_stays_wrong_is_a_failure() {
+    let desk = desk_answering(["One.", "Two.", "Three."]);
+    let ended = finish(desk.command(BINARY).args(RUN));
+
+    ended.is(4, "does not follow the schema");
+    assert_eq!(serde_json::from_str::<Value>(&ended.out).unwrap()["status"], "stopped");
+}
+
+#[test]
+fn a_wrong_schema_is_refused_before_any_request() {
+    let desk = desk_answering(["", "", ""]);
+    desk.write("schema.json", r#"{"type": "object", "required": 3}"#);
+    finish(desk.command(BINARY).args(RUN)).is(2, "schema.json");
+    assert!(desk.provider.seen().is_empty());
+}
