@@ -6,7 +6,7 @@ use minidsh_eventbus::EventBus;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_session_api::futures_util::TryStreamExt;
 use minidsh_session_api::serde_json::{Value, json};
-use minidsh_session_api::{Event, Projection, Record, Session, SessionContext, SessionError};
+use minidsh_session_api::{Edit, Event, Projection, Record, Session, SessionContext, SessionError};
 use minidsh_tools_api::{
     Alias, BoxError, Call, Effect, Intent, Tool, ToolOutput, ToolsContext, async_trait,
     translate_names,
@@ -50,7 +50,9 @@ struct Compacted(bool);
 
 impl Projection for Compacted {
     fn apply(&mut self, record: &Record) {
-        self.0 |= matches!(record.event, Event::SurfaceReplace(_));
+        if let Event::SurfaceReplace(replace) = &record.event {
+            self.0 |= replace.edits.iter().any(|edit| edit.withheld().is_none());
+        }
     }
 }
 
@@ -107,7 +109,7 @@ impl Tool for HistorySearch {
     }
 }
 
-/// What `pick` makes of each text of the conversation, but for those that a rewind has undone.
+/// What `pick` makes of each text of the conversation, but for those that were undone or withheld.
 async fn find(
     session: &dyn Session,
     pick: impl Fn(u64, &str) -> Option<String>,
@@ -126,6 +128,12 @@ async fn find(
             Event::ToolCalled(call) => (call.name, call.args.to_string()),
             Event::ToolResult(result) if !own_calls.contains(&result.id) => {
                 ("result".into(), result.result)
+            }
+            Event::SurfaceReplace(replace) => {
+                for withheld in replace.edits.iter().filter_map(Edit::withheld) {
+                    found.retain(|(seq, _)| *seq != withheld);
+                }
+                continue;
             }
             Event::SessionRewind(rewind) => {
                 found.retain(|(seq, _)| *seq <= rewind.to);

@@ -52,6 +52,10 @@ impl Answer {
         let takes_text = matches!(event, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
         match serde_json::from_str(&ended.out) {
             Ok(json @ Value::Object(_)) => Answer::from_json(&json),
+            // It may have meant to block.
+            _ if ended.out.to_lowercase().contains(r#"decision""#) => {
+                Answer::failure("its output is not one JSON object")
+            }
             _ if takes_text => Answer { context: bounded(&ended.out), ..Answer::default() },
             Err(error) if ended.out.starts_with('{') => {
                 Answer::failure(format_args!("its JSON is wrong: {error}"))
@@ -70,13 +74,15 @@ impl Answer {
             ..Answer::default()
         };
         let why = reason(&text(&specific["permissionDecisionReason"]));
-        match specific["permissionDecision"].as_str() {
-            Some("deny") => answer.block = why,
+        let decision = specific.get("permissionDecision").unwrap_or(&json["permissionDecision"]);
+        match text(decision).to_lowercase().as_str() {
+            "deny" | "block" => answer.block = why,
             // To defer is to wait for someone outside, as an approval does.
-            Some("ask" | "defer") => answer.ask = why,
-            _ => {}
+            "ask" | "defer" => answer.ask = why,
+            "" | "allow" => {}
+            other => answer.notice = Some(format!("{other:?} is no decision, and blocks nothing")),
         }
-        if json["decision"] == "block" || json["decision"] == "deny" {
+        if matches!(text(&json["decision"]).to_lowercase().as_str(), "block" | "deny") {
             answer.block = reason(&text(&json["reason"]));
         }
         if json["continue"] == false {

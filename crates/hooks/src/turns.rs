@@ -19,8 +19,6 @@ const MAX_TIMES_SENT_BACK: usize = 8;
 /// The source of the messages that send the model back.
 const STOP_SOURCE: &str = "hooks/stop";
 
-const WITHHELD: &str = "[A hook blocked a prompt here.]";
-
 pub(crate) fn mount(ctx: &Context, hooks: &Arc<Hooks>) {
     let shared = hooks.clone();
     ctx.around(BeforeRequest, move |header, next| {
@@ -79,9 +77,7 @@ impl Projection for Lately {
                 self.has_had_reply = true;
                 self.has_told = false;
             }
-            Event::SurfaceReplace(replace)
-                if replace.edits.iter().any(|edit| matches!(edit, Edit::Collapse { .. })) =>
-            {
+            Event::SurfaceReplace(replace) if replace.edits.iter().any(is_summary) => {
                 self.is_summarised = true;
             }
             Event::TurnCancel(cancel) if cancel.by == SOURCE => self.prompts.clear(),
@@ -138,8 +134,7 @@ impl Hooks {
             };
             let on_prompt = self.answers(ctx, occasion).await?;
             if let Some(why) = joined(&on_prompt, |answer| &answer.block) {
-                // Unlike a rewrite, this takes its images too.
-                edits.push(Edit::collapse(seq, seq, Some(WITHHELD.into())));
+                edits.push(Edit::withhold(seq));
                 reasons.push(why);
             }
             answers.extend(on_prompt);
@@ -220,4 +215,8 @@ impl Hooks {
 
 fn is_subagent(state: &State) -> bool {
     state.start().is_some_and(|start| start.parent.is_some())
+}
+
+fn is_summary(edit: &Edit) -> bool {
+    matches!(edit, Edit::Collapse { .. }) && edit.withheld().is_none()
 }

@@ -104,13 +104,18 @@ impl Tape {
         self.built_in().map_or(Release::FIRST, |built_in| built_in.release)
     }
 
-    /// The data of the custom records of this name, up to the next boundary.
+    /// The data of the custom records of this name, from the step's start up to the next boundary.
     pub(crate) fn notes(&self, name: &str) -> Vec<Value> {
         let data_of = |record: &Record| match &record.event {
             Event::Custom(note) if note.name == name => Some(note.data.clone()),
             _ => None,
         };
-        self.until_boundary().iter().filter_map(data_of).collect()
+        let played = &self.records[..self.reached];
+        let step_start =
+            played.iter().rposition(|record| matches!(record.event, Event::StepStart(_)));
+        let in_step =
+            played[step_start.unwrap_or(self.reached)..].iter().chain(self.until_boundary());
+        in_step.filter_map(data_of).collect()
     }
 
     /// Takes the next model call outside the steps, such as for a summary.

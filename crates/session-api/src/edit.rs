@@ -34,6 +34,9 @@ pub enum Edit {
     },
 }
 
+/// Logs hold it, and it marks the edit, so it stays as it is.
+const WITHHELD: &str = "[A message was withheld here.]";
+
 impl Edit {
     /// An [`Edit::Rewrite`].
     pub fn rewrite(seq: u64, content: impl Into<String>) -> Self {
@@ -48,6 +51,19 @@ impl Edit {
     /// An [`Edit::Collapse`].
     pub fn collapse(first: u64, last: u64, content: Option<String>) -> Self {
         Edit::Collapse { first, last, content }
+    }
+
+    /// Puts a remark in place of the entry at `seq`, which the model must never see.
+    pub fn withhold(seq: u64) -> Self {
+        Edit::collapse(seq, seq, Some(WITHHELD.into()))
+    }
+
+    /// The `seq` of the entry that it [withholds](Self::withhold), if it is such an edit and no compaction.
+    pub fn withheld(&self) -> Option<u64> {
+        match self {
+            Edit::Collapse { first, content: Some(text), .. } if text == WITHHELD => Some(*first),
+            _ => None,
+        }
     }
 
     /// The `seq` of the first entry that it changes.

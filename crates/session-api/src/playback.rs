@@ -14,8 +14,8 @@ pub trait Playback: Send + Sync + 'static {
     /// Takes the recorded events that come next in `session` and for which `is_own` holds.
     fn take(&self, session: &SessionId, is_own: fn(&Event) -> bool) -> Vec<Event>;
 
-    /// The data of the custom records of this `name` that the recording of `session` has at this
-    /// point: after what has been replayed, and before the next reply, or start or end of a step.
+    /// The data of the custom records of this `name` that the recording of `session` has in the
+    /// open step, up to its next reply or its end.
     fn notes(&self, _session: &SessionId, _name: &str) -> Vec<Value> {
         Vec::new()
     }

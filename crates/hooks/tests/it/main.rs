@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use minidsh::compaction::Compaction;
+use minidsh::compaction::{Compaction, HistorySearch};
 use minidsh::permission::{Mode, Permissions};
 use minidsh::prelude::*;
 use minidsh::replay::Recording;
@@ -129,6 +129,9 @@ async fn a_blocked_prompt_never_reaches_the_model() {
 
     assert_eq!(agent.run("Hello.").await.unwrap().text(), "Hello.");
     assert!(!transcript(agent.session()).contains("hunter2"));
+    let search = Call::new(agent.context(), "1", "search_history", json!({"query": "hunter2"}));
+    let found = HistorySearch.call(search.with_session(agent.session().clone())).await.unwrap();
+    assert_eq!(found.text, "Nothing has all these words.");
     desk.assert_replays(&agent).await;
 }
 
@@ -163,10 +166,23 @@ async fn a_compaction_can_be_blocked() {
 }
 
 #[tokio::test]
+async fn an_overflow_that_a_hook_let_happen_replays() {
+    let desk = Desk::new(&[("PreCompact", "cat >> ran; exit 2")]);
+    let builder = desk.builder([say("long ".repeat(2000))]).plugin(desk.store.clone());
+    let agent =
+        builder.configure(|config| config.context_window = Some(2000)).build().await.unwrap();
+    agent.run("Talk.").await.unwrap();
+
+    assert!(agent.run("More.").await.unwrap_err().to_string().contains("window"));
+    desk.assert_replays(&agent).await;
+}
+
+#[tokio::test]
 async fn a_hook_that_misbehaves_blocks_nothing_and_is_logged() {
     for (command, words) in [
         ("yes", "it took over 2 s"),
         ("sleep 60 & exit 1", "exit status 1"),
+        (r#"echo checking; echo '{"decision": "block"}'"#, "not one JSON object"),
         ("echo '{broken'", "its JSON is wrong"),
     ] {
         let desk = Desk::new(&[("PreToolUse", command)]);
