@@ -70,12 +70,12 @@ impl Document {
         self.prefix.clone() + &self.text("name").unwrap_or_else(stem)
     }
 
-    /// The value of `key`, which is in lower case, on one line. None if it is missing or blank.
+    /// The value of `key`, in any letter case, on one line. None if it is missing or blank.
     pub fn text(&self, key: &str) -> Option<String> {
         self.front.text(key)
     }
 
-    /// The items of `key`, which is in lower case. None if it is missing or blank.
+    /// The items of `key`, in any letter case. None if it is missing or blank.
     pub fn list(&self, key: &str) -> Option<Vec<String>> {
         self.front.list(key)
     }

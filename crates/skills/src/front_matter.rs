@@ -24,7 +24,7 @@ impl FrontMatter {
                 break;
             }
             if let Some((key, value)) = entry(line) {
-                open_key = key.to_lowercase();
+                open_key = plain_key(key);
                 front.0.insert(open_key.clone(), vec![value.trim().to_owned()]);
             } else if !line.starts_with('#') {
                 front.0.entry(open_key.clone()).or_default().push(line.trim().to_owned());
@@ -36,23 +36,40 @@ impl FrontMatter {
 
     /// The value on one line. None if it is missing or blank.
     pub(crate) fn text(&self, key: &str) -> Option<String> {
-        let lines = self.0.get(key)?;
+        let lines = self.0.get(&plain_key(key))?;
         let is_block = matches!(lines.first()?.as_str(), "|" | "|-" | "|+" | ">" | ">-" | ">+");
         let text = if is_block { lines[1..].join(" ") } else { unquote(lines.join(" ").trim()) };
-        let words: Vec<&str> = text.split_whitespace().collect();
+        let mut words: Vec<&str> = text.split_whitespace().collect();
+        // After a single word, `#` begins a comment. In a sentence it is more likely meant.
+        if words.get(1).is_some_and(|word| word.starts_with('#')) {
+            words.truncate(1);
+        }
         if words.is_empty() { None } else { Some(words.join(" ")) }
     }
 
-    /// The items, whether they are written with commas, in brackets or on lines with dashes.
+    /// The items, whether they are written with commas or spaces, in brackets or on lines with dashes.
     pub(crate) fn list(&self, key: &str) -> Option<Vec<String>> {
-        let written = unquote(self.0.get(key)?.join(",").trim_matches(','));
-        if written.is_empty() {
+        let lines = self.0.get(&plain_key(key))?.iter();
+        let written: Vec<&str> =
+            lines.map(|line| line.split('#').next().unwrap_or_default()).collect();
+        let written = written.join(" ");
+        if written.trim().is_empty() {
             return None;
         }
-        let items = written.trim_start_matches('[').trim_end_matches(']').split(',');
-        let items = items.map(|item| unquote(item.trim().trim_start_matches("- ").trim()));
-        Some(items.filter(|item| !item.is_empty()).collect())
+        // `Bash(git add *)` is one item.
+        let mut is_in_brackets = false;
+        let ends_item = |c: char| {
+            is_in_brackets = c == '(' || (is_in_brackets && c != ')');
+            !is_in_brackets && (c.is_whitespace() || ",[]\"'".contains(c))
+        };
+        let items = written.split(ends_item).filter(|item| !matches!(*item, "" | "-"));
+        Some(items.map(str::to_owned).collect())
     }
+}
+
+/// `disallowedTools` and `disallowed-tools` are one key.
+fn plain_key(key: &str) -> String {
+    key.to_lowercase().replace(['-', '_'], "")
 }
 
 fn entry(line: &str) -> Option<(&str, &str)> {
@@ -100,6 +117,8 @@ mod tests {
     fn a_list_is_the_same_in_each_style() {
         for written in [
             "tools: Read, Grep",
+            "tools: Read Grep # no changes",
+            "tools:\n  - Read  # always\n  - Grep",
             "tools: \"Read, Grep\"",
             "tools: [\"Read\", 'Grep']",
             "tools:\n  - Read\n  - Grep",
@@ -107,6 +126,8 @@ mod tests {
         ] {
             assert_eq!(front(written).list("tools").unwrap(), ["Read", "Grep"], "{written}");
         }
+        assert_eq!(front("no-tools: Bash(a b)").list("noTools").unwrap(), ["Bash(a b)"]);
+        assert_eq!(front("manual: true # for now").text("manual").unwrap(), "true");
         assert_eq!(front("tools: []").list("tools"), Some(Vec::new()));
         assert_eq!(front("tools:").list("tools"), None);
     }
