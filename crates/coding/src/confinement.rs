@@ -7,7 +7,7 @@ use crate::settings::Settings;
 use crate::warning::Warning;
 use async_trait::async_trait;
 use minidsh::context::Context;
-use minidsh::permission::Permissions;
+use minidsh::permission::{Mode, Permissions};
 use minidsh::session_api::SessionContext;
 use minidsh::shell::{LocalShell, Sandbox};
 use minidsh::shell_api::{Containment, Exit, Output, Sandboxing, Shell};
@@ -15,11 +15,17 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+const PLAN_NOTE: &str =
+    "In the mode plan, commands cannot write the workspace, and have no network.";
+const AUTO_NOTE: &str = "In the mode auto, commands have no network. They can write only in the \
+    workspace, the temporary folder and build caches, and not the agent's or git's settings and hooks.";
+
 /// What the settings ask of the sandbox.
 pub(crate) struct Confinement {
     base: Sandbox,
     permissions: Permissions,
     protected: Protected,
+    mode: Mode,
 }
 
 /// A sandbox for the disk as it is now.
@@ -27,6 +33,8 @@ pub(crate) struct Prepared {
     pub(crate) sandbox: Sandbox,
     /// What does not hold in it.
     pub(crate) warning: Option<Warning>,
+    /// In place of the sandbox's own note, which advises flags that the mode overrules.
+    note: Option<&'static str>,
 }
 
 impl Confinement {
@@ -51,7 +59,7 @@ impl Confinement {
         if !settings.commands_have_network() {
             base = base.without_network();
         }
-        Confinement { base, permissions, protected }
+        Confinement { base, permissions, protected, mode: settings.mode() }
     }
 
     /// It blocks.
@@ -77,16 +85,21 @@ impl Confinement {
             sandbox = sandbox.revealing(folder);
         }
 
+        let note = match self.mode {
+            Mode::Plan => Some(PLAN_NOTE),
+            Mode::Auto => Some(AUTO_NOTE),
+            _ => None,
+        };
         let mut gaps: Vec<String> =
             sandbox.gaps(workspace)?.iter().map(ToString::to_string).collect();
         if denied.is_partial {
             gaps.push("the workspace has too many files to find all that the rules deny".into());
         }
         if gaps.is_empty() {
-            return Ok(Prepared { sandbox, warning: None });
+            return Ok(Prepared { sandbox, warning: None, note });
         }
         let cause = sandbox.support(workspace).bubblewrap.err();
-        Ok(Prepared { sandbox, warning: Some(Warning::SandboxGaps { gaps, cause }) })
+        Ok(Prepared { sandbox, warning: Some(Warning::SandboxGaps { gaps, cause }), note })
     }
 }
 
@@ -131,7 +144,12 @@ impl Shell for ConfinedShell {
         if let Some(warning) = prepared.warning {
             (self.warn)(warning);
         }
-        self.shell.clone().with_sandbox(prepared.sandbox).run(ctx, line, output).await
+        let mut exit =
+            self.shell.clone().with_sandbox(prepared.sandbox).run(ctx, line, output).await?;
+        if let Some(note) = prepared.note {
+            exit.confinement = Some(note.into());
+        }
+        Ok(exit)
     }
 
     fn sandboxing(&self) -> Sandboxing {

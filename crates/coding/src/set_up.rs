@@ -146,10 +146,12 @@ impl Coding {
             self.warn(Warning::SetUp(problem.clone()));
         }
         let mut commands = Vec::new();
-        for file in files.all().iter().cloned() {
+        for file in files.all() {
             let first_line = || file.body().lines().next().unwrap_or_default().to_owned();
             let summary = file.text("description").unwrap_or_else(first_line);
-            commands.push(prompting(&file.name(), &summary, move |typed| file.filled_with(typed)));
+            let called = file.clone();
+            commands
+                .push(prompting(&file.name(), &summary, move |typed| called.filled_with(typed)));
         }
         for skill in self.read_skills(&workspace, Purpose::Live).all() {
             let called = skill.clone();

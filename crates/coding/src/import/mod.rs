@@ -24,6 +24,8 @@ const CODEX_HOOKS: &str = ".codex/hooks.json";
 pub struct Import {
     additions: Vec<String>,
     left_out: Vec<String>,
+    /// The `ask` rules of all the files, in our spelling.
+    asked: Vec<String>,
     /// The new text of each file that changes.
     files: BTreeMap<PathBuf, String>,
 }
@@ -47,6 +49,17 @@ impl Coding {
     pub fn plan_import(&self) -> Result<Import, CodingError> {
         let workspace = self.workspace()?;
         let mut import = Import::default();
+        // One file's `ask` narrows another's `allow`.
+        for level in self.levels(&workspace) {
+            for name in CLAUDE_SETTINGS {
+                let foreign = read_settings(&level.source_folder.join(name)).unwrap_or_default();
+                for written in texts(&foreign["permissions"]["ask"]) {
+                    import
+                        .asked
+                        .extend(spelling::convert(written, level.levels_up).unwrap_or_default());
+                }
+            }
+        }
         for level in self.levels(&workspace) {
             for name in CLAUDE_SETTINGS.into_iter().chain([CODEX_SETTINGS, CODEX_HOOKS]) {
                 let source = level.source_folder.join(name);
@@ -181,7 +194,6 @@ impl Import {
             Some(text) => toml::from_str(text).map_err(CodingError::settings)?,
             None => SavedRules::read(target)?,
         };
-        let asked: Vec<&str> = texts(&permissions["ask"]).collect();
         let count_before = self.additions.len();
         for (key, listed) in entries(permissions) {
             let list = match key.as_str() {
@@ -193,18 +205,20 @@ impl Import {
                 }
             };
             for written in texts(listed) {
-                if key == "allow" && asked.iter().any(|asked| spelling::may_overlap(written, asked))
-                {
+                let Some(converted) = spelling::convert(written, level.levels_up) else {
+                    self.leave_out(source, format!("{key} {written}"));
+                    continue;
+                };
+                let is_narrowed = |rule: &String| {
+                    self.asked.iter().any(|asked| spelling::may_overlap(rule, asked))
+                };
+                if key == "allow" && converted.iter().any(is_narrowed) {
                     self.leave_out(
                         source,
                         format!("allow {written}, since an `ask` rule narrows it"),
                     );
                     continue;
                 }
-                let Some(converted) = spelling::convert(written, level.levels_up) else {
-                    self.leave_out(source, format!("{key} {written}"));
-                    continue;
-                };
                 for rule in converted {
                     if add_new(list, rule.clone()) {
                         let reach =

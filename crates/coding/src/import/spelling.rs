@@ -10,11 +10,13 @@ pub(super) fn convert(written: &str, levels_up: Option<usize>) -> Option<Vec<Str
     let mut written = written.trim().to_owned();
     // In a path, one slash starts at the project, and two at the top.
     if !written.starts_with("Bash(") && written.contains("(/") && !written.contains("(//") {
-        levels_up?;
         written = written.replacen("(/", "(./", 1);
     }
     if let Some(rest) = written.strip_prefix("Read(") {
         written = format!("read({rest}");
+    }
+    if written == "Grep" || written == "Glob" {
+        return Some(vec![written.to_lowercase()]);
     }
     let mut converted = Vec::new();
     for rule in Rule::parse_denials(&written).ok()? {
@@ -28,13 +30,17 @@ pub(super) fn convert(written: &str, levels_up: Option<usize>) -> Option<Vec<Str
     if converted.is_empty() { None } else { Some(converted) }
 }
 
-/// Whether a call could match both of Claude Code's rules, judging by how they begin.
+/// Whether a call could match both of our rules. Any two about reading, or about writing, may.
 pub(super) fn may_overlap(one: &str, other: &str) -> bool {
-    let start = |rule: &str| {
-        let before_wildcard = rule.split('*').next().unwrap_or_default();
-        before_wildcard.trim_end_matches([':', ' ', ')']).replace("(./", "(")
-    };
-    start(one).starts_with(&start(other)) || start(other).starts_with(&start(one))
+    start_of(one).starts_with(start_of(other)) || start_of(other).starts_with(start_of(one))
+}
+
+fn start_of(rule: &str) -> &str {
+    match rule.split('(').next().unwrap_or(rule) {
+        "write" | "write_file" | "edit_file" => "write",
+        "read" | "read_file" | "grep" => "read",
+        _ => rule.split('*').next().unwrap_or(rule).trim_end_matches([' ', ')']),
+    }
 }
 
 /// The server, and the fields of `entry` that have no counterpart.
@@ -86,6 +92,7 @@ mod tests {
             ("Read(./.env)", "read(./.env)"),
             ("Edit(/docs/**)", "write(./docs/**)"),
             ("Read(//etc/passwd)", "read(/etc/passwd)"),
+            ("Grep", "grep"),
             ("mcp__github", "github__*"),
             ("WebFetch(domain:example.com)", ""),
             ("WebSearch", ""),
@@ -96,8 +103,9 @@ mod tests {
 
     #[test]
     fn a_narrower_rule_overlaps_a_wider_one() {
-        assert!(may_overlap("Bash(git:*)", "Bash(git push:*)"));
-        assert!(may_overlap("Bash", "Bash(git push:*)"));
-        assert!(!may_overlap("Bash(git log:*)", "Bash(git push:*)"));
+        assert!(may_overlap("shell(git *)", "shell(git push *)"));
+        assert!(may_overlap("shell", "shell(git push *)"));
+        assert!(may_overlap("edit_file", "write(./src/gen/**)"));
+        assert!(!may_overlap("shell(git log *)", "shell(git push *)"));
     }
 }

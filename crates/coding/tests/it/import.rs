@@ -57,3 +57,14 @@ fn a_file_with_comments_is_not_rewritten() {
     let import = desk.coding("").plan_import().unwrap();
     assert!(import.additions().is_empty() && import.left_out()[0].ends_with("by hand"));
 }
+
+#[test]
+fn an_ask_rule_in_one_file_keeps_back_an_allow_rule_in_another() {
+    let desk = Desk::new();
+    desk.write(
+        "project/.claude/settings.local.json",
+        r#"{"permissions": {"ask": ["Edit(/gen/**)"]}}"#,
+    );
+    desk.write("project/.claude/settings.json", r#"{"permissions": {"allow": ["Write"]}}"#);
+    assert_eq!(desk.coding("").plan_import().unwrap().additions(), [""; 0]);
+}
