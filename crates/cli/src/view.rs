@@ -147,6 +147,8 @@ impl ViewState {
                     self.on_result(&call, result);
                 }
             }
+            Event::SurfaceReplace(replace)
+                if replace.edits.iter().all(|edit| edit.withheld().is_some()) => {}
             Event::SurfaceReplace(_) if !follows_a_refusal(from) => {
                 self.note(Style::Dim, "shortened the conversation to make room");
             }
@@ -261,10 +263,14 @@ impl ShownCall {
         let session = ctx.session().ok()?;
         let state = session.state();
         let step = state.step()?;
-        let called = &step.call(id)?.called;
+        let call = step.call(id)?;
+        let called = &call.called;
+        // A hook or a person may have changed what runs.
+        let changed_args = call.started.as_ref().and_then(|start| start.args.as_ref());
+        let args = changed_args.unwrap_or(&called.args);
 
-        let description = ctx.describe_call(&called.name, &called.args);
-        let subject = summary::subject(&description, &called.args);
+        let description = ctx.describe_call(&called.name, args);
+        let subject = summary::subject(&description, args);
         let indent = if is_own { "" } else { "↳ " };
         let label = format!("{indent}{} {subject}", called.name);
         Some(ShownCall { session: session.id().clone(), id: id.to_owned(), label })

@@ -126,6 +126,7 @@ fn a_plan_changes_nothing_until_it_is_approved_and_then_nothing_is_asked() {
     let planning = ["run", "go", "--session", "s", "--permissions", "plan", "--sandbox", "on"];
     finish(desk.command(BINARY).args(planning)).is(3, "propose_plan");
     assert_eq!(desk.read("project/early"), None);
+    assert_has(&desk.sent(), "In the mode plan, commands cannot write the workspace");
 
     assert_eq!(desk.ok(&["approve", "s"]), "done\n");
     assert_eq!(desk.script("git ls-tree --name-only HEAD").out, "late\n");

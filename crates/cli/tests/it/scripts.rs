@@ -1,7 +1,7 @@
 //! `--system`, `--output-schema` and `--output json`.
 
 use crate::desk::{BINARY, Desk, assert_has, finish};
-use minidsh_test_support::streams::chat_says;
+use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::{Value, json};
 
 fn desk_answering(answers: [&str; 3]) -> Desk {
@@ -42,4 +42,12 @@ fn a_wrong_schema_is_refused_before_any_request() {
     desk.write("schema.json", r#"{"type": "object", "required": 3}"#);
     finish(desk.command(BINARY).args(RUN)).is(2, "schema.json");
     assert!(desk.provider.seen().is_empty());
+}
+
+#[test]
+fn the_line_of_a_call_shows_what_ran() {
+    let desk = Desk::new([chat_calls("shell", json!({"command": "echo a"})), chat_says("done")]);
+    finish(desk.command(BINARY).args(["run", "go", "--session", "s"])).is(3, "echo a");
+    let approve = ["approve", "s", "--args", r#"{"command": "echo b"}"#];
+    finish(desk.command(BINARY).args(approve)).is(0, "✓ shell echo b");
 }
