@@ -122,7 +122,7 @@ fn a_plan_changes_nothing_until_it_is_approved_and_then_nothing_is_asked() {
         shell("touch late && git add late && git -c user.name=a -c user.email=a@b commit -m late"),
         chat_says("done"),
     ]);
-    desk.script("git init -q").is(0, "");
+    desk.script("rm -r .git && git init -q").is(0, "");
     let planning = ["run", "go", "--session", "s", "--permissions", "plan", "--sandbox", "on"];
     finish(desk.command(BINARY).args(planning)).is(3, "propose_plan");
     assert_eq!(desk.read("project/early"), None);
