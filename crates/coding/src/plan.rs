@@ -41,7 +41,7 @@ impl Plugin for ProposePlan {
         ctx.around(BeforeRequest, |mut header, next| async move {
             let session = next.context().session()?;
             let state = session.state();
-            let is_subagent = state.start().is_some_and(|start| start.parent.is_some());
+            let is_subagent = state.is_subagent();
             let mut is_planning = !is_subagent && logged_mode(state.config()) == Some(Mode::Plan);
             if is_planning && is_approved(&session).await? {
                 let mut config = state.config().clone();

@@ -57,7 +57,7 @@ impl Team {
         let session = ctx.session()?;
         let is_a_members = |name: &str| self.members.iter().any(|member| member.has_tool(name));
         header.tools.retain(|spec| spec.name != tool::NAME);
-        let is_subagent = session.state().start().is_some_and(|start| start.parent.is_some());
+        let is_subagent = session.state().is_subagent();
         if is_subagent {
             header.tools.retain(|spec| !is_a_members(&spec.name));
             return Ok(header);

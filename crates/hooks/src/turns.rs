@@ -5,7 +5,7 @@ use crate::occasion::{Occasion, SOURCE, cancel, joined, stop_if_told};
 use minidsh_agent_api::eventbus::EventBus;
 use minidsh_agent_api::session_api::{
     Delivery, Edit, EndReason, Event, InputQueued, Playback, Projection, Record, SessionContext,
-    State, SurfaceReplace, TurnCancel, USER, UserMessage, is_replay,
+    SurfaceReplace, TurnCancel, USER, UserMessage, is_replay,
 };
 use minidsh_agent_api::{
     AgentError, BeforeDone, BeforeRequest, BeforeSummary, Ending, Notice, SummaryCause,
@@ -100,7 +100,7 @@ impl Hooks {
         }
         let is_heeded = self.heeds(ctx, HookEvent::SessionStart)
             || self.heeds(ctx, HookEvent::UserPromptSubmit);
-        if !is_heeded || is_subagent(&session.state()) {
+        if !is_heeded || session.state().is_subagent() {
             return Ok(true);
         }
         let lately = session.project(Lately::clone).await?;
@@ -156,7 +156,7 @@ impl Hooks {
 
     async fn allows_summary(&self, ctx: &Context, cause: SummaryCause) -> Result<bool, AgentError> {
         let state = ctx.session()?.state();
-        if !self.heeds(ctx, HookEvent::PreCompact) || is_subagent(&state) {
+        if !self.heeds(ctx, HookEvent::PreCompact) || state.is_subagent() {
             return Ok(true);
         }
         let trigger = if cause == SummaryCause::Asked { "manual" } else { "auto" };
@@ -180,7 +180,7 @@ impl Hooks {
         let state = session.state();
         let is_steered = state.queue().any(|input| input.delivery == Delivery::NextStep);
         // A replay plays what sent the model back by itself, as it does any input.
-        if is_replay(ctx) || !self.heeds(ctx, HookEvent::Stop) || is_subagent(&state) {
+        if is_replay(ctx) || !self.heeds(ctx, HookEvent::Stop) || state.is_subagent() {
             return Ok(());
         }
         if is_steered || state.cancel().is_some() {
@@ -211,10 +211,6 @@ impl Hooks {
         session.append(input.source(STOP_SOURCE.to_owned())).await?;
         Ok(())
     }
-}
-
-fn is_subagent(state: &State) -> bool {
-    state.start().is_some_and(|start| start.parent.is_some())
 }
 
 fn is_summary(edit: &Edit) -> bool {

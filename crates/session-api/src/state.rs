@@ -149,6 +149,11 @@ impl State {
         self.start.as_deref()
     }
 
+    /// Whether another session started this one.
+    pub fn is_subagent(&self) -> bool {
+        self.start().is_some_and(|start| start.parent.is_some())
+    }
+
     /// Whose session it is: the [owner](InputQueued::owner) that its first input named.
     pub fn owner(&self) -> Option<&str> {
         self.owner.as_deref()

@@ -112,7 +112,7 @@ impl Summary {
             owner: state.owner().map(str::to_owned),
             updated: state.time(),
             deadline: state.deadline(),
-            is_subagent: state.start().is_some_and(|start| start.parent.is_some()),
+            is_subagent: state.is_subagent(),
             title: state.title.to_string(),
             tokens: state.spent().usage.total(),
             cost: state.spent().cost,

@@ -75,7 +75,7 @@ impl Agent {
     pub(super) fn is_overdue(&self) -> bool {
         let state = self.0.session.state();
         // What came in time for a subagent may still be in its parent's log, so the parent decides.
-        let is_subagent = state.start().is_some_and(|start| start.parent.is_some());
+        let is_subagent = state.is_subagent();
         let deadline = state.deadline().filter(|_| !is_subagent);
         deadline.is_some_and(|deadline| deadline <= current_time(&self.0.ctx))
     }
