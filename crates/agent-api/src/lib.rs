@@ -62,7 +62,7 @@ pub use hooks::{
     RequestFailed, SummaryCause,
 };
 pub use input::Input;
-pub use news::{remind, tell_news};
+pub use news::{is_in_sight, remind, room_for_reminders, tell_news};
 pub use notice::Notice;
 pub use outcome::Outcome;
 pub use reply_check::{ReplyCheck, ReplyVerdict};

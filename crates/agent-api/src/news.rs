@@ -3,7 +3,7 @@
 use crate::{AgentError, BeforeRequest};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
-use minidsh_session_api::{Event, Playback, Record, SessionContext};
+use minidsh_session_api::{Event, Playback, Record, SessionContext, State};
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -36,6 +36,17 @@ pub fn remind<F>(
     F: Future<Output = Result<Vec<Event>, AgentError>> + Send + 'static,
 {
     mount(ctx, Moment::AfterOtherHandlers, is_own, gather);
+}
+
+/// How many bytes one plugin may [`remind`] the model of: about an eighth of the window. More would
+/// bring on the next compaction.
+pub fn room_for_reminders(state: &State) -> usize {
+    state.config().context_window.map_or(usize::MAX, |window| window as usize / 2)
+}
+
+/// Whether the model still sees a message that is exactly `text`.
+pub fn is_in_sight(state: &State, text: &str) -> bool {
+    state.surface().messages().iter().any(|message| message.content == text)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -4,7 +4,7 @@ use crate::file::InstructionFile;
 use crate::text::TextError;
 use minidsh_agent_api::eventbus::EventBus;
 use minidsh_agent_api::session_api::{Event, Projection, Record, SessionContext, UserMessage};
-use minidsh_agent_api::{AgentError, Notice, remind};
+use minidsh_agent_api::{AgentError, Notice, is_in_sight, remind, room_for_reminders};
 use minidsh_context::{Context, Plugin};
 use minidsh_tools_api::meta;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -40,13 +40,9 @@ impl NestedInstructions {
 
         let state = session.state();
         let given = session.project(|visited: &Visited| visited.given.clone()).await?;
-        // In bytes, so about an eighth of the window. More would bring on the next compaction.
-        let mut room =
-            state.config().context_window.map_or(usize::MAX, |window| window as usize / 2);
+        let mut room = room_for_reminders(&state);
         let mut messages = Vec::new();
         for passage in passages {
-            let is_shown =
-                |text: &str| state.surface().messages().iter().any(|seen| seen.content == text);
             let was_given = given.contains(&passage);
             let text = match room.checked_sub(passage.len()) {
                 Some(left) => {
@@ -56,7 +52,7 @@ impl NestedInstructions {
                 None if was_given => pointer_to(&passage),
                 None => passage.to_string(),
             };
-            if !is_shown(&passage) && !is_shown(&text) {
+            if !is_in_sight(&state, &passage) && !is_in_sight(&state, &text) {
                 messages.push(UserMessage::new(text, SOURCE).into());
             }
         }

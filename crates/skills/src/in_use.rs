@@ -3,7 +3,7 @@
 use minidsh_agent_api::session_api::{
     Event, Projection, Record, SessionContext, ToolOutcome, UserMessage,
 };
-use minidsh_agent_api::{AgentError, remind};
+use minidsh_agent_api::{AgentError, is_in_sight, remind, room_for_reminders};
 use minidsh_context::Context;
 use minidsh_tools_api::meta;
 use std::path::Path;
@@ -28,12 +28,12 @@ async fn missing(agent: &Context) -> Result<Vec<Event>, AgentError> {
     let session = agent.session()?;
     let in_use = session.project(InUse::if_compacted).await?;
     let state = session.state();
-    let is_shown = |text: &str| state.surface().messages().iter().any(|seen| seen.content == text);
 
-    // In bytes, so about an eighth of the window. More would bring on the next compaction.
-    let mut room = state.config().context_window.map_or(usize::MAX, |window| window as usize / 2);
+    let mut room = room_for_reminders(&state);
     let mut messages = Vec::new();
-    for Use { path, text, .. } in in_use.iter().rev().filter(|used| !is_shown(&used.text)) {
+    for Use { path, text, .. } in
+        in_use.iter().rev().filter(|used| !is_in_sight(&state, &used.text))
+    {
         let reminder = match room.checked_sub(text.len()) {
             Some(left) => {
                 room = left;
@@ -41,7 +41,7 @@ async fn missing(agent: &Context) -> Result<Vec<Event>, AgentError> {
             }
             None => format!("You were using the skill in {path}. Read it again if you need it."),
         };
-        if !is_shown(&reminder) {
+        if !is_in_sight(&state, &reminder) {
             messages.push(UserMessage::new(reminder, SOURCE).into());
         }
     }
