@@ -23,6 +23,21 @@ pub enum Origin<'a> {
     Project(&'a Path),
 }
 
+impl Origin<'_> {
+    /// Refuses a path that does not exist, or that leads out of its project. The error names it.
+    pub(crate) fn admit(self, path: &Path) -> Result<(), String> {
+        let shown = path.display();
+        let resolved =
+            path.canonicalize().map_err(|error| format!("{shown} is left out: {error}"))?;
+        if let Origin::Project(root) = self
+            && !root.canonicalize().is_ok_and(|root| resolved.starts_with(root))
+        {
+            return Err(format!("{shown} is left out: it leads outside the repository"));
+        }
+        Ok(())
+    }
+}
+
 /// A Markdown file with front matter, such as a command or an agent file.
 #[derive(Debug, Clone)]
 pub struct Document {
@@ -37,12 +52,7 @@ impl Document {
     /// The error names the file.
     pub(crate) fn read(path: &Path, origin: Origin) -> Result<Document, String> {
         let named = |why: &dyn std::fmt::Display| format!("{} is left out: {why}", path.display());
-        let resolved = path.canonicalize().map_err(|error| named(&error))?;
-        if let Origin::Project(root) = origin
-            && !root.canonicalize().is_ok_and(|root| resolved.starts_with(root))
-        {
-            return Err(named(&"it leads outside the repository"));
-        }
+        origin.admit(path)?;
         let metadata = fs::metadata(path).map_err(|error| named(&error))?;
         if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
             return Err(named(&"it is no file of at most 1 MiB"));

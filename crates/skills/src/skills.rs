@@ -109,14 +109,7 @@ impl Skills {
         let document = Document::read(file, origin)?;
         let folder = file.parent().unwrap_or(file);
         // The whole folder will be readable, and may be a link while its file leads back.
-        if let Origin::Project(root) = origin
-            && !is_within(folder, root)
-        {
-            return Err(format!(
-                "{} is left out: it leads outside the repository",
-                folder.display()
-            ));
-        }
+        origin.admit(folder)?;
         let no_description = || format!("{} is left out: it has no `description`", file.display());
         let folder_name = || folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let is_the_users = matches!(origin, Origin::User);
@@ -160,13 +153,6 @@ impl Skills {
             lines.insert(0, format!("{heading} {ADVICE}"));
         }
         Section::new(lines.join("\n")).with_order(SECTION_ORDER)
-    }
-}
-
-fn is_within(path: &Path, root: &Path) -> bool {
-    match (path.canonicalize(), root.canonicalize()) {
-        (Ok(path), Ok(root)) => path.starts_with(root),
-        _ => false,
     }
 }
 
