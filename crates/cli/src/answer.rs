@@ -77,7 +77,10 @@ fn fault_of(schema: &Value, answer: &str) -> Option<String> {
 /// Models without structured output like to put JSON in a block of code.
 fn without_fence(answer: &str) -> &str {
     let block = answer.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    block.and_then(|block| block.split_once('\n')).map_or(answer, |(_, code)| code.trim())
+    match block.and_then(|block| block.split_once('\n')) {
+        Some((_language, code)) => code.trim(),
+        None => answer,
+    }
 }
 
 /// The outcome, with the bare JSON if its turn had a schema.

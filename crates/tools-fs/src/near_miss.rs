@@ -65,7 +65,9 @@ fn best_place(text: &str, wanted: &[&str]) -> Option<usize> {
             *votes.entry(number.saturating_sub(index)).or_default() += weight
         };
         if let Some(indexes) = indexes_of.get(&line) {
-            indexes.iter().for_each(|index| vote(*index, line.len() as f64));
+            for index in indexes {
+                vote(*index, line.len() as f64);
+            }
         } else if line.contains(longest.as_str()) {
             vote(longest_at[0], 0.9 * longest.len() as f64);
         } else if number < MAX_COMPARED_LINES && line.len().max(longest.len()) <= MAX_LINE_BYTES {
