@@ -43,6 +43,7 @@
 mod agent;
 mod cancel;
 mod error;
+pub mod front_end;
 mod hooks;
 mod import;
 mod input;
@@ -63,7 +64,7 @@ pub use hooks::{
 };
 pub use input::Input;
 pub use news::{is_in_sight, remind, room_for_reminders, tell_news};
-pub use notice::Notice;
+pub use notice::{Notice, RoomMade};
 pub use outcome::Outcome;
 pub use reply_check::{ReplyCheck, ReplyVerdict};
 pub use resume::resume_batch;

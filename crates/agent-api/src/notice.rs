@@ -29,3 +29,28 @@ impl fmt::Display for Notice {
         f.write_str(&self.0)
     }
 }
+
+/// The live event that follows a compaction. Its figures are estimates, and leave out the prompt and
+/// the tools.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomMade {
+    /// How many tokens the conversation had.
+    pub tokens_before: u64,
+    /// How many it has now.
+    pub tokens_after: u64,
+}
+
+impl RoomMade {
+    /// The conversation went from the one size to the other.
+    pub fn new(tokens_before: u64, tokens_after: u64) -> Self {
+        RoomMade { tokens_before, tokens_after }
+    }
+}
+
+impl fmt::Display for RoomMade {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let RoomMade { tokens_before, tokens_after } = self;
+        write!(f, "shortened the conversation from about {tokens_before} tokens to {tokens_after}")
+    }
+}
