@@ -33,6 +33,8 @@ pub enum PreviewForm {
     Diff,
     /// A shell command.
     Command,
+    /// What the agent means to do, in Markdown. The call's [subject](CallDescription::subject) is that too.
+    Plan,
 }
 
 /// Which later calls of the same tool a person approves by answering "always".
