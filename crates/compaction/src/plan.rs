@@ -6,7 +6,7 @@
 
 use crate::entry::Entry;
 use crate::{size, summary};
-use minidsh_agent_api::{AgentError, BeforeSummary, SummaryCause};
+use minidsh_agent_api::{AgentError, BeforeSummary, RoomMade, SummaryCause};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::Header;
@@ -21,11 +21,11 @@ const KEPT_BYTES_PER_TOKEN: u64 = 3;
 
 /// How much of the conversation to compact.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Extent {
+pub(crate) enum Extent<'a> {
     /// Keep the recent steps, and summarise only if shortening is not enough.
     AsNeeded,
-    /// Summarise all that is not pinned.
-    Everything,
+    /// Summarise all that is not pinned, with any wishes that the user has for the summary.
+    Everything { guidance: &'a str },
 }
 
 /// Brings the request down to about `target` tokens, and returns whether it edited the surface.
@@ -33,7 +33,7 @@ pub(crate) async fn compact(
     ctx: &Context,
     header: &Header,
     target: u64,
-    extent: Extent,
+    extent: Extent<'_>,
 ) -> Result<bool, AgentError> {
     let session = ctx.session()?;
     let state = session.state();
@@ -45,7 +45,7 @@ pub(crate) async fn compact(
     let room = target.saturating_sub(size::of_header(header) + pinned).max(target / 4);
     let recent_start = match extent {
         Extent::AsNeeded => fit_recent_steps(&mut entries, room),
-        Extent::Everything => entries.len(),
+        Extent::Everything { .. } => entries.len(),
     };
     let (old, recent) = entries.split_at_mut(recent_start);
 
@@ -58,13 +58,17 @@ pub(crate) async fn compact(
     let summarisable = unpinned_tokens(old);
     let far_over = after > pinned + room * 3 / 2;
     let summary_helps = far_over && is_worthwhile(before, after - summarisable);
-    let summarise = summarisable > 0 && (extent == Extent::Everything || summary_helps);
+    let summarise = summarisable > 0 && (extent != Extent::AsNeeded || summary_helps);
 
     if summarise && !may_summarise(ctx, extent).await? {
         return Ok(false);
     }
     let mut edits = if summarise {
-        let summary = summary::write(ctx, header, old, target).await?;
+        let guidance = match extent {
+            Extent::Everything { guidance } => guidance,
+            Extent::AsNeeded => "",
+        };
+        let summary = summary::write(ctx, header, old, target, guidance).await?;
         after = after - summarisable + size::of_text(&summary);
         collapse(old, summary)
     } else {
@@ -76,12 +80,13 @@ pub(crate) async fn compact(
         return Ok(false);
     }
     session.append(SurfaceReplace::new(edits)).await?;
+    ctx.emit(&RoomMade::new(before, after));
     Ok(true)
 }
 
-async fn may_summarise(ctx: &Context, extent: Extent) -> Result<bool, AgentError> {
+async fn may_summarise(ctx: &Context, extent: Extent<'_>) -> Result<bool, AgentError> {
     let cause = match extent {
-        Extent::Everything => SummaryCause::Asked,
+        Extent::Everything { .. } => SummaryCause::Asked,
         Extent::AsNeeded => SummaryCause::Full,
     };
     ctx.waterfall(BeforeSummary, cause, async |_| Ok(true)).await

@@ -5,11 +5,13 @@ use crate::plan::{self, Extent};
 use crate::refused;
 use crate::size::Size;
 use crate::summary;
+use minidsh_agent_api::front_end::{Action, Invocation, SlashCommand};
 use minidsh_agent_api::{AgentError, BeforeRequest, RequestFailed};
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{ErrorKind, Header, ModelError};
 use minidsh_session_api::{Event, SessionContext, State, play_back};
+use minidsh_tools_api::BoxError;
 
 const CANNOT_HELP: &str = "compaction cannot make it fit; send a shorter request, offer fewer \
     tools, or use a model with a larger window";
@@ -32,12 +34,35 @@ impl Compaction {
     /// Fails if `ctx` has no session or no model, if the log cannot be appended to, or if the summary
     /// fails or comes back empty or cut off. The conversation is then unchanged.
     pub async fn compact_now(ctx: &Context) -> Result<bool, AgentError> {
-        let state = ctx.session()?.state();
-        let header = current_header(&state);
-        let size = Size::of(&state, &header);
-        let target = size.in_estimated_tokens(size.budget / 2);
-        plan::compact(ctx, &header, target, Extent::Everything).await
+        compact_everything(ctx, "").await
     }
+
+    /// The slash command `/compact [GUIDANCE]`, which does [`compact_now`](Self::compact_now). The
+    /// guidance says what the summary should keep. Add it to an agent that has a person in front of it.
+    pub fn command() -> SlashCommand {
+        SlashCommand::new("compact", "summarise the conversation, to make room", compact_on_command)
+            .with_arguments("[WHAT TO KEEP]")
+            .cancellable()
+    }
+}
+
+async fn compact_on_command(call: Invocation) -> Result<Action, BoxError> {
+    if call.agent.session().state().turn().is_some() {
+        return Err("a turn is open; /resume it first".into());
+    }
+    let is_shorter = compact_everything(call.agent.context(), &call.arguments).await?;
+    // A compaction that worked has said what it freed.
+    let text =
+        if is_shorter { "" } else { "a summary would free too little, so nothing was changed" };
+    Ok(Action::Show(text.to_owned()))
+}
+
+async fn compact_everything(ctx: &Context, guidance: &str) -> Result<bool, AgentError> {
+    let state = ctx.session()?.state();
+    let header = current_header(&state);
+    let size = Size::of(&state, &header);
+    let target = size.in_estimated_tokens(size.budget / 2);
+    plan::compact(ctx, &header, target, Extent::Everything { guidance }).await
 }
 
 impl Plugin for Compaction {

@@ -44,7 +44,12 @@ pub(crate) async fn write(
     header: &Header,
     entries: &[Entry<'_>],
     mut part_tokens: u64,
+    guidance: &str,
 ) -> Result<String, AgentError> {
+    let mut instruction = INSTRUCTION.to_owned();
+    if !guidance.is_empty() {
+        instruction += &format!("\n\nThe user asks this of the summary: {guidance}");
+    }
     let transcript: Vec<Paragraph> = entries
         .iter()
         .filter(|entry| !entry.pinned)
@@ -55,7 +60,7 @@ pub(crate) async fn write(
     let mut remaining = transcript.as_slice();
     while !remaining.is_empty() {
         let (part, later) = remaining.split_at(count_fitting(remaining, part_tokens));
-        match summarise_part(ctx, header, &summary, part).await {
+        match summarise_part(ctx, header, &instruction, &summary, part).await {
             Ok(text) => {
                 summary = format!("{HEADING}\n\n{text}");
                 remaining = later;
@@ -87,14 +92,15 @@ fn is_overflow(error: &AgentError) -> bool {
 async fn summarise_part(
     ctx: &Context,
     header: &Header,
+    instruction: &str,
     summary_so_far: &str,
     part: &[Paragraph],
 ) -> Result<String, AgentError> {
-    let request = request(header, summary_so_far, part);
+    let request = request(header, instruction, summary_so_far, part);
     let reply = ctx.llm()?.call(ctx, request).await;
     // Logged whatever came of it, so that its cost is counted and a replay can give the same answer.
     let session = ctx.session()?;
-    let mut call = record(part, &reply);
+    let mut call = record(instruction, part, &reply);
     if let Ok(reply) = &reply
         && let Some(origin) = &reply.message.origin
         && !session.state().config().rates.is_empty()
@@ -117,7 +123,12 @@ async fn summarise_part(
     Ok(summary.to_owned())
 }
 
-fn request(header: &Header, summary_so_far: &str, part: &[Paragraph]) -> Request {
+fn request(
+    header: &Header,
+    instruction: &str,
+    summary_so_far: &str,
+    part: &[Paragraph],
+) -> Request {
     // A summary is free text, whatever form the agent's own answers must have.
     let mut model = header.model.clone();
     model.tool_choice = None;
@@ -128,13 +139,17 @@ fn request(header: &Header, summary_so_far: &str, part: &[Paragraph]) -> Request
         transcript.push_str("\n\n");
         transcript.push_str(&paragraph.text);
     }
-    let messages = [Message::user(transcript.trim()), Message::user(INSTRUCTION)];
+    let messages = [Message::user(transcript.trim()), Message::user(instruction)];
     Request::new(Header::new(model, "", Vec::new()), messages.into_iter().collect())
 }
 
-fn record(part: &[Paragraph], reply: &Result<ModelResponse, ModelError>) -> ModelCall {
+fn record(
+    instruction: &str,
+    part: &[Paragraph],
+    reply: &Result<ModelResponse, ModelError>,
+) -> ModelCall {
     let shown: Vec<u64> = part.iter().map(|paragraph| paragraph.seq).collect();
-    let call = ModelCall::new(PURPOSE, INSTRUCTION, shown);
+    let call = ModelCall::new(PURPOSE, instruction, shown);
     match reply {
         Ok(reply) => {
             call.reply(&reply.message.content).stop_reason(reply.stop_reason).usage(reply.usage)
