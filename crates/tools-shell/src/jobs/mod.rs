@@ -4,6 +4,7 @@
 //! whether they run, is known only to the agent that started them. A job that the log has and that
 //! agent has not was ended with an earlier one.
 
+mod command;
 mod ledger;
 mod tools;
 
@@ -15,7 +16,7 @@ use minidsh_agent_api::{AgentError, tell_news};
 use minidsh_context::{Context, Scope};
 use minidsh_tools_api::session_api::{Event, SessionContext, SessionId, UserMessage};
 use minidsh_tools_api::{BoxError, Call, ToolOutput, ToolsContext};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -37,6 +38,7 @@ type JobKey = (SessionId, u64);
 pub(crate) struct Jobs(Arc<Mutex<HashMap<JobKey, Arc<Job>>>>);
 
 struct Job {
+    line: String,
     began: Instant,
     progress: watch::Sender<Progress>,
     /// Dropping it ends the command, and all that the command has left running.
@@ -50,10 +52,26 @@ struct Progress {
     end: Option<String>,
 }
 
+impl Job {
+    fn is_running(&self) -> bool {
+        self.progress.borrow().end.is_none()
+    }
+
+    /// Ends the command and its processes, and waits for that.
+    async fn stop(&self) {
+        self.progress.send_modify(|progress| _ = progress.end.get_or_insert("was stopped".into()));
+        let scope = lock(&self.scope).take();
+        if let Some(scope) = scope {
+            scope.dispose().await;
+        }
+    }
+}
+
 impl Jobs {
     pub(crate) fn mount(&self, ctx: &Context) {
         ctx.add_tool(tools::JobOutput(self.clone()));
         ctx.add_tool(tools::JobStop(self.clone()));
+        command::mount(self, ctx);
         let jobs = self.clone();
         let is_own = |event: &Event| matches!(event, Event::UserMessage(message) if message.source == SOURCE);
         tell_news(ctx, is_own, move |agent| jobs.clone().untold_ends(agent));
@@ -81,6 +99,7 @@ impl Jobs {
 
         let scope = call.context().child();
         let job = Arc::new(Job {
+            line: launch.line.clone(),
             began: Instant::now(),
             progress: watch::Sender::new(Progress { unread, has_unread: false, end: None }),
             scope: Mutex::default(),
@@ -102,6 +121,13 @@ impl Jobs {
 
     fn get(&self, session: &SessionId, number: u64) -> Option<Arc<Job>> {
         lock(&self.0).get(&(session.clone(), number)).cloned()
+    }
+
+    /// The jobs that the open agent of `session` has started, by number.
+    fn of(&self, session: &SessionId) -> BTreeMap<u64, Arc<Job>> {
+        let jobs = lock(&self.0);
+        let own = jobs.iter().filter(|((owner, _), _)| owner == session);
+        own.map(|((_, number), job)| (*number, job.clone())).collect()
     }
 
     /// How a job that the log has came to its end, if it has.

@@ -1,7 +1,7 @@
 //! `job_output` and `job_stop`.
 
 use super::ledger::{self, Ledger};
-use super::{Job, Jobs, LOST, Progress, lock};
+use super::{Job, Jobs, LOST, Progress};
 use crate::args::{MAX_TIMEOUT_S, seconds_of_milliseconds};
 use async_trait::async_trait;
 use minidsh_message::{Release, ToolSpec};
@@ -152,12 +152,7 @@ impl Tool for JobStop {
         let args: Args = call.parse()?;
         let job = find(&self.0, &call, args.job).await?;
         if let Some(job) = &job {
-            job.progress
-                .send_modify(|progress| _ = progress.end.get_or_insert("was stopped".into()));
-            let scope = lock(&job.scope).take();
-            if let Some(scope) = scope {
-                scope.dispose().await;
-            }
+            job.stop().await;
         }
         report(&call, args.job, job.as_deref()).await
     }
