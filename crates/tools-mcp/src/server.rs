@@ -1,5 +1,6 @@
 //! A configured server, whose connection is made when it is first needed and again when it is lost.
 
+use crate::ServerState;
 use crate::client::Client;
 use crate::config::{Options, ServerConfig};
 use crate::connection::{Connection, Dialling};
@@ -85,11 +86,17 @@ impl Server {
         Ok(peer)
     }
 
-    /// Asks for the server's tools. A failure is reported, and gives `None`.
+    /// Asks for the server's tools. A failure is reported, and gives `None`. Either way, the
+    /// context gets the server's state under its name.
     pub(crate) async fn list_tools(&self) -> Option<Vec<ListedTool>> {
         match self.try_list_tools().await {
-            Ok(tools) => Some(tools),
+            Ok(tools) => {
+                self.ctx.add_named(&self.name, Arc::new(ServerState::Ready { tools: tools.len() }));
+                Some(tools)
+            }
             Err(error) => {
+                let state = ServerState::Failed { why: error.to_string() };
+                self.ctx.add_named(&self.name, Arc::new(state));
                 self.report(error.to_string());
                 None
             }
