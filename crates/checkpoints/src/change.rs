@@ -15,6 +15,12 @@ pub(crate) struct Change {
     /// The workspace at the time. The first release did not log it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) workspace: Option<PathBuf>,
+    /// It was seen while a command ran, and so may also be the user's own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) during_command: bool,
+    /// The permissions of a file that was removed, if one that is written anew would have others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mode: Option<u32>,
 }
 
 impl Change {

@@ -48,6 +48,8 @@ impl CheckpointedFs {
             before: before.transpose()?,
             after: hash_in_background(new_bytes.map(<[u8]>::to_vec)).await?,
             workspace: Some(self.workspace().to_owned()),
+            during_command: false,
+            mode: None,
         };
 
         let record = Custom::new(Change::RECORD, serde_json::to_value(change)?);

@@ -43,25 +43,30 @@
 //!
 //! # Limits
 //!
-//! - Only changes through the agent's file system are known, its subagents' included. What a shell
-//!   command or an MCP server did is not undone.
+//! - Changes through the agent's file system are known, its subagents' included. What a command or an
+//!   MCP server did is known only with [`Snapshots`], in a git repository, and in files that git does
+//!   not ignore.
 //! - A rewind follows a workspace that was moved, but not one that was copied.
 //! - A file that something else has changed since is left alone, and named.
 //! - No checkpoint is saved of a file larger than 16 MiB, or once a session has 1 GiB of them. The
 //!   change is still made, and a rewind names the file that it cannot restore.
 
 mod change;
+mod change_log;
 mod clean_up;
+mod commands;
 mod file_system;
 mod plugin;
 mod report;
 mod rewind;
 mod saved;
+mod snapshots;
 
 pub use clean_up::clean_up;
 pub use plugin::Checkpoints;
 pub use report::{FileOutcome, Rewound, RewoundFile};
-pub use rewind::{RewindError, finish_rewind, rewind};
+pub use rewind::{RewindError, finish_rewind, preview_rewind, rewind};
+pub use snapshots::Snapshots;
 
 pub use minidsh_agent_api as agent_api;
 pub use minidsh_context as context;

@@ -11,6 +11,8 @@ pub struct Rewound {
     pub turn: u64,
     /// The files that were not as they had been at the end of that turn, in order of their paths.
     pub files: Vec<RewoundFile>,
+    /// Whether [`Snapshots`](crate::Snapshots) are taken here, so that commands' changes are undone too.
+    pub covers_commands: bool,
 }
 
 /// What a rewind did about one file. It displays as a line such as `restored src/main.rs`.
@@ -21,6 +23,8 @@ pub struct RewoundFile {
     pub path: PathBuf,
     /// What became of it.
     pub outcome: FileOutcome,
+    /// Whether it changed while a command ran. An edit of the user's at that time looks the same.
+    pub during_command: bool,
 }
 
 /// What became of a file in a rewind.
@@ -31,7 +35,7 @@ pub enum FileOutcome {
     Restored,
     /// It did not exist then, and is gone.
     Removed,
-    /// Something other than the file tools has changed it since, and that work is kept.
+    /// Something other than the agent has changed it since, and that work is kept.
     LeftAlone,
     /// It should have been taken back and could not be, for this reason.
     Failed(String),
@@ -49,11 +53,12 @@ impl fmt::Display for Rewound {
         for file in &self.files {
             writeln!(f, "{file}")?;
         }
-        write!(
-            f,
-            "Back at the end of turn {}. What shell commands and MCP tools did is not undone.",
-            self.turn
-        )
+        let not_undone = if self.covers_commands {
+            "Commits, ignored files and all outside the workspace stay as they are."
+        } else {
+            "What shell commands and MCP tools did is not undone."
+        };
+        write!(f, "Back at the end of turn {}. {not_undone}", self.turn)
     }
 }
 
@@ -63,10 +68,9 @@ impl fmt::Display for RewoundFile {
         match &self.outcome {
             FileOutcome::Restored => write!(f, "restored {path}"),
             FileOutcome::Removed => write!(f, "removed {path}"),
-            FileOutcome::LeftAlone => write!(
-                f,
-                "left {path} alone: something other than the file tools has changed it since"
-            ),
+            FileOutcome::LeftAlone => {
+                write!(f, "left {path} alone: something other than the agent has changed it since")
+            }
             FileOutcome::Failed(why) => write!(f, "left {path} alone: {why}"),
         }
     }

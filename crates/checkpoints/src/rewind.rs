@@ -4,9 +4,11 @@
 //! is safe to repeat, so whoever opens the session after a crash in between finishes it.
 
 use crate::change::{Change, hash_in_background};
+use crate::change_log::{ChangeLog, FINISHED};
 use crate::file_system::CheckpointedFs;
 use crate::report::{FileOutcome, Rewound, RewoundFile};
 use crate::saved::SavedFiles;
+use crate::snapshots::Watcher;
 use futures_util::TryStreamExt;
 use minidsh_agent_api::{Agent, AgentError};
 use minidsh_context::MissingService;
@@ -15,13 +17,11 @@ use minidsh_session_api::{
     Custom, EndReason, Event, Session, SessionError, SessionRewind, State, TurnCancel, USER,
 };
 use serde_json::json;
-use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-/// The name of the `custom` record which says that a rewind has dealt with all its files.
-const FINISHED: &str = "file/rewound";
+const NOT_SAVED: &str = "its earlier bytes were not saved";
 /// The `seq` of a log's first record, which is where turn 0 ends.
 const FIRST_SEQ: u64 = 1;
 
@@ -63,7 +63,7 @@ pub async fn rewind(agent: &Agent, turn: u64) -> Result<Rewound, RewindError> {
     }
     session.append(SessionRewind::new(target)).await?;
     let files = finish_rewind(agent).await?;
-    Ok(Rewound { turn, files })
+    Ok(Rewound { turn, files, covers_commands: covers_commands(agent).await })
 }
 
 /// Restores the files of the last rewind if that is still to do, and says what became of them.
@@ -82,24 +82,37 @@ pub async fn finish_rewind(agent: &Agent) -> Result<Vec<RewoundFile>, RewindErro
         return Ok(Vec::new());
     }
     let workspace = agent.context().fs()?.workspace().to_owned();
-    let Some(unfinished) = Unfinished::find(&**session, &workspace).await? else {
+    let log = ChangeLog::read(&**session).await?;
+    let Some(target) = log.unfinished_rewind else {
         return Ok(Vec::new());
     };
 
     let files = agent.context().get::<CheckpointedFs>()?;
     let saved = files.saved(session.id());
-    let mut report = Vec::new();
-    for (path, changes) in &unfinished.changes {
-        let outcome = match undo(&files, saved.clone(), changes).await {
-            Ok(Some(outcome)) => outcome,
-            Ok(None) => continue,
-            Err(why) => FileOutcome::Failed(why.to_string()),
-        };
-        let path = path.strip_prefix(files.workspace()).unwrap_or(path);
-        report.push(RewoundFile { path: path.to_owned(), outcome });
+    let mut reported = Vec::new();
+    for changes in log.after(target, &workspace).into_values() {
+        reported.extend(report(&files, &changes, undo(&files, saved.clone(), &changes).await));
     }
-    session.append(Custom::new(FINISHED, json!({"to": unfinished.target}))).await?;
-    Ok(report)
+    session.append(Custom::new(FINISHED, json!({"to": target}))).await?;
+    Ok(reported)
+}
+
+/// What [`rewind()`] would do now. Nothing is changed.
+///
+/// # Errors
+///
+/// Those of [`rewind()`].
+pub async fn preview_rewind(agent: &Agent, turn: u64) -> Result<Rewound, RewindError> {
+    let files = agent.context().get::<CheckpointedFs>()?;
+    let session = agent.session();
+    let target = end_of_turn(&**session, turn).await?;
+    let mut reported = Vec::new();
+    let saved = files.saved(session.id());
+    for changes in ChangeLog::read(&**session).await?.after(target, files.workspace()).into_values()
+    {
+        reported.extend(report(&files, &changes, foresee(&files, &saved, &changes).await));
+    }
+    Ok(Rewound { turn, files: reported, covers_commands: covers_commands(agent).await })
 }
 
 /// The `seq` of the record that ends `turn`.
@@ -117,48 +130,6 @@ async fn end_of_turn(session: &dyn Session, turn: u64) -> Result<u64, SessionErr
     end.ok_or(SessionError::NoSuchTurn(turn))
 }
 
-/// A rewind that is logged, and whose end is not.
-struct Unfinished {
-    /// The `seq` that it goes back to.
-    target: u64,
-    /// The changes after `target`, by file and in order. No list is empty.
-    changes: BTreeMap<PathBuf, Vec<Change>>,
-}
-
-impl Unfinished {
-    async fn find(session: &dyn Session, workspace: &Path) -> Result<Option<Self>, RewindError> {
-        let mut target = None;
-        let mut changes_by_seq = Vec::new();
-        let mut records = session.read(FIRST_SEQ);
-        while let Some(record) = records.try_next().await? {
-            match record.event {
-                Event::SessionRewind(rewind) => target = Some(rewind.to),
-                Event::Custom(custom) if custom.name == FINISHED => target = None,
-                Event::Custom(custom) if custom.name == Change::RECORD => {
-                    let change: Change = serde_json::from_value(custom.data)
-                        .map_err(|error| RewindError::UnreadableChange(error.to_string()))?;
-                    changes_by_seq.push((record.seq, change));
-                }
-                _ => {}
-            }
-        }
-        let Some(target) = target else {
-            return Ok(None);
-        };
-
-        let mut changes = BTreeMap::<PathBuf, Vec<Change>>::new();
-        let state = session.state();
-        let first_workspace = state.start().and_then(|start| start.workspace.as_deref());
-        for (seq, mut change) in changes_by_seq {
-            if seq > target {
-                change.follow_move(first_workspace.map(Path::new), workspace);
-                changes.entry(change.path.clone()).or_default().push(change);
-            }
-        }
-        Ok(Some(Unfinished { target, changes }))
-    }
-}
-
 /// Undoes `changes`, which are all of one file. Gives `None` if the file is right already.
 ///
 /// The undoing is itself saved and logged as a change, which is what lets a rewind go forward.
@@ -167,24 +138,73 @@ async fn undo(
     saved: Arc<SavedFiles>,
     changes: &[Change],
 ) -> io::Result<Option<FileOutcome>> {
+    let path = &changes[0].path;
+    let outcome = foresee(files, &saved, changes).await?;
+    match (&outcome, changes[0].before.clone()) {
+        (Some(FileOutcome::Removed), _) => files.remove(path).await?,
+        (Some(FileOutcome::Restored), Some(hash)) => {
+            let Some(bytes) = tokio::task::spawn_blocking(move || saved.load(&hash)).await? else {
+                return Err(io::Error::other(NOT_SAVED));
+            };
+            files.write(path, &bytes).await?;
+            if let Some(mode) = changes.iter().find_map(|change| change.mode) {
+                set_mode(&files.resolve(path).await?, mode)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(outcome)
+}
+
+/// What undoing `changes` would do to their file.
+async fn foresee(
+    files: &CheckpointedFs,
+    saved: &SavedFiles,
+    changes: &[Change],
+) -> io::Result<Option<FileOutcome>> {
     let first = &changes[0];
     let current = hash_in_background(files.read_if_present(&first.path).await?).await?;
-    if current == first.before {
-        return Ok(None);
-    }
-    if !explain_everything(changes, &current) {
-        return Ok(Some(FileOutcome::LeftAlone));
-    }
+    Ok(if current == first.before {
+        None
+    } else if !explain_everything(changes, &current) {
+        Some(FileOutcome::LeftAlone)
+    } else {
+        Some(match &first.before {
+            None => FileOutcome::Removed,
+            Some(hash) if saved.has(hash) => FileOutcome::Restored,
+            Some(_) => FileOutcome::Failed(NOT_SAVED.to_owned()),
+        })
+    })
+}
 
-    let Some(hash) = first.before.clone() else {
-        files.remove(&first.path).await?;
-        return Ok(Some(FileOutcome::Removed));
-    };
-    let Some(bytes) = tokio::task::spawn_blocking(move || saved.load(&hash)).await? else {
-        return Err(io::Error::other("its earlier bytes were not saved"));
-    };
-    files.write(&first.path, &bytes).await?;
-    Ok(Some(FileOutcome::Restored))
+#[cfg(unix)]
+fn set_mode(file: &Path, mode: u32) -> io::Result<()> {
+    std::fs::set_permissions(file, std::os::unix::fs::PermissionsExt::from_mode(mode & 0o777))
+}
+
+#[cfg(not(unix))]
+fn set_mode(_: &Path, _: u32) -> io::Result<()> {
+    Ok(())
+}
+
+/// The line about one file, unless it was right already.
+fn report(
+    files: &CheckpointedFs,
+    changes: &[Change],
+    outcome: io::Result<Option<FileOutcome>>,
+) -> Option<RewoundFile> {
+    let outcome = outcome.unwrap_or_else(|why| Some(FileOutcome::Failed(why.to_string())))?;
+    let path = &changes[0].path;
+    let path = path.strip_prefix(files.workspace()).unwrap_or(path);
+    let during_command = changes.iter().any(|change| change.during_command);
+    Some(RewoundFile { path: path.to_owned(), outcome, during_command })
+}
+
+async fn covers_commands(agent: &Agent) -> bool {
+    match agent.context().get::<Watcher>() {
+        Ok(watcher) => watcher.is_working().await,
+        Err(_) => false,
+    }
 }
 
 /// Whether each change began where the one before it ended, and the last ended at `current`.

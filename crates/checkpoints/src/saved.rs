@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-const MAX_FILE_BYTES: usize = 16 << 20;
+pub(crate) const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_SESSION_BYTES: u64 = 1 << 30;
 
 /// The checkpoint that is being written. A session writes one at a time.
@@ -27,6 +27,25 @@ impl SavedFiles {
 
     /// Saves `bytes` and returns their hash. Past a limit it only returns the hash.
     pub(crate) fn save(&self, bytes: &[u8]) -> io::Result<String> {
+        self.save_with(bytes, Self::write_durably)
+    }
+
+    /// Like [`save`](Self::save), for bytes that have been overwritten already. A sync would come
+    /// too late to protect them, and a command may change thousands of files.
+    pub(crate) fn save_unsynced(&self, bytes: &[u8]) -> io::Result<String> {
+        self.save_with(bytes, |saved, file, bytes| {
+            create_private_folder(&saved.folder)?;
+            let temporary = saved.folder.join(TEMPORARY);
+            fs::write(&temporary, bytes)?;
+            fs::rename(&temporary, file)
+        })
+    }
+
+    fn save_with(
+        &self,
+        bytes: &[u8],
+        write: fn(&Self, &Path, &[u8]) -> io::Result<()>,
+    ) -> io::Result<String> {
         let hash = hash_of(bytes);
         let file = self.folder.join(&hash);
 
@@ -34,7 +53,7 @@ impl SavedFiles {
         let used_bytes = used_bytes.get_or_insert_with(|| self.size_on_disk());
         let has_room = bytes.len() <= MAX_FILE_BYTES && *used_bytes < MAX_SESSION_BYTES;
         if has_room && !file.exists() {
-            self.write_durably(&file, bytes).map_err(|error| {
+            write(self, &file, bytes).map_err(|error| {
                 let folder = self.folder.display();
                 io::Error::other(format!(
                     "no checkpoint for a rewind can be saved in {folder}: {error}"
@@ -43,6 +62,10 @@ impl SavedFiles {
             *used_bytes += bytes.len() as u64;
         }
         Ok(hash)
+    }
+
+    pub(crate) fn has(&self, hash: &str) -> bool {
+        self.folder.join(hash).exists()
     }
 
     /// The bytes that have this hash, if they were saved and are undamaged.
@@ -63,13 +86,20 @@ impl SavedFiles {
         };
         for entry in entries {
             let entry = entry?;
-            other.create_folder()?;
+            create_private_folder(&other.folder)?;
             fs::hard_link(entry.path(), other.folder.join(entry.file_name()))?;
         }
         Ok(())
     }
 
+    /// Where the session's snapshots are while its agent is open. No session's id begins with a dot.
+    pub(crate) fn snapshot_folder(&self) -> PathBuf {
+        let session = self.folder.file_name().unwrap_or_default();
+        self.folder.with_file_name(".snapshots").join(session)
+    }
+
     pub(crate) fn delete(&self) -> io::Result<()> {
+        unless_missing(fs::remove_dir_all(self.snapshot_folder()))?;
         unless_missing(fs::remove_dir_all(&self.folder))
     }
 
@@ -85,17 +115,9 @@ impl SavedFiles {
         entries.flatten().filter_map(|entry| entry.metadata().ok()).map(|file| file.len()).sum()
     }
 
-    /// Only the user may enter it, since it holds copies of files that may be private.
-    fn create_folder(&self) -> io::Result<()> {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(&self.folder)
-    }
-
     /// On return the whole file survives a crash, so the original may be overwritten.
     fn write_durably(&self, file: &Path, bytes: &[u8]) -> io::Result<()> {
-        self.create_folder()?;
+        create_private_folder(&self.folder)?;
         let temporary = self.folder.join(TEMPORARY);
         let written = write_synced(&temporary, bytes).and_then(|()| fs::rename(&temporary, file));
         if let Err(error) = written {
@@ -111,13 +133,21 @@ impl SavedFiles {
     }
 }
 
+/// Only the user may enter it, since it holds copies of files that may be private.
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
 fn write_synced(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut writer = fs::File::create(file)?;
     writer.write_all(bytes)?;
     writer.sync_all()
 }
 
-fn unless_missing(removed: io::Result<()>) -> io::Result<()> {
+pub(crate) fn unless_missing(removed: io::Result<()>) -> io::Result<()> {
     match removed {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed,

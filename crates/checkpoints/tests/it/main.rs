@@ -3,6 +3,7 @@
 mod on_disk;
 mod rewind;
 mod saving;
+mod snapshots;
 
 use minidsh::prelude::*;
 use minidsh::{fs_api::FileSystem, llm::EchoModel};

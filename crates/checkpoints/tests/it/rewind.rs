@@ -5,8 +5,7 @@ use minidsh::session_api::{SessionError, SessionRewind};
 use minidsh_checkpoints::{RewindError, finish_rewind, rewind};
 use minidsh_testkit::{Map, ScriptedModel, call, json};
 
-const CHANGED_BY_HAND: &str =
-    "left a alone: something other than the file tools has changed it since";
+const CHANGED_BY_HAND: &str = "left a alone: something other than the agent has changed it since";
 
 async fn two_turns() -> Project {
     let project = Project::new().await;
