@@ -1,10 +1,10 @@
 //! From an agent's records and live events to the editor's `session/update`s.
 
-use crate::calls;
 use crate::editor::Editor;
 use crate::progress::RunningCalls;
+use crate::{calls, plan};
 use agent_client_protocol::v1::schema::{
-    ContentChunk, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdateFields, UsageUpdate,
+    ContentChunk, Plan, SessionUpdate, ToolCall, ToolCallStatus, ToolCallUpdateFields, UsageUpdate,
 };
 use minidsh_agent_api::Agent;
 use minidsh_context::Context;
@@ -12,7 +12,7 @@ use minidsh_eventbus::EventBus;
 use minidsh_llm_api::{Delta, Usage};
 use minidsh_message::Block;
 use minidsh_session_api::{AssistantMessage, Event, Record, SessionContext, USER, UserMessage};
-use minidsh_tools_api::{ToolProgress, ToolsContext};
+use minidsh_tools_api::{PreviewForm, ToolProgress, ToolsContext};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -25,6 +25,7 @@ pub(crate) struct Feed {
     ctx: Context,
     /// Whether any text of the reply that is on its way has been sent.
     has_streamed: AtomicBool,
+    shows_plan: AtomicBool,
     running: Arc<RunningCalls>,
 }
 
@@ -43,6 +44,7 @@ impl Feed {
             workspace,
             ctx: agent.context().clone(),
             has_streamed: AtomicBool::new(false),
+            shows_plan: AtomicBool::new(false),
         }
     }
 
@@ -110,6 +112,19 @@ impl Feed {
         match event {
             Event::StepStart(_) => self.has_streamed.store(false, Ordering::Relaxed),
             Event::AssistantMessage(reply) => self.on_reply(reply),
+            Event::ToolCalled(called) => {
+                let description = from.describe_call(&called.name, &called.args);
+                if description.preview_form() == Some(PreviewForm::Plan) {
+                    self.shows_plan.store(true, Ordering::Relaxed);
+                    let plan = plan::of_markdown(description.subject().unwrap_or_default());
+                    self.editor.send(SessionUpdate::Plan(plan));
+                }
+                self.on_call_event(event, from);
+            }
+            // No step is known to be done, so the plan is taken away, and not ticked off.
+            Event::TurnEnd(_) if self.shows_plan.swap(false, Ordering::Relaxed) => {
+                self.editor.send(SessionUpdate::Plan(Plan::new(Vec::new())));
+            }
             Event::SurfaceReplace(_) => {
                 let notice = "The conversation was shortened, so that the model can take it.\n\n";
                 self.editor.think(notice);

@@ -41,6 +41,9 @@
 //! # Ok(()) }
 //! ```
 //!
+//! The agent's [controls and slash commands](agent_api::front_end) become the editor's config options,
+//! modes and commands. A [`Service`] can also list and delete sessions, and offer ways to sign in.
+//!
 //! # How tools are shown
 //!
 //! No tool is known here by name. A call's kind, title and file come from the tool's own
@@ -58,24 +61,31 @@
 //!
 //! - Tools use the disk and their own shell, not the editor's unsaved buffers or its terminals.
 //! - Audio, and embedded files that are neither text nor images, are refused.
-//! - There are no modes, choice of model, slash commands, plans or list of sessions.
+//! - A plan's steps are shown, and not ticked off.
 
 mod calls;
+mod commands;
+mod controls;
 mod diff;
 mod editor;
 mod errors;
 mod feed;
+mod listing;
 mod markdown;
 mod open;
 mod permission;
+mod plan;
 mod progress;
 mod prompt;
 mod server;
+mod service;
 mod session;
+mod sign_in;
 mod stop;
 mod transport;
 
 pub use open::Open;
+pub use service::{AuthRequired, ListedSession, Service, SessionList};
 pub use transport::{serve, serve_on};
 
 pub use minidsh_agent_api as agent_api;

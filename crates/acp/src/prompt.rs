@@ -4,12 +4,10 @@ use crate::errors::invalid;
 use crate::markdown::fenced;
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource as Resource};
 use agent_client_protocol::{Error, Result};
-use minidsh_agent_api::Input;
 use minidsh_message::{Block, media};
 
-pub(crate) fn to_input(prompt: Vec<ContentBlock>) -> Result<Input> {
-    let blocks: Vec<Block> = prompt.into_iter().map(to_block).collect::<Result<_>>()?;
-    Ok(Input::new(blocks))
+pub(crate) fn to_blocks(prompt: Vec<ContentBlock>) -> Result<Vec<Block>> {
+    prompt.into_iter().map(to_block).collect()
 }
 
 fn to_block(content: ContentBlock) -> Result<Block> {

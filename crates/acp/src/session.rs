@@ -5,9 +5,11 @@ use crate::errors::{failed, invalid};
 use crate::feed::Feed;
 use crate::permission::EditorApprover;
 use crate::stop::StopSwitch;
+use crate::{commands, controls};
 use agent_client_protocol::v1::schema::StopReason;
 use agent_client_protocol::{RequestCancellation, Result};
 use minidsh_agent_api::{Agent, AgentError, Input, Outcome};
+use minidsh_message::Block;
 use minidsh_session_api::EndReason;
 use minidsh_tools_api::{Approver, CancellationToken};
 use std::path::PathBuf;
@@ -16,20 +18,28 @@ use std::sync::Arc;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 pub(crate) struct Session {
-    agent: Agent,
-    editor: Editor,
+    pub(crate) agent: Agent,
+    pub(crate) editor: Editor,
     stop_switch: Arc<StopSwitch>,
     /// Held while a prompt runs.
     busy: Arc<Mutex<()>>,
 }
 
 impl Session {
-    /// Shows the editor the conversation so far and all that follows, and has it answer approvals.
-    pub(crate) async fn attach(agent: Agent, editor: Editor, cwd: PathBuf) -> Result<Session> {
+    /// Shows the editor all that follows, and has it answer approvals. With `replays`, the conversation
+    /// so far comes first.
+    pub(crate) async fn attach(
+        agent: Agent,
+        editor: Editor,
+        cwd: PathBuf,
+        replays: bool,
+    ) -> Result<Session> {
         let feed = Arc::new(Feed::new(&agent, editor.clone(), cwd));
-        let records = agent.session().records().await.map_err(failed)?;
-        feed.replay(&records);
+        if replays {
+            feed.replay(&agent.session().records().await.map_err(failed)?);
+        }
         feed.follow();
+        controls::follow(&agent, editor.clone());
 
         let stop_switch = Arc::new(StopSwitch::default());
         let approver = EditorApprover::new(feed, stop_switch.clone());
@@ -125,7 +135,14 @@ impl Session {
     fn explain_stop(&self, reason: EndReason) -> StopReason {
         let nearest = match reason {
             EndReason::Interrupted => return StopReason::Cancelled,
-            EndReason::Refused => return StopReason::Refusal,
+            EndReason::Refused => {
+                // A hook that has blocked the prompt says why.
+                let state = self.agent.session().state();
+                let cancel = state.last_turn().and_then(|turn| turn.cancel.as_ref());
+                self.editor
+                    .say(cancel.and_then(|cancel| cancel.detail.as_deref()).unwrap_or_default());
+                return StopReason::Refusal;
+            }
             EndReason::OutputLimit | EndReason::TokenLimit => StopReason::MaxTokens,
             _ => StopReason::MaxTurnRequests,
         };
@@ -142,13 +159,17 @@ pub(crate) struct Reservation {
 }
 
 impl Reservation {
-    /// Runs one turn. `withdrawal` is the editor's `$/cancel_request` for this prompt.
+    /// Runs a command or one turn. `withdrawal` is the editor's `$/cancel_request` for this prompt.
     pub(crate) async fn run(
         self,
-        input: Input,
+        prompt: Vec<Block>,
         withdrawal: RequestCancellation,
     ) -> Result<StopReason> {
-        let outcome = self.send_and_answer(input, &withdrawal).await;
+        let Session { agent, editor, .. } = &*self.session;
+        let outcome = match commands::run_any(agent, editor, prompt, &self.stop).await? {
+            Some(prompt) => self.send_and_answer(Input::new(prompt), &withdrawal).await,
+            None => Ok(Outcome::Idle),
+        };
         self.session.conclude(outcome, self.stop.is_cancelled()).await
     }
 

@@ -2,6 +2,7 @@
 
 use crate::open::Open;
 use crate::server;
+use crate::service::Service;
 use agent_client_protocol::Lines;
 use futures_util::{SinkExt, TryStreamExt};
 use minidsh_agent_api::Agent;
@@ -44,12 +45,35 @@ pub async fn serve_on<F>(
 where
     F: Future<Output = Result<Agent, Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
-    let bounded_lines = LinesCodec::new_with_max_length(MAX_MESSAGE_MIB << 20);
-    let incoming = FramedRead::new(input, bounded_lines).map_err(io_error);
-    let outgoing = FramedWrite::new(output, LinesCodec::new());
-    let outgoing = SinkExt::<String>::sink_map_err(outgoing, io_error);
-    let opener: server::Opener = Box::new(move |request| Box::pin(open(request)));
-    server::run(Lines::new(outgoing, incoming), opener).await
+    Service::new(open).serve_on(input, output).await
+}
+
+impl Service {
+    /// Like [`serve`], with this service's options.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`serve`] does.
+    pub async fn serve(self) -> io::Result<()> {
+        self.serve_on(tokio::io::stdin(), tokio::io::stdout()).await
+    }
+
+    /// Like [`serve_on`], with this service's options.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`serve`] does.
+    pub async fn serve_on(
+        self,
+        input: impl AsyncRead + Send + 'static,
+        output: impl AsyncWrite + Send + 'static,
+    ) -> io::Result<()> {
+        let bounded_lines = LinesCodec::new_with_max_length(MAX_MESSAGE_MIB << 20);
+        let incoming = FramedRead::new(input, bounded_lines).map_err(io_error);
+        let outgoing = FramedWrite::new(output, LinesCodec::new());
+        let outgoing = SinkExt::<String>::sink_map_err(outgoing, io_error);
+        server::run(Lines::new(outgoing, incoming), self).await
+    }
 }
 
 fn io_error(error: LinesCodecError) -> io::Error {
