@@ -34,7 +34,7 @@ const LAYERS: &[(Layer, &[&str])] = &[
     ),
     (Layer::Plugin, &["models", "mending", "images", "handoff", "situation", "skills", "hooks"]),
     (Layer::Assembly, &["minidsh", "coding", "cli", "replay", "testkit"]),
-    (Layer::Assembly, &["report", "acp", "host", "temporal", "eval", "server"]),
+    (Layer::Assembly, &["report", "acp", "host", "temporal", "eval", "server", "chat"]),
 ];
 
 /// The crates that speak HTTP, or are made of those that do. No other needs it, even for its tests.
