@@ -21,7 +21,7 @@ use minidsh::shell::Sandbox;
 use minidsh::tools_api::Tool;
 use minidsh::tools_fs::OutsideReads;
 use minidsh::{Agent, Builder};
-use minidsh_checkpoints::{Rewound, clean_up, finish_rewind, rewind};
+use minidsh_checkpoints::{Rewound, Snapshots, clean_up, finish_rewind, rewind};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -88,6 +88,7 @@ impl Coding {
             Purpose::Live,
         )?;
         agent.context().mount(self.home().checkpoints())?;
+        agent.context().mount(self.snapshots(&settings))?;
         let rewound = rewind(&agent, turn).await;
         agent.close().await;
         Ok(rewound?)
@@ -139,6 +140,9 @@ impl Coding {
         }
 
         ctx.mount(self.home().checkpoints())?;
+        if !has_own_files {
+            ctx.mount(self.snapshots(&settings))?;
+        }
         if let Err(error) = clean_up(agent).await {
             self.warn(Warning::NotCleanedUp(error.to_string()));
         }
@@ -153,13 +157,25 @@ impl Coding {
         self.connect_servers(ctx, &settings, opening.servers, workspace).await?;
         self.warn_of_rules(ctx, &settings, &layers);
         self.warn_of_foreign_denials(&settings, workspace);
+        if opening.is_attended {
+            self.mount_front_end(ctx, workspace);
+        }
         Ok(())
+    }
+
+    /// The workspace may hold the home or the logs, and a rewind must never take those back.
+    fn snapshots(&self, settings: &Settings) -> Snapshots {
+        let snapshots = Snapshots::default().leaving_out(self.home().data_folder());
+        match &settings.store {
+            Some(store) => snapshots.leaving_out(store),
+            None => snapshots,
+        }
     }
 
     /// Gives `agent` the model that `settings` name, in place of any that it has.
     pub(crate) async fn give_model(
         &self,
-        agent: &Agent,
+        agent: &minidsh::agent_api::Agent,
         settings: &Settings,
         workspace: &Path,
     ) -> Result<(), CodingError> {

@@ -1,6 +1,5 @@
 //! What agents are made from: the settings, the home and the registries.
 
-use crate::commands::SlashCommand;
 use crate::error::CodingError;
 use crate::home::Home;
 use crate::model::ModelChoice;
@@ -9,7 +8,8 @@ use crate::settings::{Layers, ProjectFile, SettingReport, Settings, TrustedProje
 use crate::stores::{HOME_STORE, Stores};
 use crate::trusted_file::{HOOKS_FILE, MCP_FILE, TrustedFile};
 use crate::warning::Warning;
-use minidsh::Agent;
+use minidsh::agent_api::Agent;
+use minidsh::agent_api::front_end::SlashCommand;
 use minidsh::llm_api::{AsAdapter, Model};
 use minidsh::providers::Provider;
 use minidsh::session_api::{SessionError, Store};
@@ -131,7 +131,7 @@ impl Coding {
         self.without_cache()
     }
 
-    /// Adds to the [slash commands](Self::commands), in place of any that has its name.
+    /// Adds a slash command to each [attended](crate::Opening::attended) agent, in place of any that has its name.
     #[must_use]
     pub fn with_command(mut self, command: SlashCommand) -> Self {
         self.added_commands.push(command);

@@ -1,6 +1,5 @@
 //! What can go wrong, and whether it is the user's mistake.
 
-use minidsh::BoxError;
 use minidsh::agent_api::AgentError;
 use minidsh::context::MissingService;
 use minidsh::replay::ReplayError;
@@ -67,12 +66,18 @@ pub enum CodingError {
         /// The system's error.
         cause: io::Error,
     },
-    /// A line looks like a slash command, and none fits it.
-    #[error("{0:?} is not a command; /help lists them")]
-    UnknownCommand(String),
-    /// A slash command failed.
-    #[error(transparent)]
-    Command(BoxError),
+    /// The provider needs a key, and there is none. The text says what to do.
+    #[error("{0}")]
+    NoKey(String),
+    /// What was given for a session's id begins the ids of several.
+    #[error("{prefix} could be any of these sessions: {}", ids.join(", "))]
+    #[non_exhaustive]
+    AmbiguousSession {
+        /// What was given.
+        prefix: String,
+        /// The latest few that begin so.
+        ids: Vec<String>,
+    },
     /// A file of settings, instructions or MCP servers cannot be read.
     #[error(transparent)]
     Text(#[from] TextError),
@@ -103,7 +108,8 @@ impl CodingError {
                 | CodingError::Settings(_)
                 | CodingError::NoProjectFile
                 | CodingError::NothingToContinue(_)
-                | CodingError::UnknownCommand(_)
+                | CodingError::NoKey(_)
+                | CodingError::AmbiguousSession { .. }
                 | CodingError::Text(TextError::TooLarge { .. } | TextError::NotText { .. })
         )
     }

@@ -57,14 +57,14 @@
 //!   the settings that you give.
 
 mod assembly;
-mod built_in_commands;
 mod check_up;
 mod coding;
-mod commands;
 mod confinement;
 mod connection;
 mod endpoints;
 mod error;
+mod first_run;
+mod front_end;
 mod guards;
 mod home;
 mod hosting;
@@ -97,7 +97,6 @@ mod window;
 
 pub use check_up::{Finding, Health};
 pub use coding::Coding;
-pub use commands::{Action, Commands, Invocation, SlashCommand, TurnPrompt};
 pub use error::CodingError;
 pub use home::Home;
 pub use import::Import;
@@ -107,7 +106,7 @@ pub use providers::Providers;
 pub use prune::OldSession;
 pub use replay::ReplayTools;
 pub use settings::{Setting, SettingReport, Settings, TrustedProject};
-pub use upkeep::CopiedSession;
+pub use upkeep::{CopiedSession, RecentSession};
 pub use warning::Warning;
 
 pub use minidsh;

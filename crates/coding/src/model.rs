@@ -7,7 +7,7 @@ use crate::providers::{DEFAULT_PROVIDER, Entry, Providers};
 use crate::settings::Settings;
 use crate::warning::Warning;
 use crate::window::usual_window;
-use minidsh::Agent;
+use minidsh::agent_api::Agent;
 use minidsh::context::{Context, Mounted, Plugin};
 use minidsh::llm::{Fallback, Retry};
 use minidsh::llm_api::ModelConfig;
@@ -50,7 +50,7 @@ impl ModelChoice {
         let connection = Connection::new(entry, settings)?;
         if let Key::Missing(what_to_do) = &connection.key {
             // A misspelt name may be why this provider was chosen at all.
-            return Err(CodingError::Settings(match catalogue.advice_on_name(provider, name) {
+            return Err(CodingError::NoKey(match catalogue.advice_on_name(provider, name) {
                 Some(advice) => format!("{what_to_do}\nAs for the model, {advice}"),
                 None => what_to_do.clone(),
             }));

@@ -6,7 +6,7 @@ use crate::error::CodingError;
 use crate::guards;
 use crate::protected::Protected;
 use crate::settings::Settings;
-use minidsh::Agent;
+use minidsh::agent_api::Agent;
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
 use minidsh::permission::Mode;

@@ -4,7 +4,12 @@ use crate::coding::Coding;
 use crate::connection::{Connection, Key};
 use crate::error::CodingError;
 use crate::providers::DEFAULT_PROVIDER;
+use crate::settings::Settings;
 use minidsh::models::{Catalogue, ModelInfo};
+use std::time::Duration;
+
+/// How long a person is kept waiting for a list of models.
+const BRIEF_WAIT: Duration = Duration::from_secs(2);
 
 /// What [`Coding::offered_models`] has found.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,7 +33,47 @@ pub struct OfferedModel {
     pub known: Option<ModelInfo>,
 }
 
+impl OfferedModel {
+    /// Its window and its prices, in a few words. It is empty for a model that is not known.
+    pub fn describe(&self) -> String {
+        let Some(known) = &self.known else { return String::new() };
+        let mut facts = Vec::new();
+        if let Some(window) = known.window {
+            facts.push(format!("{}k window", window / 1000));
+        }
+        if let Some(prices) = known.prices {
+            facts.push(format!("${:.2} in, ${:.2} out", prices.input, prices.output));
+        }
+        facts.join(", ")
+    }
+
+    /// The catalogue's models of `provider` that are not retired.
+    pub(crate) fn known_of(provider: &str, catalogue: &Catalogue) -> Vec<OfferedModel> {
+        let mut models = from_catalogue(catalogue.of_provider(provider), String::new()).models;
+        for model in &mut models {
+            provider.clone_into(&mut model.provider);
+        }
+        models
+    }
+}
+
 impl Coding {
+    /// The models that `provider` lists, if it does so at once.
+    pub(crate) async fn ask_briefly(
+        &self,
+        provider: &str,
+        settings: &Settings,
+    ) -> Option<Vec<OfferedModel>> {
+        let providers = self.providers.with_endpoints(settings);
+        let connection = Connection::new(providers.find(provider).ok()?, settings).ok()?;
+        if matches!(connection.key, Key::Missing(_)) {
+            return None;
+        }
+        let asked = tokio::time::timeout(BRIEF_WAIT, connection.adapter.offered_models()).await;
+        let names = asked.ok()?.ok()??;
+        Some(with_what_is_known(provider, names, &settings.catalogue()))
+    }
+
     /// Asks the provider that the settings name for its models, as `minidsh models` does. With no
     /// provider or no key, it gives the catalogue's models that are not retired.
     ///
@@ -53,19 +98,30 @@ impl Coding {
             return Ok(from_catalogue(catalogue.of_provider(provider), what_to_do));
         }
         let asked = connection.adapter.offered_models().await;
-        let Some(mut names) = asked.map_err(|error| CodingError::Provider(Box::new(error)))? else {
+        let Some(names) = asked.map_err(|error| CodingError::Provider(Box::new(error)))? else {
             let why = format!("{provider} gives no list of its models");
             return Ok(from_catalogue(catalogue.of_provider(provider), why));
         };
 
-        names.sort();
-        let offered = |name: String| OfferedModel {
-            provider: provider.to_owned(),
-            known: catalogue.find(provider, &name),
-            name,
-        };
-        Ok(ModelOffer { models: names.into_iter().map(offered).collect(), why_not_asked: None })
+        Ok(ModelOffer {
+            models: with_what_is_known(provider, names, &catalogue),
+            why_not_asked: None,
+        })
     }
+}
+
+fn with_what_is_known(
+    provider: &str,
+    mut names: Vec<String>,
+    catalogue: &Catalogue,
+) -> Vec<OfferedModel> {
+    names.sort();
+    let offered = |name: String| OfferedModel {
+        provider: provider.to_owned(),
+        known: catalogue.find(provider, &name),
+        name,
+    };
+    names.into_iter().map(offered).collect()
 }
 
 fn from_catalogue(known: Vec<ModelInfo>, why: String) -> ModelOffer {

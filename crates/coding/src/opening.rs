@@ -55,8 +55,8 @@ impl Opening {
         Opening { servers, ..self }
     }
 
-    /// Says that a person is there to answer. The file tools may then ask to read outside the
-    /// workspace, except in the mode `read-only`.
+    /// Says that a person is there to answer. The agent then has its slash commands and controls,
+    /// and the file tools may ask to read outside the workspace, except in the mode `read-only`.
     pub fn attended(self) -> Self {
         Opening { is_attended: true, ..self }
     }

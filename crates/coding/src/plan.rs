@@ -9,7 +9,8 @@ use minidsh::message::{Release, ToolSpec};
 use minidsh::permission::Mode;
 use minidsh::session_api::{Event, Projection, Record, Session, SessionContext, SessionError};
 use minidsh::tools_api::{
-    BoxError, Call, Effect, Guard, Intent, Tool, ToolOutput, ToolsContext, Verdict, translate_names,
+    BoxError, Call, CallDescription, Effect, Guard, Intent, PreviewForm, Tool, ToolOutput,
+    ToolsContext, Verdict, translate_names,
 };
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
@@ -92,6 +93,12 @@ impl Tool for ProposePlan {
 
     fn built_in_since(&self) -> Option<Release> {
         Some(Release::SECOND)
+    }
+
+    fn describe(&self, args: &Value) -> CallDescription {
+        CallDescription::guess(args)
+            .with_subject(args["plan"].as_str())
+            .with_preview_form(PreviewForm::Plan)
     }
 
     /// It does nothing itself, and its own guard asks.

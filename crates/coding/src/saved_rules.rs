@@ -4,9 +4,13 @@
 use crate::coding::Coding;
 use crate::error::CodingError;
 use crate::home::{Home, replace_file};
-use minidsh::Agent;
+use minidsh::BoxError;
+use minidsh::agent_api::front_end::LastingApprovals;
+use minidsh::agent_api::{Agent, async_trait};
 use minidsh::fs_api::FsContext;
 use minidsh::permission::Rule;
+use minidsh::session_api::{ApprovalRequest, SessionConfig};
+use minidsh::tools_api::{ApprovalScope, ToolsContext};
 use minidsh_instructions::text;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -51,6 +55,33 @@ pub(crate) fn add_new(list: &mut Vec<String>, rule: String) -> bool {
     is_new
 }
 
+pub(crate) fn logged_allow_rules(config: &SessionConfig) -> Vec<String> {
+    let logged = config.policy.get("allow").cloned();
+    logged.and_then(|rules| serde_json::from_value(rules).ok()).unwrap_or_default()
+}
+
+/// Saves an answer of "always" to a command as rules for commands like it.
+pub(crate) struct SaveAsRules;
+
+#[async_trait]
+impl LastingApprovals for SaveAsRules {
+    fn describe(&self, agent: &Agent, request: &ApprovalRequest) -> Option<String> {
+        let rules: Vec<String> = rules_for(agent, request).iter().map(Rule::to_string).collect();
+        if rules.is_empty() { None } else { Some(format!("{} in this project", rules.join(", "))) }
+    }
+
+    async fn save(&self, agent: &Agent, request: &ApprovalRequest) -> Result<(), BoxError> {
+        Ok(Coding::allow_always(agent, &rules_for(agent, request)).await?)
+    }
+}
+
+fn rules_for(agent: &Agent, request: &ApprovalRequest) -> Vec<Rule> {
+    match agent.context().describe_call(&request.name, &request.args).approval_scope() {
+        ApprovalScope::Command(line) if !request.each_time => Rule::for_commands_like(line),
+        _ => Vec::new(),
+    }
+}
+
 impl Coding {
     /// Allows what `rules` cover, in `agent` from now on and in each new session in its workspace.
     /// Call it only when the user has asked for that.
@@ -62,9 +93,7 @@ impl Coding {
         let coding = Coding::of(agent)?;
         let file = file_of(coding.home(), agent.context().fs()?.workspace());
         let mut saved = SavedRules::read(&file)?;
-        let logged = agent.session().state().config().policy.get("allow").cloned();
-        let mut in_force: Vec<String> =
-            logged.and_then(|rules| serde_json::from_value(rules).ok()).unwrap_or_default();
+        let mut in_force = logged_allow_rules(agent.session().state().config());
         for rule in rules {
             add_new(&mut saved.allow, rule.to_string());
             add_new(&mut in_force, rule.to_string());

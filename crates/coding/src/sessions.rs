@@ -6,6 +6,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use minidsh::session::decode;
 use minidsh::session_api::{Event, Listing, SessionError, SessionId, SessionStart, Store};
 use std::collections::HashMap;
+use std::time::{Duration, UNIX_EPOCH};
 
 /// What a log says up to its first prompt.
 #[derive(Debug, Clone, Default)]
@@ -121,4 +122,38 @@ pub(crate) async fn origins(store: &dyn Store, start: Option<&SessionStart>) -> 
         origins.push(id);
     }
     origins
+}
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+
+/// How long ago `time` was, which is in milliseconds since 1970: such as `5m`, `3h` or `12d`.
+pub fn age(time: u64) -> String {
+    let then = UNIX_EPOCH + Duration::from_millis(time);
+    rounded(then.elapsed().unwrap_or_default().as_secs())
+}
+
+fn rounded(seconds: u64) -> String {
+    if seconds < HOUR {
+        format!("{}m", seconds / MINUTE)
+    } else if seconds < 2 * DAY {
+        format!("{}h", seconds / HOUR)
+    } else {
+        format!("{}d", seconds / DAY)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_age_is_in_hours_up_to_two_days() {
+        let cases =
+            [(59, "0m"), (HOUR - 1, "59m"), (HOUR, "1h"), (2 * DAY - 1, "47h"), (2 * DAY, "2d")];
+        for (seconds, expected) in cases {
+            assert_eq!(rounded(seconds), expected, "{seconds} s");
+        }
+    }
 }

@@ -2,13 +2,13 @@
 
 use crate::check_up::{Finding, Health};
 use crate::coding::Coding;
-use crate::commands::{Action, Invocation, SlashCommand};
 use crate::error::CodingError;
 use crate::kinds;
 use crate::providers::DEFAULT_PROVIDER;
 use crate::settings::Settings;
 use crate::trusted_file::HOOKS_FILE;
 use crate::warning::Warning;
+use minidsh::agent_api::front_end::{Action, Invocation, SlashCommand};
 use minidsh::context::Context;
 use minidsh::subagent::{Kind, Kinds};
 use minidsh_hooks::Hooks;
@@ -139,9 +139,8 @@ impl Coding {
     }
 
     /// A command for each skill and each Markdown command. A later one replaces an earlier one of its name.
-    pub(crate) fn users_commands(&self) -> Vec<SlashCommand> {
-        let Ok(workspace) = self.workspace() else { return Vec::new() };
-        let files = self.read_documents(&workspace, "commands");
+    pub(crate) fn users_commands(&self, workspace: &Path) -> Vec<SlashCommand> {
+        let files = self.read_documents(workspace, "commands");
         for problem in files.problems() {
             self.warn(Warning::SetUp(problem.clone()));
         }
@@ -153,7 +152,8 @@ impl Coding {
             commands
                 .push(prompting(&file.name(), &summary, move |typed| called.filled_with(typed)));
         }
-        for skill in self.read_skills(&workspace, Purpose::Live).all() {
+        // The agent's own reading of them has warned of their faults.
+        for skill in self.clone().on_warning(|_| {}).read_skills(workspace, Purpose::Live).all() {
             let called = skill.clone();
             commands.push(prompting(skill.name(), skill.description(), move |typed| {
                 called.prompt(typed)
@@ -232,8 +232,7 @@ fn prompting(
     summary: &str,
     prompt: impl Fn(&str) -> String + Send + Sync + 'static,
 ) -> SlashCommand {
-    let handler = move |call: Invocation| {
-        std::future::ready(Ok(Action::Prompt(prompt(&call.arguments.join(" ")))))
-    };
+    let handler =
+        move |call: Invocation| std::future::ready(Ok(Action::Prompt(prompt(&call.arguments))));
     SlashCommand::new(name, summary, handler).with_arguments("…")
 }

@@ -4,8 +4,10 @@ use crate::coding::Coding;
 use crate::error::CodingError;
 use crate::saved_files::SavedFiles;
 use crate::sessions::{Head, newest_first, with_subagents};
-use minidsh::session_api::SessionId;
+use futures_util::StreamExt;
+use minidsh::session_api::{SessionError, SessionId};
 use std::io;
+use std::path::{Path, PathBuf};
 
 /// A log that was copied to another store.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -17,6 +19,20 @@ pub struct CopiedSession {
     pub records: u64,
 }
 
+/// A session that a person could go on with.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RecentSession {
+    /// Its id.
+    pub id: SessionId,
+    /// When it last changed, in milliseconds since 1970.
+    pub modified: u64,
+    /// The folder that it began in.
+    pub workspace: PathBuf,
+    /// The text of its first prompt.
+    pub prompt: String,
+}
+
 impl Coding {
     /// The session of the [workspace](Self::workspace) that changed last. A subagent's does not
     /// count, nor does one that never had a prompt or cannot be read.
@@ -25,17 +41,68 @@ impl Coding {
     ///
     /// If there is none, or the store fails.
     pub async fn latest_session(&self) -> Result<SessionId, CodingError> {
-        let store = self.store().await?;
         let workspace = self.workspace()?;
+        let latest = self.recent_sessions(Some(&workspace), 0, 1).await?.pop();
+        latest.map(|session| session.id).ok_or(CodingError::NothingToContinue(workspace))
+    }
+
+    /// Up to `count` sessions of `workspace`, or of any, after the latest `skipped`. Those count that
+    /// count for [`latest_session`](Self::latest_session).
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    pub async fn recent_sessions(
+        &self,
+        workspace: Option<&Path>,
+        skipped: usize,
+        count: usize,
+    ) -> Result<Vec<RecentSession>, CodingError> {
+        let store = self.store().await?;
+        let mut sessions = Vec::new();
         for listing in newest_first(&*store).await? {
+            if sessions.len() == skipped.saturating_add(count) {
+                break;
+            }
             let head = Head::read(&*store, &listing.id).await.unwrap_or_default();
             let Some(start) = head.start else { continue };
-            let is_here = start.workspace.as_deref() == workspace.to_str();
-            if is_here && start.parent.is_none() && head.has_prompt {
-                return Ok(listing.id);
+            let its_workspace = PathBuf::from(start.workspace.unwrap_or_default());
+            let is_wanted = workspace.is_none_or(|workspace| workspace == its_workspace);
+            if is_wanted && start.parent.is_none() && head.has_prompt {
+                sessions.push(RecentSession {
+                    id: listing.id,
+                    modified: listing.modified,
+                    workspace: its_workspace,
+                    prompt: head.prompt,
+                });
             }
         }
-        Err(CodingError::NothingToContinue(workspace))
+        Ok(sessions.into_iter().skip(skipped).collect())
+    }
+
+    /// The session `id`, or else the only one whose id begins with it.
+    ///
+    /// # Errors
+    ///
+    /// If there is none or there are several, or the store fails.
+    pub async fn find_session(&self, id: &SessionId) -> Result<SessionId, CodingError> {
+        const MAX_NAMED: usize = 8;
+        let store = self.store().await?;
+        // Any other failure is for whoever opens the session to report.
+        let first = store.read(id, 1).next().await;
+        let Some(Err(missing @ SessionError::NotFound(_))) = first else {
+            return Ok(id.clone());
+        };
+        let mut found = newest_first(&*store).await?;
+        found.retain(|listing| listing.id.as_str().starts_with(id.as_str()));
+        match &found[..] {
+            [] => Err(missing.into()),
+            [only] => Ok(only.id.clone()),
+            several => Err(CodingError::AmbiguousSession {
+                prefix: id.to_string(),
+                ids: several.iter().take(MAX_NAMED).map(|listing| listing.id.to_string()).collect(),
+            }),
+        }
     }
 
     /// Makes a new session from `id`, or from its first `turns`, and gives it the same checkpoints.

@@ -12,6 +12,7 @@ mod sessions;
 mod set_up;
 mod settings;
 
+use minidsh_coding::minidsh::agent_api::front_end::{Action, Line};
 use minidsh_coding::minidsh::llm::EchoModel;
 use minidsh_coding::minidsh::llm_api::AsAdapter;
 use minidsh_coding::minidsh::providers::Provider;
@@ -106,4 +107,14 @@ fn ticket_tool() -> impl Tool {
 fn acme() -> Provider {
     let make_adapter = |_endpoint| AsAdapter::new(EchoModel::new());
     Provider::new("acme", "http://127.0.0.1:1/v1", "ACME_API_KEY", make_adapter)
+}
+
+/// What a front end would do about `line`.
+async fn type_in(agent: &Agent, line: &str) -> Result<Action, String> {
+    match Line::read(agent, line).map_err(|error| error.to_string())? {
+        Line::Prompt => Ok(Action::Prompt(line.to_owned())),
+        Line::Command(command, arguments) => {
+            command.run(agent, &arguments).await.map_err(|error| error.to_string())
+        }
+    }
 }

@@ -81,8 +81,8 @@ async fn with_no_sandbox_a_command_is_asked_about_with_the_reason() {
 async fn a_change_of_mode_holds_and_is_told() {
     let desk = Desk::new();
     let coding = desk.scripted("", [write_file("f", ""), say("Done.")]);
-    let agent = coding.open(session("s")).await.unwrap();
-    coding.commands().run(&agent, "/mode edit").await.unwrap();
+    let agent = coding.open(session("s").attended()).await.unwrap();
+    crate::type_in(&agent, "/mode edit").await.unwrap();
 
     assert_eq!(agent.run("Go.").await.unwrap().text(), "Done.");
     assert!(transcript(agent.session()).contains("- Permission mode: edit"));

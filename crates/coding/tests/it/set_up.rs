@@ -1,7 +1,7 @@
 //! The user's and the project's instructions, skills, commands, agent files and hooks.
 
 use crate::{Desk, replay, run, session, write_file};
-use minidsh_coding::Action;
+use minidsh_coding::minidsh::agent_api::front_end::Action;
 use minidsh_testkit::{call, json, say};
 use std::fs;
 
@@ -37,11 +37,11 @@ async fn skills_and_markdown_commands_are_called_by_name() {
     desk.write("project/.claude/commands/fix-issue.md", "Fix issue $1.");
     desk.write("project/.claude/commands/compact.md", "Not this.");
     let coding = desk.scripted("", []);
-    let agent = coding.open(session("s")).await.unwrap();
-    let action = async |line| coding.commands().run(&agent, line).await.unwrap();
+    let agent = coding.open(session("s").attended()).await.unwrap();
+    let action = async |line| crate::type_in(&agent, line).await.unwrap();
 
     assert_eq!(action("/fix-issue 7").await, Action::Prompt("Fix issue 7.".into()));
-    assert_eq!(action("/compact").await, Action::Compact);
+    assert!(matches!(action("/compact").await, Action::Show(_)));
     let tea = "Follow the skill in .claude/skills/tea/SKILL.md:\n\nBoil two cups.";
     assert_eq!(action("/tea two cups").await, Action::Prompt(tea.into()));
     assert_eq!(coding.expand_command("/tea two cups").unwrap(), tea);
