@@ -4,7 +4,7 @@ use minidsh_test_support::provider::{Answer, Provider};
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_minidsh");
 
@@ -122,7 +122,8 @@ pub(crate) fn assert_lacks(text: &str, words: &str) {
 /// Waits for up to half a minute.
 #[track_caller]
 pub(crate) fn until(what: &str, holds: impl Fn() -> bool) {
-    for _ in 0..3000 {
+    let began = Instant::now();
+    while began.elapsed() < Duration::from_secs(30) {
         std::thread::sleep(Duration::from_millis(10));
         if holds() {
             return;
