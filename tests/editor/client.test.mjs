@@ -24,8 +24,8 @@ async function world(t, script) {
 }
 
 /** Starts the command, from a folder that is not the workspace, and connects to it. */
-async function start(t, { home, cwd, url }) {
-  const flags = ["--provider", "openai", "--model", "m", "--base-url", url, "--sandbox", "off"];
+async function start(t, { home, cwd, url, model = ["--model", "m"], clientCapabilities = {} }) {
+  const flags = ["--provider", "openai", ...model, "--base-url", url, "--sandbox", "off"];
   const env = { PATH: process.env.PATH, HOME: home, MINIDSH_HOME: home };
   const child = spawn(process.env.MINIDSH_BIN, ["acp", ...flags], { cwd: home, env, stdio: ["pipe", "pipe", "inherit"] });
   t.after(() => child.kill());
@@ -36,7 +36,8 @@ async function start(t, { home, cwd, url }) {
     .onRequest("session/request_permission", async ({ params }) => (editor.asked.push(params), { outcome: await editor.answer(params) }))
     .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
   return Object.assign(editor, {
-    hello: await agent.request("initialize", { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} }),
+    hello: await agent.request("initialize", { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities }),
+    request: (method, params) => agent.request(method, params),
     open: async (mcpServers = []) => (await agent.request("session/new", { cwd, mcpServers })).sessionId,
     load: (sessionId) => agent.request("session/load", { sessionId, cwd, mcpServers: [] }),
     prompt: async (sessionId, text) => (await agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] })).stopReason,
@@ -141,4 +142,84 @@ test("the editor's remote MCP server gets its headers", limit, async (t) => {
 test("loading a session that does not exist is an error", limit, async (t) => {
   const editor = await start(t, await world(t, []));
   await assert.rejects(editor.load("absent"), /there is no session "absent"/);
+});
+
+const valuesOf = ({ configOptions }) => Object.fromEntries(configOptions.map((option) => [option.category, option.currentValue]));
+const updatesOf = (editor, kind) => editor.updates.filter((update) => update.sessionUpdate === kind);
+
+test("the model, the effort and the mode are options", limit, async (t) => {
+  const here = await world(t, [call("write_file", { path: "b.txt", content: "b" }), say("Done.")]);
+  const editor = await start(t, here);
+  const opened = await editor.request("session/new", { cwd: here.cwd, mcpServers: [] });
+  const { sessionId } = opened;
+  assert.deepEqual(valuesOf(opened), { mode: "ask", model: "openai/m", thought_level: "default" });
+  assert.equal(opened.modes.currentModeId, "ask");
+  for (const option of opened.configOptions) assert.ok(option.options.some(({ value }) => value === option.currentValue));
+
+  const set = (configId, value) => editor.request("session/set_config_option", { sessionId, configId, value });
+  await set("model", "openai/other");
+  await editor.request("session/set_mode", { sessionId, modeId: "edit" });
+  assert.deepEqual(valuesOf(await set("effort", "low")), { mode: "edit", model: "openai/other", thought_level: "low" });
+  await assert.rejects(set("mode", "wild"), { code: -32602 });
+  await assert.rejects(set("colour", "teal"), { code: -32602 });
+
+  assert.equal(await editor.prompt(sessionId, "Write"), "end_turn");
+  assert.deepEqual([editor.asked, here.requests[0].model, here.requests[0].reasoning_effort], [[], "other", "low"]);
+});
+
+test("with no model the editor is told to sign in, and can go on once it has", limit, async (t) => {
+  const here = await world(t, []);
+  const editor = await start(t, { ...here, model: [], clientCapabilities: { auth: { terminal: true } } });
+  const [inTerminal, fromSettings] = editor.hello.authMethods;
+  assert.deepEqual([inTerminal.type, inTerminal.args], ["terminal", ["--setup"]]);
+  await assert.rejects(editor.open(), { code: -32000, message: /no model is set/ });
+  await assert.rejects(editor.request("authenticate", { methodId: fromSettings.id }), { code: -32000 });
+
+  writeFileSync(join(here.home, "config.toml"), "model = 'm'");
+  await editor.request("authenticate", { methodId: fromSettings.id });
+  assert.ok(await editor.open());
+});
+
+test("sessions are listed, resumed without a replay, and deleted", limit, async (t) => {
+  const here = await world(t, [say("One."), say("Two.")]);
+  const editor = await start(t, here);
+  const sessionId = await editor.open();
+  await editor.prompt(sessionId, "First\nof two lines");
+  await editor.quit();
+
+  const again = await start(t, here);
+  const list = async (cwd) => (await again.request("session/list", { cwd })).sessions;
+  const [listed] = await list(here.cwd);
+  assert.deepEqual([listed.sessionId, listed.cwd, listed.title], [sessionId, here.cwd, "First"]);
+  assert.ok(Math.abs(Date.parse(listed.updatedAt) - Date.now()) < limit.timeout);
+  assert.deepEqual(await list(here.home), []);
+  await assert.rejects(again.request("session/list", { cursor: "?" }), { code: -32602 });
+
+  await again.request("session/resume", { sessionId, cwd: here.cwd, mcpServers: [] });
+  await again.prompt(sessionId, "Second");
+  assert.deepEqual(again.story(), ["Two."]);
+  assert.match(JSON.stringify(here.requests[1].messages), /First.*One.*Second/);
+
+  await again.request("session/delete", { sessionId });
+  await again.request("session/delete", { sessionId });
+  assert.deepEqual(await list(undefined), []);
+});
+
+test("slash commands are announced and run, and a plan is shown", limit, async (t) => {
+  const here = await world(t, [call("propose_plan", { plan: "1. Look\n2. Mend" }), say("Done.")]);
+  mkdirSync(join(here.cwd, ".claude/commands"), { recursive: true });
+  writeFileSync(join(here.cwd, ".claude/commands/fix.md"), "Fix issue $1.");
+  const editor = await start(t, here);
+  const announced = new Promise((done) => (editor.onUpdate = (update) => update.availableCommands && done(update.availableCommands)));
+  const session = await editor.open();
+  const names = (await announced).map(({ name }) => name);
+  assert.deepEqual(["fix", "compact", "new"].map((name) => names.includes(name)), [true, true, false]);
+
+  assert.equal(await editor.prompt(session, "/mode plan"), "end_turn");
+  assert.deepEqual([editor.story(), here.requests.length], [["```\nthe mode is plan\n```"], 0]);
+
+  assert.equal(await editor.prompt(session, "/fix 7"), "end_turn");
+  assert.match(JSON.stringify(here.requests[0].messages), /Fix issue 7\./);
+  assert.deepEqual(updatesOf(editor, "plan").map(({ entries }) => entries.map(({ content }) => content)), [["Look", "Mend"], []]);
+  assert.equal(updatesOf(editor, "current_mode_update").at(-1).currentModeId, "auto");
 });

@@ -1,12 +1,14 @@
 //! What the command was started with, and opening an agent from it.
 
 use crate::args::CommonFlags;
+use crate::exit::usage_error;
 use crate::question::{self, Questions};
 use crate::{output, text};
 use minidsh::Agent;
 use minidsh::agent_api::BeforeRequest;
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
+use minidsh::session_api::SessionId;
 use minidsh_coding::{Coding, CodingError, Opening, Settings};
 use std::time::Duration;
 
@@ -22,6 +24,17 @@ impl App {
             coding = coding.with_workspace(folder);
         }
         Ok(App { coding, flags })
+    }
+
+    /// The session that exists and that `id`, the start of one, or `--continue` stands for.
+    pub(crate) async fn named_session(&self, id: Option<SessionId>) -> anyhow::Result<SessionId> {
+        match id {
+            Some(id) => Ok(self.coding.find_session(&id).await?),
+            None if self.flags.latest => Ok(self.coding.latest_session().await?),
+            None => Err(usage_error(
+                "name a session, or give --continue; `minidsh sessions list` lists them",
+            )),
+        }
     }
 
     /// The session that `--session` or `--continue` names, or else a new one.

@@ -1,6 +1,7 @@
 //! The command line. The comments on these types are its help.
 
 use crate::flags::SettingFlags;
+use clap::error::{ContextKind, ContextValue};
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
 use serde_json::{Map, Value};
@@ -9,7 +10,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-const EXIT_STATUS: &str = "With no command, minidsh chats in the terminal.
+const EXIT_STATUS: &str = "With no command, minidsh chats in the terminal. `minidsh \"fix the bug\"` begins the chat with that prompt.
+In place of a session's ID, the start of one or --continue will do.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 waiting for an approval or an answer, 4 a limit was reached, 130 interrupted.";
 
@@ -23,16 +25,32 @@ pub(crate) struct Cli {
     pub(crate) common: CommonFlags,
     #[command(flatten)]
     pub(crate) settings: SettingFlags,
+    /// Choose a model and a mode from what this machine has, and save them
+    #[arg(long, global = true, help_heading = "Options")]
+    pub(crate) setup: bool,
+    /// What the chat begins with.
+    #[arg(skip)]
+    pub(crate) prompt: Option<String>,
 }
 
 impl Cli {
-    /// Like `parse`, but a list or front matter is a prompt, and not a mistyped flag.
-    pub(crate) fn parse_with_dashed_prompt() -> Cli {
+    /// Like `parse`, but words with a space between them are a prompt, and not a mistyped command.
+    /// So is a list or front matter, which would pass for a mistyped flag.
+    pub(crate) fn parse_with_prompt() -> Cli {
         let mut words: Vec<OsString> = std::env::args_os().collect();
         let error = match Cli::try_parse_from(&words) {
             Ok(cli) => return cli,
             Err(error) => error,
         };
+        if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
+            && word.trim().contains(char::is_whitespace)
+        {
+            let others = words.iter().filter(|other| **other != **word);
+            return match Cli::try_parse_from(others) {
+                Ok(cli) if cli.command.is_none() => Cli { prompt: Some(word.clone()), ..cli },
+                _ => error.exit(),
+            };
+        }
         let is_prose = |word: &OsString| {
             let word = word.to_string_lossy();
             word.starts_with("- ")
@@ -53,7 +71,13 @@ pub(crate) struct CommonFlags {
     #[arg(long, global = true, value_name = "ID")]
     pub(crate) session: Option<SessionId>,
     /// Go on with this folder's latest session
-    #[arg(long = "continue", short, global = true, conflicts_with = "session")]
+    #[arg(
+        long = "continue",
+        short = 'c',
+        short_alias = 'l',
+        global = true,
+        conflicts_with = "session"
+    )]
     pub(crate) latest: bool,
     /// Work in this folder, not in the current one or the session's own
     #[arg(long, global = true, value_name = "FOLDER")]
@@ -88,7 +112,7 @@ pub(crate) enum Command {
         output: Option<OutputForm>,
     },
     /// Do what a session still owes, with no new prompt
-    Resume { id: SessionId },
+    Resume { id: Option<SessionId> },
     /// Approve what a session waits for, and go on
     Approve {
         #[command(flatten)]
@@ -101,7 +125,7 @@ pub(crate) enum Command {
     Deny(Answer),
     /// Answer the model's question, and go on
     Answer {
-        id: SessionId,
+        id: Option<String>,
         /// The answer; without it, piped input or the terminal gives it
         text: Option<String>,
         /// The question to answer, if there are several
@@ -212,7 +236,7 @@ pub(crate) struct Eval {
 #[derive(Args)]
 pub(crate) struct Replay {
     #[arg(value_name = "FILE|ID")]
-    pub(crate) recording: String,
+    pub(crate) recording: Option<String>,
     /// Run the tools for real, and compare their results
     #[arg(long)]
     pub(crate) live_tools: bool,
@@ -229,7 +253,7 @@ pub(crate) struct Replay {
 
 #[derive(Args)]
 pub(crate) struct Answer {
-    pub(crate) id: SessionId,
+    pub(crate) id: Option<SessionId>,
     /// Answer only this call
     #[arg(long, value_name = "CALL")]
     pub(crate) call: Option<String>,
@@ -251,19 +275,19 @@ pub(crate) enum SessionsCommand {
         all: bool,
     },
     /// Print a session, and what it waits for
-    Show { id: SessionId },
+    Show { id: Option<SessionId> },
     /// Check a log's checksums and grammar
-    Verify { id: SessionId },
+    Verify { id: Option<SessionId> },
     /// Make a new session from an old one, and print its id
     Fork {
-        id: SessionId,
+        id: Option<SessionId>,
         /// Keep only this many turns
         #[arg(long, value_name = "N")]
         turn: Option<u64>,
     },
-    /// Go back to the end of a turn, in the conversation and in the files that the file tools changed
+    /// Go back to the end of a turn, in the conversation and in the files
     Rewind {
-        id: SessionId,
+        id: Option<SessionId>,
         /// The last turn to keep; 0 for none
         #[arg(long, value_name = "N")]
         turn: u64,
@@ -271,7 +295,7 @@ pub(crate) enum SessionsCommand {
     /// Print a report of a session
     #[command(group = clap::ArgGroup::new("format").required(true))]
     Export {
-        id: SessionId,
+        id: Option<SessionId>,
         /// As one self-contained web page
         #[arg(long, group = "format")]
         html: bool,
@@ -283,17 +307,17 @@ pub(crate) enum SessionsCommand {
         atif: bool,
     },
     /// Say what fills the window, why the prompt cache was missed, and what compactions dropped
-    Explain { id: SessionId },
+    Explain { id: Option<SessionId> },
     /// Copy a session and its subagents to another store, record for record
     Copy {
-        id: SessionId,
+        id: Option<SessionId>,
         /// A postgres:// URL, a folder, or `home`
         #[arg(long, value_name = "STORE")]
         to: String,
     },
     /// Write a copy of a session and its subagents without keys, to commit as a test
     Redact {
-        id: SessionId,
+        id: Option<SessionId>,
         /// Also replace what this regular expression matches; may be repeated
         #[arg(long = "pattern", value_name = "REGEX")]
         patterns: Vec<String>,

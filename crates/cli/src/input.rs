@@ -2,20 +2,18 @@
 
 use crate::exit::usage_error;
 use crate::text;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minidsh::agent_api::Input;
 use minidsh::message::Block;
-use minidsh::message::media::{self, ImageScaler};
+use minidsh_chat::parts::{self, media_block};
 use minidsh_coding::images::ScaleImages;
 use minidsh_coding::{CodingError, instructions};
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 pub(crate) const NO_PROMPT: &str = "there is no prompt; give one as an argument, or pipe it in";
 const MAX_PIPED_BYTES: u64 = 16 << 20;
-const MAX_FILE_MIB: u64 = 20;
 
 /// The input of `minidsh run`. Piped text follows the prompt.
 pub(crate) fn gather(
@@ -71,46 +69,34 @@ fn read_image(file: &Path) -> Result<Block> {
         return Err(no_image());
     }
     let bytes = read_bytes(file)?;
-    match media::type_of(&bytes).or(by_name) {
-        Some(media::PDF) | None => Err(no_image()),
-        Some(media_type) => Ok(image(media_type, &bytes)),
+    match (media_block(file, &bytes, Some(&ScaleImages)), by_name) {
+        (Some(image @ Block::Image { .. }), _) => Ok(image),
+        (None, Some(media_type)) => Ok(Block::image(media_type, BASE64_STANDARD.encode(bytes))),
+        _ => Err(no_image()),
     }
 }
 
 fn read_file(file: &Path) -> Result<Block> {
     let bytes = read_bytes(file)?;
+    if let Some(block) = media_block(file, &bytes, Some(&ScaleImages)) {
+        return Ok(block);
+    }
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    match media::type_of(&bytes) {
-        Some(media::PDF) => Ok(Block::pdf(name, BASE64_STANDARD.encode(bytes))),
-        Some(media_type) => Ok(image(media_type, &bytes)),
-        None => match instructions::text::read(&bytes[..], &name, MAX_FILE_MIB << 20) {
-            // Blocks of text are joined with nothing between them.
-            Ok(text) if !text.contains('\0') => Ok(Block::text(format!("\n\n{name}:\n{text}"))),
-            _ => Err(usage_error(format!(
-                "{} is not a PDF, an image, or text in UTF-8 or UTF-16",
-                file.display()
-            ))),
-        },
+    match instructions::text::read(&bytes[..], &name, bytes.len() as u64) {
+        // Blocks of text are joined with nothing between them.
+        Ok(text) if !text.contains('\0') => Ok(Block::text(format!("\n\n{name}:\n{text}"))),
+        _ => Err(usage_error(format!(
+            "{} is not a PDF, an image, or text in UTF-8 or UTF-16",
+            file.display()
+        ))),
     }
 }
 
 fn read_bytes(file: &Path) -> Result<Vec<u8>> {
-    let name = file.display();
-    let limit = MAX_FILE_MIB << 20;
-    let mut bytes = Vec::new();
-    // Its size is not asked for, since a pipe has none.
-    let read = File::open(file).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    if read.with_context(|| format!("cannot read {name}"))? as u64 > limit {
-        return Err(usage_error(format!("{name} is larger than {MAX_FILE_MIB} MiB")));
-    }
-    Ok(bytes)
-}
-
-fn image(media_type: &str, bytes: &[u8]) -> Block {
-    match ScaleImages.shrink(bytes) {
-        Some((media_type, smaller)) => Block::image(media_type, BASE64_STANDARD.encode(smaller)),
-        None => Block::image(media_type, BASE64_STANDARD.encode(bytes)),
-    }
+    parts::read_file(file).map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge => usage_error(error.to_string()),
+        _ => error.into(),
+    })
 }
 
 /// For an `--image` whose bytes show no known type. The provider may yet know it.

@@ -1,35 +1,18 @@
-//! The keyboard while a turn runs, where a line steers it, and at a question.
+//! Reading the answer to a question outside the chat, as one line.
 
-use crate::screen::Style;
-use crate::view::View;
 use crate::{output, signals, text};
 use anyhow::Result;
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
 use crossterm::terminal;
-use minidsh::Agent;
-use std::fmt;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
-use tokio::task::coop::unconstrained;
 use unicode_width::UnicodeWidthStr;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
 
 const MARK_PASTES: &str = "\x1b[?2004h";
-pub(crate) const STOP_MARKING_PASTES: &str = "\x1b[?2004l";
+const STOP_MARKING_PASTES: &str = "\x1b[?2004l";
 const ERASE_COLUMN: &str = "\x08 \x08";
-
-/// A signal from outside asked the command to stop. In raw mode, Ctrl-C is a key and no signal.
-#[derive(Debug)]
-pub(crate) struct Signalled;
-
-impl fmt::Display for Signalled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("interrupted by a signal")
-    }
-}
-
-impl std::error::Error for Signalled {}
 
 /// The terminal is in raw mode until this is dropped.
 struct RawMode;
@@ -37,21 +20,16 @@ struct RawMode;
 impl RawMode {
     fn enter() -> io::Result<RawMode> {
         terminal::enable_raw_mode()?;
-        show(MARK_PASTES);
+        output::eprint(MARK_PASTES);
         Ok(RawMode)
     }
 }
 
 impl Drop for RawMode {
     fn drop(&mut self) {
-        show(STOP_MARKING_PASTES);
+        output::eprint(STOP_MARKING_PASTES);
         _ = terminal::disable_raw_mode();
     }
-}
-
-/// Writes to the terminal. `run` has one on standard error, and the chat at least on standard output.
-fn show(text: impl Into<String>) {
-    if io::stderr().is_terminal() { output::eprint(text) } else { output::print(text) }
 }
 
 /// What a key or a paste asks for.
@@ -73,59 +51,6 @@ pub(crate) enum Answer {
     EndOfInput,
 }
 
-/// Runs `work` while reading keys. What is typed but not sent stays in `typed`.
-///
-/// Gives `None` if the user cancelled work that is not a turn, and [`Signalled`] at a signal.
-pub(crate) async fn during<T>(
-    agent: &Agent,
-    view: &View,
-    typed: &mut String,
-    work: impl Future<Output = T>,
-) -> Result<Option<T>> {
-    let _raw_mode = RawMode::enter()?;
-    let finished = tokio::select! {
-        biased;
-        output = work => Ok(Some(output)),
-        // Busy work, such as a search, uses up the task's budget each time, and would starve these.
-        given_up = unconstrained(read_keys(agent, view, typed)) => given_up.map(|()| None),
-        () = unconstrained(signals::stop_requested()) => Err(Signalled.into()),
-    };
-    view.settle();
-    finished
-}
-
-/// Acts on keys and keeps the screen fresh. Returns when the user cancels and no turn is open.
-async fn read_keys(agent: &Agent, view: &View, typed: &mut String) -> Result<()> {
-    loop {
-        while event::poll(Duration::ZERO)? {
-            let Some(keystroke) = interpret(event::read()?) else { continue };
-            match keystroke {
-                Keystroke::Insert(text) => typed.push_str(&text),
-                Keystroke::Backspace => _ = typed.pop(),
-                Keystroke::ClearLine => typed.clear(),
-                Keystroke::EndOfInput => {}
-                Keystroke::Send if typed.trim().is_empty() => {}
-                Keystroke::Send => {
-                    let line = std::mem::take(typed);
-                    view.note(Style::Bold, &format!("> {line}"));
-                    agent.steer(line).await?;
-                }
-                Keystroke::Cancel => {
-                    agent.interrupt().await?;
-                    if agent.session().state().turn().is_none() {
-                        return Ok(());
-                    }
-                }
-            }
-        }
-        // A terminal that has stalled would be sent frame after frame.
-        if output::is_written() {
-            view.redraw(typed);
-        }
-        tokio::time::sleep(POLL_INTERVAL).await;
-    }
-}
-
 /// Whether there is a terminal to ask on.
 pub(crate) fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -136,7 +61,7 @@ pub(crate) async fn ask(question: &str) -> io::Result<Answer> {
     output::written().await;
     let _raw_mode = RawMode::enter()?;
     discard_typed_keys()?;
-    show(question);
+    output::eprint(question);
     let _line_end = LineEnd;
     read_answer().await
 }
@@ -146,7 +71,7 @@ struct LineEnd;
 
 impl Drop for LineEnd {
     fn drop(&mut self) {
-        show("\r\n");
+        output::eprint("\r\n");
     }
 }
 
@@ -172,7 +97,7 @@ async fn read_answer() -> io::Result<Answer> {
             Keystroke::Insert(typed) => {
                 let typed = text::plain(&typed).replace(['\n', '\t'], " ");
                 line.push_str(&typed);
-                show(typed);
+                output::eprint(typed);
             }
             Keystroke::Backspace => erase(&line.pop().map(String::from).unwrap_or_default()),
             Keystroke::ClearLine => erase(&std::mem::take(&mut line)),
@@ -186,7 +111,7 @@ async fn read_answer() -> io::Result<Answer> {
 
 /// Takes `echoed`, which stands before the cursor, off the screen.
 fn erase(echoed: &str) {
-    show(ERASE_COLUMN.repeat(echoed.width()));
+    output::eprint(ERASE_COLUMN.repeat(echoed.width()));
 }
 
 fn interpret(event: Event) -> Option<Keystroke> {

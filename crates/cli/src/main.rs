@@ -12,6 +12,7 @@ mod chat;
 mod doctor;
 mod eval;
 mod exit;
+mod first_run;
 mod flags;
 #[cfg(feature = "temporal")]
 mod fleet;
@@ -19,16 +20,13 @@ mod hosted;
 mod input;
 mod json;
 mod keys;
-mod markdown;
 mod mcp;
 mod models;
 mod output;
-mod prompt;
 mod prune;
 mod question;
 mod replay;
 mod run;
-mod screen;
 mod serve;
 mod sessions;
 mod settings;
@@ -36,7 +34,6 @@ mod show;
 mod signals;
 #[cfg(feature = "temporal")]
 mod submit;
-mod summary;
 mod text;
 mod view;
 #[cfg(feature = "temporal")]
@@ -55,7 +52,7 @@ use std::time::Duration;
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_with_dashed_prompt();
+    let cli = Cli::parse_with_prompt();
     let mut runtime = match cli.command {
         Some(Command::Serve(_)) => tokio::runtime::Builder::new_multi_thread(),
         // One thread is enough for one agent, and spares each step a hand-over between threads.
@@ -79,8 +76,13 @@ fn main() -> ExitCode {
 
 async fn dispatch(cli: Cli) -> Result<Status> {
     let app = App::new(cli.settings.0, cli.common)?;
+    // With any command, since an editor adds this flag to the one that it starts the agent with.
+    if cli.setup {
+        first_run::choose(&app.coding).await?;
+        return Ok(Status::Done);
+    }
     let Some(command) = cli.command else {
-        return chat::chat(&app).await;
+        return chat::chat(&app, cli.prompt).await;
     };
     match command {
         // These run a turn, and exit by how it went.
@@ -107,7 +109,7 @@ async fn dispatch(cli: Cli) -> Result<Status> {
 
         // These either succeed or fail.
         Command::Sessions(command) => sessions::run(&app, command).await?,
-        Command::Replay(arguments) => replay::run(&app.coding, &arguments).await?,
+        Command::Replay(arguments) => replay::run(&app, &arguments).await?,
         Command::Models => models::list(&app.coding, app.flags.json).await?,
         Command::Config => settings::show(&app.coding)?,
         Command::Trust => settings::trust(&app.coding)?,

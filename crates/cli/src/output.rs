@@ -39,11 +39,6 @@ pub(crate) fn is_backed_up() -> bool {
     STDOUT.progress.borrow().queued_bytes > BACKLOG_BYTES
 }
 
-/// Whether all that was printed to standard error is written.
-pub(crate) fn is_written() -> bool {
-    STDERR.progress.borrow().queued_bytes == 0
-}
-
 /// Waits until no reader is far behind.
 pub(crate) async fn room() {
     STDOUT.until(|progress| progress.queued_bytes <= BACKLOG_BYTES).await;

@@ -2,7 +2,7 @@
 
 use crate::args::Prune;
 use crate::keys;
-use crate::{json, output, signals, summary, text};
+use crate::{json, output, signals, text};
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
 use minidsh_coding::{Coding, OldSession};
@@ -51,7 +51,7 @@ fn list(old: &[OldSession], as_json: bool) {
         if as_json {
             json::print_line(&json!({"id": id.as_str(), "modified": modified, "bytes": bytes}));
         } else {
-            let age = summary::age(*modified);
+            let age = minidsh_coding::sessions::age(*modified);
             output::print(format!("{id:<12} {age:>4} ago  {:>10}\n", ByteSize(*bytes)));
         }
     }

@@ -1,5 +1,6 @@
 //! `minidsh replay`.
 
+use crate::app::App;
 use crate::args::Replay;
 use crate::exit::usage_error;
 use crate::question::{self, Questions};
@@ -11,11 +12,17 @@ use minidsh::tools::AskUser;
 use minidsh_coding::{Coding, ReplayTools};
 use std::path::Path;
 
-pub(crate) async fn run(coding: &Coding, arguments: &Replay) -> Result<()> {
+pub(crate) async fn run(app: &App, arguments: &Replay) -> Result<()> {
+    let coding = &app.coding;
+    let name = match &arguments.recording {
+        Some(name) => name.clone(),
+        None if arguments.update => return Err(usage_error("name the file to update")),
+        None => app.named_session(None).await?.to_string(),
+    };
     if arguments.update {
-        update(coding, arguments).await?;
+        update(coding, &name, arguments).await?;
     }
-    let recording = load(coding, arguments).await?;
+    let recording = load(coding, &name, arguments).await?;
     let tools = if arguments.live_tools { ReplayTools::Live } else { ReplayTools::Recorded };
     let replayed = coding.replay(recording, tools, with_questions).await?;
 
@@ -24,12 +31,13 @@ pub(crate) async fn run(coding: &Coding, arguments: &Replay) -> Result<()> {
     Ok(())
 }
 
-async fn update(coding: &Coding, arguments: &Replay) -> Result<()> {
-    let name = &arguments.recording;
+async fn update(coding: &Coding, name: &str, arguments: &Replay) -> Result<()> {
     let prompts = Some(arguments.prompts.as_slice()).filter(|prompts| !prompts.is_empty());
     let update = match prompts {
         _ if Path::new(name).is_file() => {
-            coding.plan_update(load(coding, arguments).await?, prompts, with_questions).await?
+            coding
+                .plan_update(load(coding, name, arguments).await?, prompts, with_questions)
+                .await?
         }
         Some(prompts) => Some(Update::of_missing(name, prompts)),
         None => {
@@ -66,11 +74,10 @@ fn with_questions(builder: Builder) -> Builder {
 }
 
 /// The name is a session's id or a file. If it could be both, the file wins.
-async fn load(coding: &Coding, arguments: &Replay) -> Result<Recording> {
-    let name = &arguments.recording;
+async fn load(coding: &Coding, name: &str, arguments: &Replay) -> Result<Recording> {
     let recording = match name.parse() {
         Ok(id) if !Path::new(name).is_file() => {
-            Recording::from_store(&*coding.store().await?, &id).await?
+            Recording::from_store(&*coding.store().await?, &coding.find_session(&id).await?).await?
         }
         _ => Recording::from_file(name).await?,
     };

@@ -5,20 +5,20 @@ use crate::approval::{Approvals, needs_a_person};
 use crate::args::{Answer, OutputForm};
 use crate::exit::{self, NextCommands, Status, usage_error};
 use crate::question::{self, Questions};
-use crate::screen::Style;
 use crate::view::View;
-use crate::{answer, input, json, keys, output, signals, summary, text};
+use crate::{answer, input, json, keys, output, signals, text};
 use anyhow::{Result, anyhow};
 use futures_util::future::join;
 use minidsh::Agent;
 use minidsh::agent_api::{AgentError, Input, Outcome};
 use minidsh::context::Context;
 use minidsh::session_api::{ApprovalDecision, SessionId};
+use minidsh_chat::parts::{style, usage};
 use minidsh_coding::Opening;
 use serde_json::Value;
 use std::io::{self, IsTerminal};
 use std::pin::pin;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::task::coop::unconstrained;
 
 const MAX_ANSWER_BYTES: u64 = 128 << 10;
@@ -36,8 +36,8 @@ pub(crate) async fn run(
     work(app, opening, questions, form, async |agent| agent.run(input).await).await
 }
 
-pub(crate) async fn resume(app: &App, id: SessionId) -> Result<Status> {
-    go_on(app, id, async |agent| agent.resume().await).await
+pub(crate) async fn resume(app: &App, id: Option<SessionId>) -> Result<Status> {
+    go_on(app, app.named_session(id).await?, async |agent| agent.resume().await).await
 }
 
 pub(crate) async fn decide(
@@ -46,7 +46,8 @@ pub(crate) async fn decide(
     approved: bool,
     edited_args: Option<Value>,
 ) -> Result<Status> {
-    go_on(app, answer.id.clone(), async |agent| {
+    let id = app.named_session(answer.id.clone()).await?;
+    go_on(app, id, async |agent| {
         log_decisions(agent, answer, approved, edited_args).await?;
         agent.advance().await
     })
@@ -55,10 +56,16 @@ pub(crate) async fn decide(
 
 pub(crate) async fn answer(
     app: &App,
-    id: SessionId,
-    text: Option<String>,
+    mut id: Option<String>,
+    mut text: Option<String>,
     call: Option<String>,
 ) -> Result<Status> {
+    // After `--continue`, the only word is the answer.
+    if app.flags.latest && text.is_none() {
+        text = id.take();
+    }
+    let id = id.map(|id| id.parse::<SessionId>()).transpose();
+    let id = app.named_session(id.map_err(|error| usage_error(error.to_string()))?).await?;
     let text = match text {
         // The terminal is asked when the turn turns out to wait.
         None if keys::can_ask() => None,
@@ -175,7 +182,7 @@ async fn work(
 
     let state = agent.session().state();
     if state.config().prices.is_some() && !as_json {
-        view.note(Style::Dim, &summary::usage(&state));
+        view.note(style::DIM, &usage(&state));
     }
     let outcome = outcome.map(|outcome| answer::bare(&agent, outcome));
     if form == OutputForm::Json {
@@ -249,10 +256,11 @@ async fn beside<T>(work: impl Future<Output = T>, chores: impl Future) -> T {
 }
 
 async fn keep_redrawing(view: &View) {
+    let began = Instant::now();
     while view.is_live() {
         // A terminal that has stalled would be sent frame after frame.
         output::written().await;
-        view.redraw("");
+        view.redraw(began);
         tokio::time::sleep(REDRAW_INTERVAL).await;
     }
 }

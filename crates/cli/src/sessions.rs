@@ -3,7 +3,7 @@
 use crate::app::App;
 use crate::args::SessionsCommand;
 use crate::exit::usage_error;
-use crate::{json, output, prune, show, summary, text};
+use crate::{json, output, prune, show, text};
 use anyhow::{Result, bail};
 use futures_util::TryStreamExt;
 use minidsh::replay::{Recording, Redactor};
@@ -11,7 +11,7 @@ use minidsh::report::Report;
 use minidsh::session;
 use minidsh::session_api::{Listing, Record, SessionError, SessionId, Store};
 use minidsh_coding::Coding;
-use minidsh_coding::sessions::{Head, newest_first};
+use minidsh_coding::sessions::{Head, age, newest_first};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -22,22 +22,27 @@ pub(crate) async fn run(app: &App, command: SessionsCommand) -> Result<()> {
     let coding = &app.coding;
     let store = coding.store().await?;
     let store = &*store;
+    let named = |id| app.named_session(id);
     match command {
         SessionsCommand::List { all } => list(store, all, app.flags.json).await,
-        SessionsCommand::Show { id } => show::show(store, &id, app.flags.json).await,
-        SessionsCommand::Verify { id } => verify(store, &id).await,
-        SessionsCommand::Fork { id, turn } => fork(coding, store, &id, turn).await,
-        SessionsCommand::Rewind { id, turn } => rewind(coding, &id, turn).await,
+        SessionsCommand::Show { id } => show::show(store, &named(id).await?, app.flags.json).await,
+        SessionsCommand::Verify { id } => verify(store, &named(id).await?).await,
+        SessionsCommand::Fork { id, turn } => fork(coding, store, &named(id).await?, turn).await,
+        SessionsCommand::Rewind { id, turn } => rewind(coding, &named(id).await?, turn).await,
         SessionsCommand::Export { id, html: true, .. } => {
-            export(store, &id, |report| report.html()).await
+            export(store, &named(id).await?, |report| report.html()).await
         }
         SessionsCommand::Export { id, atif: true, .. } => {
-            export(store, &id, |report| format!("{:#}\n", report.atif())).await
+            export(store, &named(id).await?, |report| format!("{:#}\n", report.atif())).await
         }
-        SessionsCommand::Export { id, .. } => export(store, &id, |report| report.markdown()).await,
-        SessionsCommand::Explain { id } => explain(store, &id, app.flags.json).await,
-        SessionsCommand::Copy { id, to } => copy(coding, &id, &to).await,
-        SessionsCommand::Redact { id, patterns, to } => redact(store, &id, &patterns, &to).await,
+        SessionsCommand::Export { id, .. } => {
+            export(store, &named(id).await?, |report| report.markdown()).await
+        }
+        SessionsCommand::Explain { id } => explain(store, &named(id).await?, app.flags.json).await,
+        SessionsCommand::Copy { id, to } => copy(coding, &named(id).await?, &to).await,
+        SessionsCommand::Redact { id, patterns, to } => {
+            redact(store, &named(id).await?, &patterns, &to).await
+        }
         SessionsCommand::Delete { id } => Ok(coding.delete_session(&id).await?),
         SessionsCommand::Prune(arguments) => prune::prune(coding, arguments, app.flags.json).await,
     }
@@ -175,7 +180,7 @@ impl Row {
     }
 
     fn to_line(&self) -> String {
-        let age = summary::age(self.listing.modified);
+        let age = age(self.listing.modified);
         let about = match &self.error {
             Some(error) => error.clone(),
             None => {

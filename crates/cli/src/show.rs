@@ -1,6 +1,6 @@
 //! `minidsh sessions show`: a log, for people.
 
-use crate::{json, output, summary, text};
+use crate::{json, output, text};
 use anyhow::Result;
 use futures_util::TryStreamExt;
 use minidsh::session::decode;
@@ -8,6 +8,7 @@ use minidsh::session_api::{EndReason, Event, SessionId, State, Store};
 use minidsh::tools_api::CallDescription;
 use serde_json::json;
 
+const SUBJECT_COLUMNS: usize = 200;
 const RESULT_COLUMNS: usize = 100;
 
 pub(crate) async fn show(store: &dyn Store, id: &SessionId, as_json: bool) -> Result<()> {
@@ -47,7 +48,9 @@ fn describe(state: &State, event: &Event) -> Option<String> {
         Event::ToolCalled(call) => {
             // There is only the log here, and no tool to ask.
             let description = CallDescription::guess(&call.args);
-            format!("  {} {} {}", call.id, call.name, summary::subject(&description, &call.args))
+            let subject =
+                description.subject().map_or_else(|| call.args.to_string(), str::to_owned);
+            format!("  {} {} {}", call.id, call.name, text::brief(&subject, SUBJECT_COLUMNS))
         }
         Event::ApprovalDecision(decision) => {
             let verdict = if decision.approved { "approved" } else { "not approved" };
@@ -87,5 +90,5 @@ fn footer(state: &State) -> String {
     for awaited in state.awaited().iter().filter(|awaited| awaited.as_approval().is_none()) {
         footer += &format!("waiting for {awaited}\n");
     }
-    footer + &summary::usage(state) + "\n"
+    footer + &minidsh_chat::parts::usage(state) + "\n"
 }
