@@ -23,7 +23,7 @@ pub fn cancel_input_batch(state: &State, id: &str) -> Vec<Event> {
 }
 
 /// The batch that [`Agent::interrupt`](crate::Agent::interrupt) appends to a log in this `state`.
-pub fn interrupt_batch(state: &State) -> Vec<Event> {
+pub(crate) fn interrupt_batch(state: &State) -> Vec<Event> {
     let cancel = TurnCancel::new(USER, EndReason::Interrupted);
     let input_is_due = state.queue().len() > 0 && !state.queue_held();
     match state.turn() {

@@ -55,8 +55,7 @@ mod resume;
 mod shared_settings;
 mod status;
 
-pub use agent::{Agent, deadline_batch};
-pub use cancel::{cancel_input_batch, interrupt_batch};
+pub use agent::Agent;
 pub use error::AgentError;
 pub use hooks::{
     AgentLoop, BeforeDone, BeforeRequest, BeforeSummary, BeforeTurnEnd, Ending, GatherContext,
@@ -67,9 +66,12 @@ pub use news::{is_in_sight, remind, room_for_reminders, tell_news};
 pub use notice::{Notice, RoomMade};
 pub use outcome::Outcome;
 pub use reply_check::{ReplyCheck, ReplyVerdict};
-pub use resume::resume_batch;
 pub use shared_settings::SharedSettings;
 pub use status::{InputStatus, Outcomes};
+
+// What `minidsh-host` appends for its commands. They are no part of the API.
+#[doc(hidden)]
+pub use {agent::deadline_batch, cancel::cancel_input_batch, resume::resume_batch};
 
 pub use async_trait::async_trait;
 pub use minidsh_context as context;

@@ -141,7 +141,7 @@ impl Reader {
     /// # Errors
     ///
     /// [`HostError::NotFound`] if not, and [`HostError::Agent`] if the store fails.
-    pub async fn check_exists(&self, id: &SessionId) -> Result<(), HostError> {
+    pub(crate) async fn check_exists(&self, id: &SessionId) -> Result<(), HostError> {
         let _turn = self.turn_to_read().await;
         match self.store().read(id, 1).next().await {
             Some(Err(error)) => Err(error.into()),

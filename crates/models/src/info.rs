@@ -105,7 +105,7 @@ impl ModelInfo {
 
     /// Gives `model` the settings under which this model works best, in a window of `window` tokens.
     /// A limit on the reply that is set stays.
-    pub fn set_defaults(&self, model: &mut ModelConfig, window: Option<u64>) {
+    pub(crate) fn set_defaults(&self, model: &mut ModelConfig, window: Option<u64>) {
         model.show_reasoning = self.can(Ability::Reasoning);
         // A model that cannot reason refuses even to be told not to.
         if !self.abilities.is_empty() && !self.can(Ability::Reasoning) {

@@ -51,7 +51,8 @@ impl Server {
         Server { waiting: Places::new(callers), ..self }
     }
 
-    /// The routes, to serve as they are or to [nest](Router::nest).
+    /// The routes, to serve as they are or to [nest](Router::nest). The router is axum 0.8's, and stays
+    /// that when a later axum gets a method of its own.
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         routes::router(self.clone())
     }

@@ -32,7 +32,7 @@ pub struct SessionQuery {
     /// Only those whose id or title holds this text, which is in lower case.
     pub search: Option<String>,
     /// Only those that wait for a deadline.
-    pub needs_deadline: bool,
+    pub has_deadline: bool,
     /// Only those after this place in the list.
     pub after: Option<Cursor>,
     page_size: Option<usize>,
@@ -74,10 +74,10 @@ impl SessionQuery {
         SessionQuery { search: Some(title_of(text).to_lowercase()), ..self }
     }
 
-    /// Sets [`needs_deadline`](Self::needs_deadline).
+    /// Sets [`has_deadline`](Self::has_deadline).
     #[must_use]
-    pub fn with_a_deadline(self) -> Self {
-        SessionQuery { needs_deadline: true, ..self }
+    pub fn having_deadline(self) -> Self {
+        SessionQuery { has_deadline: true, ..self }
     }
 
     /// Asks for the page that follows the one whose [`next`](SessionPage::next) this is.
@@ -119,7 +119,7 @@ impl SessionQuery {
             && self.owner.as_ref().is_none_or(|owner| summary.owner.as_ref() == Some(owner))
             && self.since.is_none_or(|time| summary.updated >= time)
             && self.before.is_none_or(|time| summary.updated < time)
-            && (!self.needs_deadline || summary.deadline.is_some())
+            && (!self.has_deadline || summary.deadline.is_some())
             && self.after.as_ref().is_none_or(|place| Cursor::at(summary) < *place)
             && self.search.as_ref().is_none_or(|text| summary.search_text().contains(text))
     }

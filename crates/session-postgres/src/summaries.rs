@@ -90,7 +90,7 @@ pub(crate) async fn find(
                 &after_id,
                 &limit,
                 &query.search,
-                &query.needs_deadline,
+                &query.has_deadline,
             ],
         )
         .await?;

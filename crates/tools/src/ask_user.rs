@@ -24,7 +24,7 @@ impl AskUser {
 
     /// Tells the model that there was no answer, once `limit` has passed.
     #[must_use]
-    pub fn with_time_limit(self, limit: Duration) -> Self {
+    pub fn with_answer_timeout(self, limit: Duration) -> Self {
         AskUser { limit: Some(limit), ..self }
     }
 }

@@ -21,7 +21,7 @@ use tokio::sync::Mutex;
 /// | Method | Appends | Runs the loop |
 /// |---|---|---|
 /// | [`run`](Self::run) | an input, after a cancel if a turn is open | yes |
-/// | [`resume`](Self::resume) | what [`resume_batch`] says | if anything is owed |
+/// | [`resume`](Self::resume) | the start of a turn that goes on, if one is owed | if anything is owed |
 /// | [`advance`](Self::advance) | nothing | yes |
 /// | [`approve_all`](Self::approve_all), [`deny_all`](Self::deny_all) | decisions | if a turn is open |
 /// | [`wait_for`](Self::wait_for) | nothing | until one input has its outcome |

@@ -1,7 +1,8 @@
 //! Stopping a turn, all work, or one input.
 
 use super::Agent;
-use crate::{AgentError, cancel_input_batch, interrupt_batch};
+use crate::cancel::interrupt_batch;
+use crate::{AgentError, cancel_input_batch};
 use minidsh_session_api::{EndReason, TurnCancel, USER};
 
 impl Agent {

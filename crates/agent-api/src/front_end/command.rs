@@ -193,6 +193,7 @@ pub struct UnknownCommand(String);
 
 /// What a line that the user typed is.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub enum Line {
     /// Words for the model.
     Prompt,

@@ -129,7 +129,6 @@ impl Conversation {
             self.run_shell_line(command);
         } else {
             match Line::read(&self.agent, &line) {
-                Ok(Line::Prompt) => self.send(line).await,
                 Ok(Line::Command(command, arguments)) => {
                     self.inbox.show(Activity::Prompt(line));
                     let agent = self.agent.clone();
@@ -137,6 +136,7 @@ impl Conversation {
                         Ok(CommandEnd::Action(command.run(&agent, &arguments).await?))
                     });
                 }
+                Ok(_) => self.send(line).await,
                 Err(unknown) => {
                     self.note(style::BAD, &unknown.to_string());
                     self.give_back(&line);
@@ -156,7 +156,7 @@ impl Conversation {
             Ok(Line::Command(command, _)) => {
                 is_free && (command.runs_during_turns() || !self.is_in_turn())
             }
-            Ok(Line::Prompt) => is_free || self.is_in_turn(),
+            Ok(_) => is_free || self.is_in_turn(),
             Err(_) => true,
         }
     }

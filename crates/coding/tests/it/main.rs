@@ -112,9 +112,9 @@ fn acme() -> Provider {
 /// What a front end would do about `line`.
 async fn type_in(agent: &Agent, line: &str) -> Result<Action, String> {
     match Line::read(agent, line).map_err(|error| error.to_string())? {
-        Line::Prompt => Ok(Action::Prompt(line.to_owned())),
         Line::Command(command, arguments) => {
             command.run(agent, &arguments).await.map_err(|error| error.to_string())
         }
+        _ => Ok(Action::Prompt(line.to_owned())),
     }
 }

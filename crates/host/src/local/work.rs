@@ -276,7 +276,7 @@ impl Workshop {
     async fn set_timers_from_store(&self, needs_sender: bool) -> Result<(), HostError> {
         for status in [SessionStatus::Running, SessionStatus::Suspended] {
             let mut query = SessionQuery::new().with_status(status).with_page_size(usize::MAX);
-            query.needs_deadline = status == SessionStatus::Suspended;
+            query.has_deadline = status == SessionStatus::Suspended;
             loop {
                 let page = self.reader.list(query.clone()).await?;
                 for summary in page.sessions {
