@@ -6,6 +6,7 @@ use minidsh::Agent;
 use minidsh::agent_api::{AgentError, BeforeDone, Ending, Outcome};
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
+use minidsh::json_answer::{correction, without_fence};
 use minidsh::session_api::{Delivery, EndReason, InputQueued, SessionContext, Turn, TurnCancel};
 use minidsh_coding::CodingError;
 use minidsh_coding::instructions::text;
@@ -48,9 +49,7 @@ async fn check(ctx: &Context, ending: &Ending) -> Result<(), AgentError> {
         return Ok(session.append(TurnCancel::new(SOURCE, EndReason::Stuck).detail(why)).await?);
     }
     let id = format!("{SOURCE}-{}", session.state().seq());
-    let text = format!(
-        "That answer does not fit: {fault}. Answer with only JSON that follows this schema: {schema}"
-    );
+    let text = correction(schema, &fault);
     Ok(session
         .append(InputQueued::new(id, text, Delivery::NextStep).source(SOURCE.to_owned()))
         .await?)
@@ -71,15 +70,6 @@ fn fault_of(schema: &Value, answer: &str) -> Option<String> {
             Some(format!("at \"{}\", {fault}", fault.instance_path()))
         }
         Err(error) => Some(format!("the schema is wrong: {error}")),
-    }
-}
-
-/// Models without structured output like to put JSON in a block of code.
-fn without_fence(answer: &str) -> &str {
-    let block = answer.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
-    match block.and_then(|block| block.split_once('\n')) {
-        Some((_language, code)) => code.trim(),
-        None => answer,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::Agent;
 use crate::agent_api::{AgentError, Input, Outcome};
+use crate::json_answer;
 use crate::tools_api::schema_of;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -13,8 +14,6 @@ const MAX_RETRIES: usize = 2;
 
 /// The source, in the log, of the input that sends an answer back.
 const SOURCE: &str = "ask";
-
-const CODE_FENCE: &str = "```";
 
 /// Why [`Agent::ask`] has no value.
 #[derive(thiserror::Error)]
@@ -90,7 +89,9 @@ impl Agent {
                 return Err(AskError::Invalid { answer, why });
             }
             retries += 1;
-            input = question.sequel(retries, format.correction(&why)).with_source(SOURCE);
+            input = question
+                .sequel(retries, json_answer::correction(&format.schema, &why))
+                .with_source(SOURCE);
         }
     }
 }
@@ -121,8 +122,8 @@ impl AnswerFormat {
 
     /// The value in `answer`, or what is wrong with it, in words for the model.
     fn parse<T: DeserializeOwned>(&self, answer: &str) -> Result<T, String> {
-        let text = inside_code_fence(answer).unwrap_or(answer);
-        let json: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        let json: Value = serde_json::from_str(json_answer::without_fence(answer))
+            .map_err(|error| error.to_string())?;
 
         // A model may leave out the wrapper that it was asked for. Any answer without one gets it
         // here, so that there is one way to read them all.
@@ -134,22 +135,6 @@ impl AnswerFormat {
             Err(error) => Err(without_wrapper_path(&error.to_string()).to_owned()),
         }
     }
-
-    /// The words that send a wrong answer back.
-    fn correction(&self, why: &str) -> String {
-        let schema = &self.schema;
-        format!(
-            "That answer does not fit: {why}. Answer with only JSON that follows this schema: {schema}"
-        )
-    }
-}
-
-/// The code in `answer`, if it is one fenced block. Models without structured output like those.
-fn inside_code_fence(answer: &str) -> Option<&str> {
-    let block = answer.trim().strip_prefix(CODE_FENCE)?;
-    let block = block.strip_suffix(CODE_FENCE)?;
-    let (_language, code) = block.split_once('\n')?;
-    Some(code)
 }
 
 /// Turns `value.people: invalid type` into `people: invalid type`.

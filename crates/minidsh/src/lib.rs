@@ -98,6 +98,8 @@ mod agent;
 mod ask;
 mod builder;
 mod defaults;
+#[doc(hidden)]
+pub mod json_answer;
 #[cfg(any(feature = "llm-anthropic", feature = "llm-google", feature = "llm-openai"))]
 pub mod providers;
 #[cfg(feature = "replay")]
