@@ -1,5 +1,6 @@
 //! Does what `next` says, and appends what happened.
 
+use crate::batched_steps::session_for_tools;
 use crate::cancel::CancelWatch;
 use crate::next::{Action, limit_reached, next};
 use crate::request;
@@ -176,7 +177,8 @@ async fn run_tools(
 ) -> Result<(), AgentError> {
     let tools = ctx.tools()?;
     let stop = CancellationToken::new();
-    let mut running = pin!(tools.advance(ctx, session, stop.clone()));
+    let session = session_for_tools(ctx, session);
+    let mut running = pin!(tools.advance(ctx, &session, stop.clone()));
     match cancel.unless_cancelled(&mut running).await? {
         Some(finished) => finished?,
         None => {

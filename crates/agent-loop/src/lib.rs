@@ -63,6 +63,7 @@
 //!
 //! To read the source, begin with `next.rs` and then `driver.rs`.
 
+mod batched_steps;
 mod cancel;
 mod driver;
 mod next;
@@ -72,6 +73,7 @@ mod spans;
 #[cfg(test)]
 mod tests;
 
+pub use batched_steps::BatchedSteps;
 pub use driver::LogLoop;
 pub use next::{Action, next};
 

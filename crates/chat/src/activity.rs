@@ -125,12 +125,12 @@ impl<F: Fn(Activity)> Watcher<F> {
         let is_own = from.same_scope(&self.ctx);
         match event {
             Event::ToolStart(start) => {
-                if let Some(call) = ShownCall::in_open_step(from, &start.id, is_own) {
+                if let Some(call) = ShownCall::latest(from, &start.id, is_own) {
                     (self.show)(Activity::CallBegan(call));
                 }
             }
             Event::ToolResult(result) => {
-                if let Some(call) = ShownCall::in_open_step(from, &result.id, is_own) {
+                if let Some(call) = ShownCall::latest(from, &result.id, is_own) {
                     (self.show)(Activity::CallEnded(call, Box::new(self.end_of(result))));
                 }
             }
@@ -238,17 +238,30 @@ impl ShownCall {
         ShownCall { key, name: name.to_owned(), subject, kind: description.kind() }
     }
 
-    /// The call `id` in the open step of the session of `ctx`.
-    fn in_open_step(ctx: &Context, id: &str, is_own: bool) -> Option<ShownCall> {
+    /// The call `id` in the latest step with calls, of the session of `ctx`.
+    fn latest(ctx: &Context, id: &str, is_own: bool) -> Option<ShownCall> {
         let session = ctx.session().ok()?;
         let state = session.state();
-        let call = state.step()?.call(id)?;
-        // A hook or a person may have changed what runs.
-        let changed_args = call.started.as_ref().and_then(|start| start.args.as_ref());
-        let args = changed_args.unwrap_or(&call.called.args);
+        let (name, args) = match state.step().and_then(|step| step.call(id)) {
+            Some(call) => {
+                // A hook or a person may have changed what runs.
+                let changed_args = call.started.as_ref().and_then(|start| start.args.as_ref());
+                (&call.called.name, changed_args.unwrap_or(&call.called.args))
+            }
+            // The step has ended in the same batch as its last result.
+            None => {
+                let reply = state
+                    .surface()
+                    .messages()
+                    .iter()
+                    .rfind(|message| message.role == Role::Assistant)?;
+                let call = reply.tool_calls.iter().find(|call| call.id == id)?;
+                (&call.name, &call.arguments)
+            }
+        };
 
         let key = (session.id().clone(), id.to_owned());
-        let mut shown = ShownCall::new(ctx, key, &call.called.name, args);
+        let mut shown = ShownCall::new(ctx, key, name, args);
         if !is_own {
             shown.name.insert_str(0, "↳ ");
         }

@@ -206,7 +206,8 @@ impl Transcript {
             self.shown_diffs.remove(place);
             end.diff = Some(String::new());
         }
-        let time = started.map(|running| running.began.elapsed());
+        let call = started.as_ref().map_or(call, |running| &running.call);
+        let time = started.as_ref().map(|running| running.began.elapsed());
         let (rows, folded) = calls::finished(call, end, time, self.detail, self.layout.columns);
         self.print(Section::Work, rows);
         if let Some(folded) = folded.filter(|_| self.detail == Detail::Conversation) {

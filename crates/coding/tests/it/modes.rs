@@ -48,8 +48,8 @@ async fn a_plan_survives_a_crash_after_any_record() {
     let lines: Vec<&str> = log.split_inclusive('\n').collect();
     let first = lines.iter().position(|line| line.contains("turn/start")).unwrap();
 
-    // A reply and its calls are written together.
-    for kept in (first..lines.len()).filter(|kept| !lines[*kept].contains("tool/call")) {
+    // The records of a batch are written together.
+    for kept in (first..lines.len()).filter(|kept| lines[kept - 1].contains(r#""end":true"#)) {
         desk.write("home/sessions/s.jsonl", &lines[..kept].concat());
         _ = fs::remove_file(desk.at("project/b"));
         let replies =
