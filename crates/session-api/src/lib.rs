@@ -76,6 +76,7 @@
 
 mod awaited;
 mod built_in;
+mod cached_state;
 mod clock;
 mod depth_limit;
 mod edit;
@@ -104,13 +105,15 @@ mod values;
 
 pub use awaited::{Awaited, Expected, Question};
 pub use built_in::BuiltIn;
+#[doc(hidden)]
+pub use cached_state::CachedState;
 pub use clock::{Clock, current_time};
 pub use edit::Edit;
 pub use error::SessionError;
 pub use event::*;
 pub use limits::{Limits, Prices, Rate};
 pub use playback::{Playback, is_replay, play_back, replays_release_before};
-pub use projection::Projection;
+pub use projection::{Cacheable, Projection};
 pub use query::{Cursor, SessionPage, SessionQuery};
 pub use record::{MAX_RECORD_BYTES, Record};
 pub use session::{Decide, Session, SessionContext, SessionSpec, Sessions};

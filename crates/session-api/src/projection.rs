@@ -1,6 +1,8 @@
 //! A plugin's own view of a log.
 
 use crate::Record;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::any::Any;
 
 /// A fold of your own over a log, for what the [`State`](crate::State) does not keep.
@@ -48,4 +50,44 @@ use std::any::Any;
 pub trait Projection: Any + Send {
     /// Takes in the next record.
     fn apply(&mut self, record: &Record);
+
+    /// Give `Some(self)`, in a type that serde can write and read, to spare a long session the
+    /// reading of its whole log. The projection is then cached, by the name of its type and its
+    /// [`cache_version`](Self::cache_version).
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        None
+    }
+
+    /// Raise it whenever you change what `apply` does, so that what was cached before is not used.
+    fn cache_version(&self) -> u32 {
+        0
+    }
+}
+
+/// A [`Projection`] that can be cached. Any type that serde can write and read is one.
+pub trait Cacheable {
+    #[doc(hidden)]
+    fn cache_name(&self) -> &'static str;
+
+    #[doc(hidden)]
+    fn to_cache(&self) -> serde_json::Result<String>;
+
+    /// After an error it is unchanged.
+    #[doc(hidden)]
+    fn restore_from_cache(&mut self, json: &str) -> serde_json::Result<()>;
+}
+
+impl<T: Serialize + DeserializeOwned> Cacheable for T {
+    fn cache_name(&self) -> &'static str {
+        std::any::type_name::<T>()
+    }
+
+    fn to_cache(&self) -> serde_json::Result<String> {
+        serde_json::to_string(self)
+    }
+
+    fn restore_from_cache(&mut self, json: &str) -> serde_json::Result<()> {
+        *self = serde_json::from_str(json)?;
+        Ok(())
+    }
 }

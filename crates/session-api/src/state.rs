@@ -6,6 +6,7 @@ use crate::{
 };
 use minidsh_llm_api::{Header, Request, Usage};
 use minidsh_message::History;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -91,7 +92,7 @@ pub struct State {
 }
 
 /// The time of a log's last record. Logs that differ only in their times have equal states.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct LastTime(pub(crate) u64);
 
 impl PartialEq for LastTime {
@@ -161,7 +162,7 @@ impl State {
 
     /// Whether an input that names this `owner` would be taken: the session is theirs, or has had
     /// no input yet.
-    pub fn is_open_to(&self, owner: &str) -> bool {
+    pub(crate) fn is_open_to(&self, owner: &str) -> bool {
         !self.has_had_input || self.owner() == Some(owner)
     }
 

@@ -284,6 +284,18 @@ pub trait Writer: Send + 'static {
         None
     }
 
+    /// Offers the store a *cache* of what the log folds to at its present end, in place of the last.
+    /// It need not be kept, or be durable. The default drops it.
+    async fn keep_cache(&mut self, cache: Vec<u8>) {
+        let _ = cache;
+    }
+
+    /// The last cache that was kept. It must be `None` if that has been damaged, or if the records
+    /// that it was made from are no longer the start of this log.
+    async fn take_cache(&mut self) -> Option<Vec<u8>> {
+        None
+    }
+
     /// Appends all of `batch` or none of it. Its first record must come to lie at `seq`.
     ///
     /// With `sync`, the batch may be empty, and the call then only makes earlier ones durable.

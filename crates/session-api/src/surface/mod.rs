@@ -10,10 +10,12 @@
 //! | `session/rewind` | goes back to an earlier surface; see [`rewinds`] |
 
 mod rewinds;
+pub(crate) mod saved;
 
 use crate::{AssistantMessage, Edit, Step, ToolCalled, ToolOutcome, ToolResult, USER, UserMessage};
 use minidsh_message::{History, Message, Origin, Role, ToolCall};
 use rewinds::Rewinds;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// Where an entry of the [`Surface`] came from.
@@ -43,7 +45,7 @@ pub struct Surface {
 }
 
 /// The provider's count of tokens for the header and the first so many messages.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Measurement {
     messages: usize,
     tokens: u64,

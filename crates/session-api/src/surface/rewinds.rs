@@ -4,10 +4,11 @@
 //! takes two folds. The first finds the rewinds. The second knows from its start which records they
 //! undo, and leaves those out of the surface.
 
+use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Rewind {
     /// The `seq` of the rewind itself.
     seq: u64,
@@ -15,7 +16,7 @@ struct Rewind {
     to: u64,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Rewinds {
     /// Every rewind that this fold or an earlier one has met, oldest first.
     known: Arc<Vec<Rewind>>,

@@ -45,6 +45,30 @@ pub async fn store(store: impl Store) {
     drop(other_writer);
 
     check_listing_and_deleting(&store, &id, &other_id).await;
+    check_cache(&store, &records).await;
+}
+
+/// A store need keep no cache. If it does, it gives the latest one back, and only for the same log.
+async fn check_cache(store: &impl Store, records: &[Vec<u8>]) {
+    let id = random_id();
+    let rule = "a cache comes back as it was last kept, or not at all";
+    let begin_log = async || {
+        let mut writer = store.open(&id).await.expect(rule);
+        writer.append(1, &records[..FIRST_BATCH], SYNCED).await.expect(rule);
+        writer
+    };
+    let take_cache = async || store.open(&id).await.expect(rule).take_cache().await;
+
+    let mut writer = begin_log().await;
+    writer.keep_cache(b"first".to_vec()).await;
+    writer.keep_cache(b"second\0\n".to_vec()).await;
+    drop(writer);
+    assert!(take_cache().await.is_none_or(|cache| cache == b"second\0\n"), "{rule}");
+
+    store.delete(&id).await.expect(rule);
+    drop(begin_log().await);
+    assert!(take_cache().await.is_none(), "a session's cache is deleted with it");
+    store.delete(&id).await.expect(rule);
 }
 
 fn random_id() -> SessionId {
