@@ -88,9 +88,11 @@
 //!
 //! Logs are kept in a [`MemoryStore`], and end with the process, unless another store is mounted,
 //! such as that of `minidsh-session-jsonl`. If none is, old sessions that have no name are
-//! [forgotten](SessionLog). Opening a session reads its whole log, and so does a rewind. An append
+//! [forgotten](SessionLog). Opening a session reads its whole log, and so does a rewind. A long
+//! session that was compacted is opened from a cache instead, if its store keeps one. An append
 //! to a store that has to wait needs a Tokio runtime.
 
+mod cache;
 mod clock;
 mod copy;
 mod delete;

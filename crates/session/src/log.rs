@@ -1,5 +1,6 @@
 //! Opening a session: become its writer, fold what is stored, and note what was lost.
 
+use crate::cache::Cache;
 use crate::clock::{SystemClock, default_id};
 use crate::implicit_store::ImplicitStore;
 use crate::open_session::OpenSession;
@@ -8,8 +9,8 @@ use crate::sender_ids::SenderIds;
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
 use minidsh_session_api::{
-    Clock, FORMAT, Session, SessionError, SessionRepair, SessionSpec, SessionStart, Sessions,
-    State, Store,
+    Clock, FORMAT, Session, SessionError, SessionId, SessionRepair, SessionSpec, SessionStart,
+    Sessions, State, Store, Writer,
 };
 use std::sync::Arc;
 
@@ -51,10 +52,9 @@ impl Sessions for SessionLog {
         let implicit_store = ImplicitStore::behind(ctx, &store);
         let lease = implicit_store.and_then(|implicit| implicit.lease(&id, &uid, &spec));
         // Taken before the log is read, so that no one else can append in between.
-        let writer = store.open(&id).await?;
+        let mut writer = store.open(&id).await?;
 
-        let mut state = State::default();
-        let mut sender_ids = SenderIds::default();
+        let mut folded = Folded::default();
         let mut first_batch = Vec::new();
         if writer.last_seq() == 0 {
             let start = SessionStart::new(FORMAT, id.as_str(), uid)
@@ -62,18 +62,46 @@ impl Sessions for SessionLog {
                 .parent(spec.parent.map(|parent| parent.to_string()));
             first_batch.push(start.into());
         } else {
-            let read_log = || decode(store.read(&id, 1), 1);
-            state = fold(state, read_log, |record| sender_ids.remember(record)).await?;
+            folded = Folded::read(&*store, &id, &mut *writer).await?;
         }
         // Logged before anything can run: the lost records may have held the start of a call.
         if let Some(detail) = writer.torn_tail() {
             first_batch.push(SessionRepair::new(detail).into());
         }
 
-        let session = OpenSession::new(id, ctx.clone(), store, clock, state, writer, sender_ids);
+        let session = OpenSession::new(id, ctx.clone(), store, clock, writer, folded);
         let session: Arc<dyn Session> = Arc::new(session.with_lease(lease));
         session.append_all(first_batch).await?;
         Ok(session)
+    }
+}
+
+/// What a stored log comes to.
+#[derive(Default)]
+pub(crate) struct Folded {
+    pub(crate) state: State,
+    pub(crate) sender_ids: SenderIds,
+    pub(crate) cache: Cache,
+}
+
+impl Folded {
+    async fn read(
+        store: &dyn Store,
+        id: &SessionId,
+        writer: &mut dyn Writer,
+    ) -> Result<Folded, SessionError> {
+        if let Some((cache, state, sender_ids)) = Cache::load(writer).await
+            && let Ok(folded) = (Folded { state, sender_ids, cache }).catch_up(store, id).await
+        {
+            return Ok(folded);
+        }
+        Folded::default().catch_up(store, id).await
+    }
+
+    async fn catch_up(mut self, store: &dyn Store, id: &SessionId) -> Result<Folded, SessionError> {
+        let read_log = |seq| decode(store.read(id, seq), seq);
+        self.state = fold(self.state, read_log, |record| self.sender_ids.remember(record)).await?;
+        Ok(self)
     }
 }
 

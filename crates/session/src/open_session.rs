@@ -1,8 +1,10 @@
 //! An open session. Each append checks its batch, stores it, publishes the new state, and then tells
 //! the projections and observers, in that order.
 
+use crate::cache::Cache;
 use crate::implicit_store::Lease;
 use crate::lock::lock;
+use crate::log::Folded;
 use crate::reading::{decode, fold};
 use crate::sender_ids::SenderIds;
 use async_trait::async_trait;
@@ -17,6 +19,10 @@ use std::any::{Any, TypeId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+
+/// A new log is kept in memory up to this length. Plugins first ask for their projections before the
+/// first request, and each would otherwise read the store.
+const MAX_HEAD_RECORDS: usize = 8;
 
 pub(crate) struct OpenSession {
     shared: Arc<Shared>,
@@ -41,6 +47,9 @@ struct Appender {
     writer: Option<Box<dyn Writer>>,
     sender_ids: SenderIds,
     projections: Vec<Followed>,
+    cache: Cache,
+    /// The whole log, while it is new and short.
+    head: Option<Vec<Record>>,
 }
 
 /// A projection that is fed every new record.
@@ -50,18 +59,20 @@ struct Followed {
 }
 
 impl OpenSession {
-    /// A session whose stored log folds to `state`, and holds `sender_ids`.
+    /// A session whose stored log has been `folded`.
     pub(crate) fn new(
         id: SessionId,
         ctx: Context,
         store: Arc<dyn Store>,
         clock: Arc<dyn Clock>,
-        state: State,
         writer: Box<dyn Writer>,
-        sender_ids: SenderIds,
+        folded: Folded,
     ) -> Self {
+        let Folded { state, sender_ids, cache } = folded;
+        let head = if state.seq() == 0 { Some(Vec::new()) } else { None };
         let shared = Shared { id, ctx, store, clock, state: Mutex::new(Arc::new(state)) };
-        let appender = Appender { writer: Some(writer), sender_ids, projections: Vec::new() };
+        let appender =
+            Appender { writer: Some(writer), sender_ids, projections: Vec::new(), cache, head };
         OpenSession {
             shared: Arc::new(shared),
             appender: Arc::new(AsyncMutex::new(appender)),
@@ -75,9 +86,9 @@ impl OpenSession {
 
     /// Folds the stored log and then `batch`, which is not stored yet, into the `empty` state.
     async fn refold(&self, empty: State, batch: &[Record]) -> Result<State, SessionError> {
-        let read_log = || {
+        let read_log = |seq| {
             let unstored = stream::iter(batch.to_vec()).map(Ok);
-            self.read(1).chain(unstored).boxed()
+            self.read(seq).chain(unstored).boxed()
         };
         fold(empty, read_log, |_| {}).await
     }
@@ -150,7 +161,11 @@ impl Session for OpenSession {
             }
         }
 
-        let mut records = self.read(1);
+        let restored_up_to = appender.cache.restore(&mut *lock(&empty));
+        let mut records = match appender.head.clone() {
+            Some(whole_log) => stream::iter(whole_log).map(Ok).boxed(),
+            None => self.read(restored_up_to + 1),
+        };
         while let Some(record) = records.try_next().await? {
             lock(&empty).apply(&record);
         }
@@ -173,11 +188,18 @@ impl Shared {
         writer.append(records[0].seq, &batch, sync).await?;
 
         // Published only now, so that no one acts on what the store does not have.
-        *lock(&self.state) = Arc::new(state);
+        let state = Arc::new(state);
+        *lock(&self.state) = state.clone();
         for record in &records {
             appender.sender_ids.remember(record);
             appender.feed_projections(record);
             self.ctx.emit(record);
+        }
+
+        let ends_turn = matches!(records.last(), Some(Record { event: Event::TurnEnd(_), .. }));
+        appender.keep_head(records, ends_turn);
+        if ends_turn && appender.cache.is_due(&state) {
+            appender.renew_cache(&state).await;
         }
         Ok(())
     }
@@ -186,6 +208,26 @@ impl Shared {
 impl Appender {
     fn writer(&mut self) -> Result<&mut Box<dyn Writer>, SessionError> {
         self.writer.as_mut().ok_or_else(|| SessionError::store("append", "the session is closed"))
+    }
+
+    fn keep_head(&mut self, records: Vec<Record>, ends_turn: bool) {
+        self.head.take_if(|head| ends_turn || head.len() + records.len() > MAX_HEAD_RECORDS);
+        if let Some(head) = &mut self.head {
+            head.extend(records);
+        }
+    }
+
+    async fn renew_cache(&mut self, state: &State) {
+        for followed in &self.projections {
+            // As in `feed_projections`, the append must not fail. That projection is only not cached.
+            let note = || self.cache.note(&mut *lock(&followed.projection), state.seq());
+            _ = catch_unwind(AssertUnwindSafe(note));
+        }
+        if let Some(bytes) = self.cache.encode(state, &self.sender_ids)
+            && let Some(writer) = &mut self.writer
+        {
+            writer.keep_cache(bytes).await;
+        }
     }
 
     fn feed_projections(&mut self, record: &Record) {

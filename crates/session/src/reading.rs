@@ -32,7 +32,7 @@ fn decode_strictly(stored: StoreStream<Vec<u8>>, first_seq: u64) -> StoreStream<
 /// - [`SessionError::NewerFormat`] if a later release wrote the log.
 /// - [`SessionError::Store`] if the store fails.
 pub async fn load(store: &dyn Store, id: &SessionId) -> Result<State, SessionError> {
-    let read_log = || decode(store.read(id, 1), 1);
+    let read_log = |seq| decode(store.read(id, seq), seq);
     fold(State::default(), read_log, |_| {}).await
 }
 
@@ -42,20 +42,21 @@ pub async fn load(store: &dyn Store, id: &SessionId) -> Result<State, SessionErr
 ///
 /// Those of [`load`], and [`SessionError::TornTail`] for an unfinished batch at the end.
 pub async fn verify(store: &dyn Store, id: &SessionId) -> Result<State, SessionError> {
-    let read_log = || decode_strictly(store.read(id, 1), 1);
+    let read_log = |seq| decode_strictly(store.read(id, seq), seq);
     fold(State::default(), read_log, |_| {}).await
 }
 
-/// Folds a log into the empty `state`, without holding the log in memory.
+/// Folds the rest of a log into `state`, without holding the log in memory. `read_log` is given the
+/// `seq` to begin at.
 ///
-/// A log with a rewind is read a second time, and `see` then gets its records again.
+/// A log with a rewind is read again from its start, and `see` then gets its records again.
 pub(crate) async fn fold(
     mut state: State,
-    read_log: impl Fn() -> StoreStream<Record>,
+    read_log: impl Fn(u64) -> StoreStream<Record>,
     mut see: impl FnMut(&Record),
 ) -> Result<State, SessionError> {
     loop {
-        let mut records = read_log();
+        let mut records = read_log(state.seq() + 1);
         while let Some(record) = records.try_next().await? {
             // The grammar took this record when it was appended, so the log has changed since.
             state.apply(&record).map_err(|error| SessionError::damaged(record.seq, error))?;

@@ -1,12 +1,13 @@
 //! Knowing an input, a cancel or a delivery that is sent a second time.
 
 use minidsh_session_api::{Event, InputQueued, Record};
+use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
 /// The ids that senders gave the inputs, cancels and deliveries in a log.
 ///
 /// They grow with the log, and so are kept here and not in the state, which every append clones.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SenderIds(HashSet<Box<str>>);
 
 impl SenderIds {
