@@ -46,9 +46,11 @@
 //! # Limits
 //!
 //! It needs a Tokio runtime with timers, and a file system with working locks. Opening a session reads
-//! its whole file, and reading from a later record reads all before it. The checksums catch accidents,
+//! its whole file, and reading from a later record reads all before it, unless the session has the file
+//! `ID.jsonl~cache`. The checksums catch accidents,
 //! not tampering.
 
+mod cache;
 mod disk;
 mod index;
 mod line;

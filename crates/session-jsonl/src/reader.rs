@@ -1,5 +1,6 @@
 //! A file as a stream of records, read in pages on the blocking pool. It takes no lock.
 
+use crate::cache;
 use crate::disk::{blocking, open_log};
 use crate::scan::Scanner;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -15,9 +16,18 @@ const PAGE_GROWTH: u64 = 4;
 const MIN_PAGE_BYTES: u64 = 4 * 1024;
 const MAX_PAGE_BYTES: u64 = 1024 * 1024;
 
-/// The records of the log at `path`. If there is none, the error calls the session `name`.
-pub(crate) fn read_records(name: String, path: PathBuf) -> StoreStream<Vec<u8>> {
-    let reader = Reader { name, path, scanner: None, page_bytes: FIRST_PAGE_BYTES };
+/// The records of the log at `path`, from `seq` on. If there is none, the error calls the session `name`.
+///
+/// A file has no index. So earlier records are read too, unless its cache has a mark behind them, and an
+/// error among them is kept.
+pub(crate) fn read_records(name: String, path: PathBuf, seq: u64) -> StoreStream<Vec<u8>> {
+    let reader = Reader {
+        name,
+        path,
+        unwanted: seq.saturating_sub(1),
+        scanner: None,
+        page_bytes: FIRST_PAGE_BYTES,
+    };
     // The reader moves to the pool for each page, and comes back with it.
     let pages = stream::try_unfold(reader, |mut reader| {
         blocking(move || {
@@ -31,6 +41,8 @@ pub(crate) fn read_records(name: String, path: PathBuf) -> StoreStream<Vec<u8>> 
 struct Reader {
     name: String,
     path: PathBuf,
+    /// How many records are still to be passed over.
+    unwanted: u64,
     /// `None` until the first page is asked for, since opening a file can block too.
     scanner: Option<Scanner>,
     page_bytes: u64,
@@ -42,11 +54,25 @@ impl Reader {
             Some(scanner) => scanner,
             None => {
                 let file = open_log(&self.name, &self.path, File::options().read(true))?;
-                self.scanner.insert(Scanner::new(file, &self.path))
+                let mut scanner = Scanner::new(file, &self.path);
+                if self.unwanted > 0
+                    && let Some(position) = cache::read_position(&self.path)
+                    && position.seq <= self.unwanted
+                {
+                    scanner.skip_to(position)?;
+                    self.unwanted -= position.seq;
+                }
+                self.scanner.insert(scanner)
             }
         };
-        let page = scanner.next_page(self.page_bytes)?;
-        self.page_bytes = (self.page_bytes * PAGE_GROWTH).clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES);
-        Ok(page)
+        loop {
+            let mut page = scanner.next_page(self.page_bytes)?;
+            self.page_bytes = (self.page_bytes * PAGE_GROWTH).clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES);
+            let passed_over = page.drain(..self.unwanted.min(page.len() as u64) as usize).len();
+            self.unwanted -= passed_over as u64;
+            if !page.is_empty() || passed_over == 0 {
+                return Ok(page);
+            }
+        }
     }
 }

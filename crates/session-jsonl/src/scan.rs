@@ -3,11 +3,12 @@
 //! A crash can cut short only the last write. So a bad line at the very end is a *torn tail*, which
 //! is expected and can be set aside. A bad line with anything after it is *damage*.
 
+use crate::cache::Position;
 use crate::disk::failed;
 use crate::line;
 use minidsh_session_api::{MAX_RECORD_BYTES, Record, SessionError};
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 const READ_BUFFER_BYTES: usize = 32 * 1024;
@@ -22,6 +23,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 #[derive(Clone, Copy, Default)]
 pub(crate) struct End {
     pub(crate) offset: u64,
+    pub(crate) lines: u64,
     /// Whether the last line lacks its line end, which the next write must then supply.
     pub(crate) needs_newline: bool,
 }
@@ -50,6 +52,16 @@ impl Scanner {
             end: End::default(),
             pending_error: None,
         }
+    }
+
+    /// Passes over all before `position`. Nothing has been read yet.
+    pub(crate) fn skip_to(&mut self, position: Position) -> Result<(), SessionError> {
+        let Position { offset, lines, .. } = position;
+        self.reader.seek(SeekFrom::Start(offset)).map_err(failed("read", &self.path))?;
+        self.line_number = lines;
+        self.bytes_read = offset;
+        self.end = End { offset, lines, needs_newline: false };
+        Ok(())
     }
 
     /// Where the batches that were read so far end.
@@ -88,7 +100,11 @@ impl Scanner {
             };
             batch.push(line.record);
             if line.ends_batch {
-                self.end = End { offset: self.bytes_read, needs_newline: !self.has_line_end() };
+                self.end = End {
+                    offset: self.bytes_read,
+                    lines: self.line_number,
+                    needs_newline: !self.has_line_end(),
+                };
                 return Ok(batch);
             }
         }

@@ -5,7 +5,7 @@ use crate::index::{Index, Scan};
 use crate::lock::{IfMissing, lock_log};
 use crate::reader::read_records;
 use crate::summaries::{self, Kept, Version, version_of};
-use crate::writer::{FileWriter, torn_file_prefix};
+use crate::writer::FileWriter;
 use async_trait::async_trait;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use minidsh_context::{Context, Plugin};
@@ -49,7 +49,7 @@ impl JsonlStore {
     /// The stream ends with the errors of [`Store::read`]. A missing file is named by its path.
     pub fn read_file(path: impl Into<PathBuf>) -> StoreStream<Vec<u8>> {
         let path = path.into();
-        read_records(path.display().to_string(), path)
+        read_records(path.display().to_string(), path, 1)
     }
 
     /// All that is in the folder. One that has not been made yet is empty.
@@ -130,9 +130,10 @@ impl JsonlStore {
     }
 
     fn remove_files(&self, id: &SessionId) -> Result<(), SessionError> {
-        let torn_prefix = torn_file_prefix(id);
+        // Torn tails and the cache.
+        let prefix = format!("{id}.jsonl~");
         for entry in self.entries()? {
-            if entry.file_name().to_string_lossy().starts_with(&torn_prefix) {
+            if entry.file_name().to_string_lossy().starts_with(&prefix) {
                 remove(&entry.path())?;
             }
         }
@@ -158,12 +159,7 @@ impl Store for JsonlStore {
     }
 
     fn read(&self, id: &SessionId, seq: u64) -> StoreStream<Vec<u8>> {
-        // A file has no index, so the records before `seq` are read too. An error among them is kept.
-        let numbered = read_records(id.to_string(), self.path(id)).zip(stream::iter(1..));
-        let mut records = numbered
-            .skip_while(move |(item, item_seq)| future::ready(item.is_ok() && *item_seq < seq))
-            .map(|(item, _)| item)
-            .boxed();
+        let mut records = read_records(id.to_string(), self.path(id), seq);
 
         // A follower asks again and again for what comes after the end, which must not cost a reading.
         let version = if seq > 1 { version_of(self.path(id).metadata()) } else { None };

@@ -1,5 +1,6 @@
 //! The one writer of a file: its appends, its syncs, and the repair of a torn tail.
 
+use crate::cache::{self, Position};
 use crate::disk::{blocking, create_private_folder, failed, is_at, private_file, sync_folder};
 use crate::index::{Index, Writing};
 use crate::line;
@@ -11,6 +12,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 /// How much of a log is in memory at once while its records are counted.
 const PAGE_BYTES: u64 = 1024 * 1024;
@@ -30,6 +32,11 @@ pub(crate) struct FileWriter {
     unsynced_folders: Vec<PathBuf>,
     /// Set when nothing is known about what the disk holds, as after a failed sync.
     broken: bool,
+    /// What the cache held on opening, until the session takes it.
+    cache: Option<Vec<u8>>,
+    has_cache_file: bool,
+    /// The file's time of change as this writer left it. `None` once another program has written to it.
+    own_time: Option<SystemTime>,
 }
 
 /// An unfinished batch that has been copied aside, and is still at the end of the file.
@@ -40,7 +47,7 @@ struct TornTail {
 
 /// How the name of each file with a torn tail of the session `id` begins. No id has a `~`, so these
 /// are never taken for another session's files.
-pub(crate) fn torn_file_prefix(id: &SessionId) -> String {
+fn torn_file_prefix(id: &SessionId) -> String {
     format!("{id}.jsonl~torn-")
 }
 
@@ -66,6 +73,9 @@ impl FileWriter {
             torn_tail: None,
             unsynced_folders,
             broken: false,
+            cache: None,
+            has_cache_file: false,
+            own_time: metadata.modified().ok(),
         };
         if metadata.len() == 0 {
             return Ok(writer);
@@ -81,6 +91,11 @@ impl FileWriter {
     fn find_end(&mut self) -> Result<(), SessionError> {
         let file = self.file.try_clone().map_err(failed("read", &self.path))?;
         let mut scanner = Scanner::new(file, &self.path);
+        if let Some((position, cache)) = cache::read(&self.path) {
+            scanner.skip_to(position)?;
+            self.last_seq = position.seq;
+            self.cache = Some(cache);
+        }
         let torn_from_line = loop {
             match scanner.next_page(PAGE_BYTES) {
                 Ok(page) if page.is_empty() => break None,
@@ -90,6 +105,7 @@ impl FileWriter {
             }
         };
         self.end = scanner.end();
+        self.has_cache_file = self.cache.is_some();
 
         if let Some(line) = torn_from_line {
             let tail =
@@ -122,8 +138,11 @@ impl FileWriter {
     }
 
     fn write(&mut self, batch: &[Vec<u8>]) -> io::Result<()> {
+        let metadata = self.file.metadata()?;
+        let is_untouched =
+            self.own_time.take().is_some_and(|time| metadata.modified().ok() == Some(time));
         // Another program has cut the file short, or written another log over it.
-        if self.file.metadata()?.len() < self.end.offset {
+        if metadata.len() < self.end.offset {
             return Err(not_the_same_log());
         }
         let mut lines = encode_batch(batch, self.end.needs_newline)?;
@@ -155,8 +174,15 @@ impl FileWriter {
                 return Err(error);
             }
         }
-        self.end = End { offset: new_end, needs_newline: false };
+        self.end = End {
+            offset: new_end,
+            lines: self.end.lines + batch.len() as u64,
+            needs_newline: false,
+        };
         self.last_seq += batch.len() as u64;
+        if is_untouched {
+            self.own_time = self.file.metadata().and_then(|metadata| metadata.modified()).ok();
+        }
         Ok(())
     }
 
@@ -202,6 +228,18 @@ impl Writer for FileWriter {
         self.torn_tail.as_ref().map(|tail| tail.description.clone())
     }
 
+    async fn keep_cache(&mut self, cache: Vec<u8>) {
+        let log = self.path.clone();
+        let position =
+            Position { offset: self.end.offset, seq: self.last_seq, lines: self.end.lines };
+        let written = blocking(move || Ok(cache::write(&log, position, &cache))).await;
+        self.has_cache_file = matches!(written, Ok(Ok(())));
+    }
+
+    async fn take_cache(&mut self) -> Option<Vec<u8>> {
+        self.cache.take()
+    }
+
     async fn append(
         &mut self,
         seq: u64,
@@ -223,6 +261,18 @@ impl Writer for FileWriter {
             self.sync().await?;
         }
         Ok(())
+    }
+}
+
+impl Drop for FileWriter {
+    fn drop(&mut self) {
+        if self.has_cache_file
+            && !self.broken
+            && let Some(time) = self.own_time
+        {
+            // If this fails, the next writer reads the whole log.
+            _ = cache::vouch_for(&self.path, time);
+        }
     }
 }
 

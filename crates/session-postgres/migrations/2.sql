@@ -29,3 +29,10 @@ create unlogged table minidsh_drafts (
     -- Not `text`, which refuses NUL.
     text bytea not null
 );
+
+-- What a long log folded to at some point, so that opening it reads only the records since.
+create table minidsh_caches (
+    session bigint primary key references minidsh_sessions on delete cascade,
+    cache bytea not null,
+    checksum bytea not null
+);

@@ -45,6 +45,14 @@ const LANDED: &str = "update minidsh_sessions set last_seq = last_seq
     and $4 = array(select record from minidsh_records where session = $1 and seq > $3 order by seq)
     returning key";
 
+/// Keeps the cache `$3` of the session with the key `$1`, if that still has the token `$2`.
+const KEEP_CACHE: &str = "insert into minidsh_caches
+    select key, $3, sha256($3) from minidsh_sessions where key = $1 and writer = $2::text::uuid
+    on conflict (session) do update set cache = excluded.cache, checksum = excluded.checksum";
+
+const READ_CACHE: &str =
+    "select cache from minidsh_caches where session = $1 and checksum = sha256(cache)";
+
 pub(crate) struct FencedWriter {
     database: Database,
     id: SessionId,
@@ -88,6 +96,18 @@ impl FencedWriter {
 impl Writer for FencedWriter {
     fn last_seq(&self) -> u64 {
         self.last_seq as u64
+    }
+
+    async fn keep_cache(&mut self, cache: Vec<u8>) {
+        let purpose = Purpose::Session("keep the cache of", &self.id);
+        // Without it, the session is only slower to open.
+        _ = self.database.query(purpose, KEEP_CACHE, &[&self.key, &self.token, &cache]).await;
+    }
+
+    async fn take_cache(&mut self) -> Option<Vec<u8>> {
+        let purpose = Purpose::Session("read the cache of", &self.id);
+        let rows = self.database.query(purpose, READ_CACHE, &[&self.key]).await.ok()?;
+        rows.first().map(|row| row.get(0))
     }
 
     /// Every commit is synchronous, whether or not the caller asks for that.

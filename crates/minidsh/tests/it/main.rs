@@ -2,11 +2,13 @@
 
 mod agent;
 mod ask;
+mod batched_steps;
 mod builder;
 mod defaults;
 mod edits;
 mod import;
 mod json;
+mod long_sessions;
 mod otel;
 mod service_hooks;
 mod spans;
