@@ -7,11 +7,14 @@ use minidsh::context::{Context, Plugin};
 use minidsh::eventbus::EventBus;
 use minidsh::message::{Release, ToolSpec};
 use minidsh::permission::Mode;
-use minidsh::session_api::{Event, Projection, Record, Session, SessionContext, SessionError};
+use minidsh::session_api::{
+    Cacheable, Event, Projection, Record, Session, SessionContext, SessionError,
+};
 use minidsh::tools_api::{
     BoxError, Call, CallDescription, Effect, Guard, Intent, PreviewForm, Tool, ToolOutput,
     ToolsContext, Verdict, translate_names,
 };
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
 
@@ -64,7 +67,7 @@ pub(crate) async fn is_approved(session: &Arc<dyn Session>) -> Result<bool, Sess
         && session.project(|approved: &Approved| approved.0).await?)
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Approved(bool);
 
 impl Projection for Approved {
@@ -74,6 +77,10 @@ impl Projection for Approved {
             Event::TurnStart(start) if start.resumes.is_none() => self.0 = false,
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

@@ -6,11 +6,14 @@ use minidsh_eventbus::EventBus;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_session_api::futures_util::TryStreamExt;
 use minidsh_session_api::serde_json::{Value, json};
-use minidsh_session_api::{Edit, Event, Projection, Record, Session, SessionContext, SessionError};
+use minidsh_session_api::{
+    Cacheable, Edit, Event, Projection, Record, Session, SessionContext, SessionError,
+};
 use minidsh_tools_api::{
     Alias, BoxError, Call, Effect, Intent, Tool, ToolOutput, ToolsContext, async_trait,
     translate_names,
 };
+use serde::{Deserialize, Serialize};
 use std::sync::{Arc, LazyLock};
 
 const NAME: &str = "search_history";
@@ -45,7 +48,7 @@ impl Plugin for HistorySearch {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Compacted(bool);
 
 impl Projection for Compacted {
@@ -53,6 +56,10 @@ impl Projection for Compacted {
         if let Event::SurfaceReplace(replace) = &record.event {
             self.0 |= replace.edits.iter().any(|edit| edit.withheld().is_none());
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Whether a summary has been tried in vain. It is a fold of the log, so it survives a restart.
 
 use crate::summary;
-use minidsh_session_api::{Event, Projection, Record};
+use minidsh_session_api::{Cacheable, Event, Projection, Record};
+use serde::{Deserialize, Serialize};
 
-#[derive(Default, PartialEq)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum LastSummary {
     /// There is none to count: it worked, or there is a new turn or another model since.
     #[default]
@@ -28,5 +29,9 @@ impl Projection for LastSummary {
             }
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }

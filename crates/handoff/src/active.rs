@@ -1,12 +1,13 @@
 //! Who has the conversation, as the log says.
 
-use minidsh_session_api::{Event, Projection, Record, ToolOutcome};
+use minidsh_session_api::{Cacheable, Event, Projection, Record, ToolOutcome};
+use serde::{Deserialize, Serialize};
 
 /// The key, in the `meta` of a result, of the member that it hands the conversation to.
 pub(crate) const META_KEY: &str = "handed_to";
 
 /// Who had the conversation from each record on that changed it. None is the team's first member.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Handovers(Vec<(u64, Option<String>)>);
 
 impl Handovers {
@@ -31,5 +32,9 @@ impl Projection for Handovers {
             Event::SessionRewind(rewind) => self.0.push((record.seq, self.after(rewind.to))),
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }

@@ -6,8 +6,8 @@ use crate::process;
 use minidsh_agent_api::Notice;
 use minidsh_agent_api::eventbus::EventBus;
 use minidsh_agent_api::session_api::{
-    Custom, EndReason, Event, Playback, Projection, Record, SessionContext, SessionError, State,
-    TurnCancel, is_replay,
+    Cacheable, Custom, EndReason, Event, Playback, Projection, Record, SessionContext,
+    SessionError, State, TurnCancel, is_replay,
 };
 use minidsh_context::Context;
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,7 @@ pub(crate) struct Logged {
 }
 
 /// The answers since the last step began.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Recent(Vec<Value>);
 
 impl Projection for Recent {
@@ -47,6 +47,10 @@ impl Projection for Recent {
             Event::StepStart(_) | Event::TurnEnd(_) => self.0.clear(),
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

@@ -4,13 +4,14 @@ use crate::config::{HookEvent, Hooks};
 use crate::occasion::{Occasion, SOURCE, cancel, joined, stop_if_told};
 use minidsh_agent_api::eventbus::EventBus;
 use minidsh_agent_api::session_api::{
-    Delivery, Edit, EndReason, Event, InputQueued, Playback, Projection, Record, SessionContext,
-    SurfaceReplace, TurnCancel, USER, UserMessage, is_replay,
+    Cacheable, Delivery, Edit, EndReason, Event, InputQueued, Playback, Projection, Record,
+    SessionContext, SurfaceReplace, TurnCancel, USER, UserMessage, is_replay,
 };
 use minidsh_agent_api::{
     AgentError, BeforeDone, BeforeRequest, BeforeSummary, Ending, Notice, SummaryCause,
 };
 use minidsh_context::Context;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -44,7 +45,7 @@ pub(crate) fn mount(ctx: &Context, hooks: &Arc<Hooks>) {
 }
 
 /// What has happened lately, as far as hooks care.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Lately {
     /// The `seq` and the text of each prompt that no reply has followed, and none has blocked.
     prompts: Vec<(u64, String)>,
@@ -84,6 +85,10 @@ impl Projection for Lately {
             Event::SessionRewind(_) => self.prompts.clear(),
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

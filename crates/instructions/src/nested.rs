@@ -3,10 +3,13 @@
 use crate::file::InstructionFile;
 use crate::text::TextError;
 use minidsh_agent_api::eventbus::EventBus;
-use minidsh_agent_api::session_api::{Event, Projection, Record, SessionContext, UserMessage};
+use minidsh_agent_api::session_api::{
+    Cacheable, Event, Projection, Record, SessionContext, UserMessage,
+};
 use minidsh_agent_api::{AgentError, Notice, is_in_sight, remind, room_for_reminders};
 use minidsh_context::{Context, Plugin};
 use minidsh_tools_api::meta;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -105,7 +108,7 @@ impl Plugin for NestedInstructions {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Visited {
     /// Those of the files that tools have worked on, and all above them. An outer one sorts first.
     folders: BTreeSet<PathBuf>,
@@ -128,6 +131,10 @@ impl Projection for Visited {
             }
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

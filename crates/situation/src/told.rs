@@ -1,12 +1,13 @@
 //! What a log says that the model has been told.
 
-use minidsh_session_api::{EndReason, Event, Projection, Record};
+use minidsh_session_api::{Cacheable, EndReason, Event, Projection, Record};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// The name of the prompt's section, and the source of the messages.
 pub(crate) const NAME: &str = "situation";
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Told {
     /// The section's text in the first request that had it.
     pub(crate) section: Option<String>,
@@ -40,6 +41,10 @@ impl Projection for Told {
             }
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

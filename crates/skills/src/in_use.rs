@@ -1,11 +1,12 @@
 //! Giving the model a skill again, once a compaction has replaced it. The text comes from the log.
 
 use minidsh_agent_api::session_api::{
-    Event, Projection, Record, SessionContext, ToolOutcome, UserMessage,
+    Cacheable, Event, Projection, Record, SessionContext, ToolOutcome, UserMessage,
 };
 use minidsh_agent_api::{AgentError, is_in_sight, remind, room_for_reminders};
 use minidsh_context::Context;
 use minidsh_tools_api::meta;
+use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 pub(crate) const FILE_NAME: &str = "SKILL.md";
@@ -48,14 +49,14 @@ async fn missing(agent: &Context) -> Result<Vec<Event>, AgentError> {
     Ok(messages)
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct InUse {
     /// The latest of each skill, in order.
     uses: Vec<Use>,
     was_compacted: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Use {
     seq: u64,
     path: String,
@@ -101,5 +102,9 @@ impl Projection for InUse {
             Event::SessionRewind(rewind) => self.uses.retain(|used| used.seq <= rewind.to),
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }

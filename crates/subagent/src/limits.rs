@@ -1,7 +1,10 @@
 //! How many children there may be, and what each may spend.
 
 use minidsh_context::Context;
-use minidsh_session_api::{Event, Projection, Record, SessionConfig, State, SubagentLink};
+use minidsh_session_api::{
+    Cacheable, Event, Projection, Record, SessionConfig, State, SubagentLink,
+};
+use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
 /// A service in a subagent's scope: how many agents are above it.
@@ -20,7 +23,7 @@ impl Depth {
 /// The calls of the current turn that have started a child.
 ///
 /// It is read from the log, so the count survives a crash.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct StartedCalls(HashSet<String>);
 
 impl StartedCalls {
@@ -40,6 +43,10 @@ impl Projection for StartedCalls {
         } else if let Some(link) = SubagentLink::from_event(&record.event) {
             self.0.insert(link.call);
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

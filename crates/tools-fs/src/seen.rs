@@ -1,7 +1,8 @@
 //! Which version of each file the model has seen. It is a fold of the log, so it survives a restart.
 
-use minidsh_session_api::{Event, Projection, Record, ToolResult};
+use minidsh_session_api::{Cacheable, Event, Projection, Record, ToolResult};
 use minidsh_tools_api::{BoxError, Call, ToolOutput, meta};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use std::{collections::HashMap, path::Path};
@@ -26,12 +27,13 @@ pub(crate) fn hash(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Seen {
     /// By path, the oldest first. A rewind makes an older one the last again.
     versions: HashMap<String, Vec<Version>>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Version {
     /// The result that first showed it.
     seq: u64,
@@ -71,5 +73,9 @@ impl Projection for Seen {
             Event::SessionRewind(rewind) => self.forget_after(rewind.to),
             _ => {}
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }

@@ -6,11 +6,12 @@ use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_tools_api::session_api::{
-    Event, Projection, Record, SessionContext, replays_release_before,
+    Cacheable, Event, Projection, Record, SessionContext, replays_release_before,
 };
 use minidsh_tools_api::{
     Alias, BoxError, Call, Effect, Intent, Tool, ToolOutput, ToolsContext, translate_names,
 };
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -42,7 +43,7 @@ impl Sizes {
 }
 
 /// The names that a session's searches have found, in order.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Found(Vec<String>);
 
 impl Projection for Found {
@@ -54,6 +55,10 @@ impl Projection for Found {
                 self.0.push(name.to_owned());
             }
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

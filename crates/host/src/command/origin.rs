@@ -2,12 +2,13 @@
 
 use super::receipt::Receipt;
 use crate::HostError;
-use minidsh_session_api::{Event, Projection, Record, Session};
+use minidsh_session_api::{Cacheable, Event, Projection, Record, Session};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
 
 /// What a command has in common with its repeats, besides the id.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Origin {
     pub(super) is_input: bool,
     pub(crate) sender: Option<Value>,
@@ -42,7 +43,7 @@ impl Origin {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Origins(HashMap<String, Origin>);
 
 impl Projection for Origins {
@@ -50,5 +51,9 @@ impl Projection for Origins {
         if let Some((id, origin)) = Origin::of(&record.event) {
             self.0.entry(id.to_owned()).or_insert(origin);
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }

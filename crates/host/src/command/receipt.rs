@@ -4,7 +4,10 @@
 //! receipt, a second delivery would let them hit whatever is there by then.
 
 use crate::{Command, HostError};
-use minidsh_session_api::{Custom, Event, Projection, Record, Session, SessionError, State};
+use minidsh_session_api::{
+    Cacheable, Custom, Event, Projection, Record, Session, SessionError, State,
+};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
@@ -14,7 +17,7 @@ const RECORD_NAME: &str = "command/receipt";
 /// A reason may quote the command, and goes into the log and back through the sender's queue.
 const MAX_REASON_CHARS: usize = 1000;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Receipt {
     Accepted,
     Refused(String),
@@ -53,7 +56,7 @@ impl Receipt {
 }
 
 /// The receipts in a log, by the id of their command.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Receipts(HashMap<String, Receipt>);
 
 impl Projection for Receipts {
@@ -61,6 +64,10 @@ impl Projection for Receipts {
         if let Some((command_id, receipt)) = Receipt::from_event(&record.event) {
             self.0.insert(command_id.into(), receipt);
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 

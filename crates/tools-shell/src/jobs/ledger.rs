@@ -1,7 +1,8 @@
 //! What a log says of jobs.
 
 use minidsh_tools_api::Call;
-use minidsh_tools_api::session_api::{Custom, Event, Projection, Record, SessionError};
+use minidsh_tools_api::session_api::{Cacheable, Custom, Event, Projection, Record, SessionError};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 
@@ -12,7 +13,7 @@ const END: &str = "job/end";
 /// A message names a job by this much of its command.
 const COMMAND_CHARS: usize = 80;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Ledger {
     count: u64,
     /// The command of each job whose end the model has not been told.
@@ -39,6 +40,10 @@ impl Projection for Ledger {
         } else if name == END {
             self.open.remove(&number);
         }
+    }
+
+    fn as_cacheable(&mut self) -> Option<&mut dyn Cacheable> {
+        Some(self)
     }
 }
 
