@@ -4,10 +4,16 @@ use crate::info::{ModelInfo, Protocol};
 use crate::names::{self, RESPONSES_SUFFIX};
 use minidsh_session_api::SessionConfig;
 use serde::Deserialize;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// The [`Provenance`] on one line, and then a model on each. `cargo xtask models` writes it.
 const BUILT_IN: &str = include_str!("../catalogue.jsonl");
+
+/// Each model's line from its name on, and the whole line. Only those that are asked for are parsed.
+static NAMED_LINES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    let with_name = |line: &'static str| Some((line.split_once(r#""name":""#)?.1, line));
+    BUILT_IN.lines().skip(1).filter_map(with_name).collect()
+});
 
 /// The models that are known. The default has the built-in ones.
 ///
@@ -166,10 +172,10 @@ impl Catalogue {
     /// The added models, and the built-in ones whose name, with its closing quote, begins with `start`.
     /// Every start of the command looks a model up, so the other lines are not parsed.
     fn beginning_with(&self, start: &str) -> impl Iterator<Item = ModelInfo> + use<'_> {
-        let field = format!(r#""name":"{start}"#);
-        let lines = BUILT_IN.lines().skip(1).filter(move |line| line.contains(&field));
+        let start = start.to_owned();
+        let lines = NAMED_LINES.iter().filter(move |(from_name, _)| from_name.starts_with(&start));
         let built_in =
-            lines.map(|line| serde_json::from_str(line).expect("a test reads every line"));
+            lines.map(|(_, line)| serde_json::from_str(line).expect("a test reads every line"));
         self.added.iter().cloned().chain(built_in)
     }
 }

@@ -130,7 +130,19 @@ impl Situation {
 /// The day in the system's time zone.
 fn date(ms: u64) -> String {
     let time = Timestamp::from_millisecond(ms.try_into().unwrap_or_default()).unwrap_or_default();
-    time.to_zoned_datetime(TimeZone::system()).date().to_string()
+    time.to_zoned_datetime(local_zone()).date().to_string()
+}
+
+/// To name the system's zone, jiff first lists every zone that there is, which is a third of the
+/// command's start. A date needs no name.
+fn local_zone() -> TimeZone {
+    if std::env::var_os("TZ").is_none()
+        && let Ok(rules) = std::fs::read("/etc/localtime")
+        && let Ok(zone) = TimeZone::tzif("Local", &rules)
+    {
+        return zone;
+    }
+    TimeZone::system()
 }
 
 impl fmt::Debug for Situation {
