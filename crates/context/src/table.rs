@@ -2,6 +2,7 @@
 
 use crate::owner::Owner;
 use std::any::{Any, TypeId};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 #[derive(PartialEq)]
@@ -15,6 +16,8 @@ struct Entry {
     type_id: TypeId,
     kind: Kind,
     owner: Arc<Owner>,
+    /// Its place in the order of registration, among the entries of all types.
+    number: u64,
     /// An `Arc<T>`; none for a mask.
     value: Option<Box<dyn Any + Send + Sync>>,
 }
@@ -25,13 +28,15 @@ struct Entry {
 #[derive(Default)]
 pub(crate) struct Table {
     parent: Option<Arc<Table>>,
-    /// In the order of registration. A scope has tens of entries, so a list beats a map.
+    /// Sorted by type, since every step looks up dozens of them. Those of one type are in the order
+    /// of registration.
     entries: RwLock<Vec<Entry>>,
+    registered: AtomicU64,
 }
 
 impl Table {
     pub(crate) fn below(parent: Arc<Table>) -> Self {
-        Table { parent: Some(parent), entries: RwLock::default() }
+        Table { parent: Some(parent), ..Table::default() }
     }
 
     /// Registers `value`, or a mask if there is none. An owner that has ended registers nothing.
@@ -42,7 +47,8 @@ impl Table {
         value: Option<Arc<T>>,
     ) {
         let value = value.map(|value| Box::new(value) as Box<dyn Any + Send + Sync>);
-        let entry = Entry { type_id: TypeId::of::<T>(), kind, owner: owner.clone(), value };
+        let number = self.registered.fetch_add(1, Ordering::Relaxed);
+        let entry = Entry { type_id: TypeId::of::<T>(), kind, owner: owner.clone(), number, value };
         let left_over = self.place(entry);
         drop(left_over);
     }
@@ -59,18 +65,21 @@ impl Table {
             && let Some(earlier) = entries.iter_mut().rfind(|earlier| entry.shadows(earlier))
             && Arc::ptr_eq(&earlier.owner, &entry.owner)
         {
-            return Some(std::mem::replace(earlier, entry));
+            let number = earlier.number;
+            return Some(std::mem::replace(earlier, Entry { number, ..entry }));
         }
-        entries.push(entry);
+        let end_of_its_type = entries.partition_point(|earlier| earlier.type_id <= entry.type_id);
+        entries.insert(end_of_its_type, entry);
         None
     }
 
     /// Drops the entries of `owner` and of the owners below it, last first.
     pub(crate) fn remove_owned_by(&self, owner: &Owner) {
         let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
-        let removed: Vec<Entry> =
+        let mut removed: Vec<Entry> =
             entries.extract_if(.., |entry| entry.owner.is_within(owner)).collect();
         drop(entries);
+        removed.sort_by_key(|entry| entry.number);
         for entry in removed.into_iter().rev() {
             drop(entry);
         }
@@ -85,11 +94,11 @@ impl Table {
             parent.visit(visitor);
         }
         let entries = self.entries.read().unwrap_or_else(PoisonError::into_inner);
-        for entry in entries.iter() {
-            if entry.type_id == TypeId::of::<T>() {
-                let value = entry.value.as_ref().and_then(|value| value.downcast_ref());
-                visitor(&entry.kind, value);
-            }
+        let wanted = TypeId::of::<T>();
+        let first = entries.partition_point(|entry| entry.type_id < wanted);
+        for entry in entries[first..].iter().take_while(|entry| entry.type_id == wanted) {
+            let value = entry.value.as_ref().and_then(|value| value.downcast_ref());
+            visitor(&entry.kind, value);
         }
     }
 }

@@ -187,7 +187,7 @@ impl Endpoint {
         body: Body,
         decoder: impl Decoder,
     ) -> ChunkStream {
-        let endpoint = self.clone();
+        let endpoint = Arc::new(self.clone());
         let request = self.request(Method::POST, route, headers, "text/event-stream");
         let chunks = async move {
             // The body is sent as a stream, which would be chunked unless its length is given.
@@ -235,7 +235,7 @@ impl Endpoint {
 
     /// Sends the request, and returns the answer's chunks as soon as its head has come.
     async fn exchange(
-        self,
+        self: Arc<Self>,
         request: RequestBuilder,
         body: Body,
         decoder: impl Decoder,
