@@ -33,6 +33,10 @@ impl fmt::Debug for AsAdapter {
     }
 }
 
+/// A shorter history is copied for each request. That takes microseconds, and a kept copy would be a
+/// third of the memory of an agent at rest.
+const MIN_KEPT_MESSAGES: usize = 32;
+
 /// A request as the slices that a [`Model`] takes.
 #[derive(Clone)]
 struct ModelInput {
@@ -42,10 +46,15 @@ struct ModelInput {
 }
 
 impl ModelInput {
-    /// It is kept with the history while the header stays, so a step copies only its new messages.
+    /// For a long history it is kept while the header stays, so a step copies only its new messages.
     fn of(request: &Request) -> Arc<ModelInput> {
         let header = request.header();
         let history = request.messages();
+        if history.len() < MIN_KEPT_MESSAGES {
+            let mut input = ModelInput::from_header(header);
+            input.messages.extend(history.iter().cloned());
+            return Arc::new(input);
+        }
         history.fold_kept(
             |kept: &Arc<ModelInput>| Arc::ptr_eq(&kept.header, header),
             || Arc::new(ModelInput::from_header(header)),
