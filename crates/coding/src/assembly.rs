@@ -7,11 +7,14 @@ use crate::model::WORKSPACE_KEY;
 use crate::modes::logged_mode;
 use crate::opening::Opening;
 use crate::plan;
+use crate::saved_rules::SaveAsRules;
 use crate::sessions::{Head, origins};
 use crate::set_up::Purpose;
 use crate::settings::{Layers, SessionRole, Settings};
 use crate::warning::Warning;
 use minidsh::agent_api::Notice;
+use minidsh::agent_api::front_end::LastingApprovals;
+use minidsh::agent_loop::BatchedSteps;
 use minidsh::context::Context;
 use minidsh::eventbus::EventBus;
 use minidsh::fs_api::FileSystem;
@@ -129,6 +132,7 @@ impl Coding {
         let origins = origins(&*self.store().await?, agent.session().state().start()).await;
         let has_own_files = ctx.get::<dyn FileSystem>().is_ok();
         self.mount_configured_parts(ctx, &settings, workspace, origins, Purpose::Live)?;
+        ctx.mount(BatchedSteps)?;
         self.follow_permissions(ctx, settings.clone(), workspace.clone());
         self.mount_situation(ctx, &settings, workspace).await?;
         // A question that was asked in a chat can be answered from a script.
@@ -157,6 +161,7 @@ impl Coding {
         self.connect_servers(ctx, &settings, opening.servers, workspace).await?;
         self.warn_of_rules(ctx, &settings, &layers);
         self.warn_of_foreign_denials(&settings, workspace);
+        ctx.provide::<dyn LastingApprovals>(Arc::new(SaveAsRules));
         if opening.is_attended {
             self.mount_front_end(ctx, workspace);
         }

@@ -237,6 +237,12 @@ impl Coding {
         for name in SECRET_VARIABLES {
             shell = shell.without_variable(name);
         }
+        // A key's variable may have any name, such as `AWS_BEARER_TOKEN_BEDROCK`.
+        for name in
+            settings.endpoints.values().filter_map(|endpoint| endpoint.key_variable.as_ref())
+        {
+            shell = shell.without_variable(name);
+        }
         // With a sandbox, this stays only as the supervisor of MCP servers.
         ctx.mount(shell.clone())?;
         if settings.has_sandbox() {

@@ -1,4 +1,4 @@
-//! What the coding agent offers to a person: its slash commands, its controls, and saved approvals.
+//! What the coding agent offers to a person: its slash commands and its controls.
 
 mod mode;
 mod model;
@@ -6,13 +6,11 @@ mod reports;
 mod sessions;
 
 use crate::coding::Coding;
-use crate::saved_rules::SaveAsRules;
-use minidsh::agent_api::front_end::{FrontEndContext, LastingApprovals};
+use minidsh::agent_api::front_end::FrontEndContext;
 use minidsh::compaction::Compaction;
 use minidsh::context::Context;
 use minidsh_checkpoints::Checkpoints;
 use std::path::Path;
-use std::sync::Arc;
 
 impl Coding {
     /// A command that the caller has added beats a built-in one, and that beats a skill of its name.
@@ -20,7 +18,6 @@ impl Coding {
         ctx.add_control("mode", mode::ModeControl);
         ctx.add_control("model", model::ModelControl);
         ctx.add_control("effort", model::EffortControl);
-        ctx.provide::<dyn LastingApprovals>(Arc::new(SaveAsRules));
 
         let mut commands = vec![mode::command(), Compaction::command()];
         commands.extend(model::commands());

@@ -144,3 +144,16 @@ fn an_approval_that_was_left_waiting_is_asked_again() {
     terminal.presses("Down Enter");
     until("the command", || terminal.desk.read("project/ran").is_some());
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn always_is_saved_from_a_run_too() {
+    let answers =
+        [chat_calls("shell", json!({"command": "cargo test -q"})), chat_says("Finished.")];
+    let terminal = Terminal::of(crate::desk::Desk::new(answers), 80);
+    terminal.starts("", "run go");
+    terminal.sees("[a]lways for shell(cargo test *)");
+    terminal.types("a");
+    terminal.sees("exit 0");
+    assert_eq!(terminal.desk.ok(&["rules", "list"]), "allow shell(cargo test *)\n");
+}
