@@ -1,7 +1,8 @@
 //! The command line. The comments on these types are its help.
 
 use crate::flags::SettingFlags;
-use clap::error::{ContextKind, ContextValue};
+use crate::help;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
 use serde_json::{Map, Value};
@@ -42,6 +43,9 @@ impl Cli {
             Ok(cli) => return cli,
             Err(error) => error,
         };
+        if error.kind() == ErrorKind::DisplayHelp && words.iter().any(|word| word == "-h") {
+            help::exit_with_short_help(&words);
+        }
         if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
             && word.trim().contains(char::is_whitespace)
         {

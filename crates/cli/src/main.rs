@@ -16,6 +16,7 @@ mod first_run;
 mod flags;
 #[cfg(feature = "temporal")]
 mod fleet;
+mod help;
 mod hosted;
 mod input;
 mod json;

@@ -250,3 +250,27 @@ fn an_eval_exits_by_its_cases_and_pays_for_each_trial_once() {
     assert_eq!(desk.provider.seen().len(), 2);
     assert_eq!(desk.read("project/f"), None);
 }
+
+#[test]
+fn short_help_has_only_the_flags_that_apply_and_the_others_are_still_taken() {
+    let desk = Desk::new([chat_says("")]);
+    let pages = [&["run", "-h"][..], &["sessions", "delete", "-h"], &["completions", "-h"]];
+    insta::assert_snapshot!(pages.map(|words| desk.ok(words)).join("\n"));
+    assert_has(&desk.ok(&["sessions", "delete", "--help"]), "--max-steps");
+    desk.ok(&["sessions", "list", "--max-steps", "3"]);
+}
+
+#[test]
+fn a_command_does_not_get_the_key_of_a_named_endpoint() {
+    let desk = Desk::new([shell("echo \"[$GATE_PASS]\" > seen"), chat_says("")]);
+    let endpoint = format!(
+        "[endpoints.gate]\nprotocol = 'chat'\nurl = '{}'\nkey-variable = 'GATE_PASS'",
+        desk.provider.url
+    );
+    desk.write(
+        "home/config.toml",
+        format!("provider = 'gate'\nmodel = 'm'\nsandbox = 'off'\n{endpoint}"),
+    );
+    desk.script("GATE_PASS=sesame-sesame $0 run go --permissions all").is(0, "");
+    assert_eq!(desk.read("project/seen").unwrap(), "[]\n");
+}
