@@ -1,6 +1,8 @@
 //! What the tests that cross crates share with the demo, the long sweep and the fuzzer.
 
-#[cfg(feature = "http")]
+#[cfg(feature = "parsers")]
+mod files;
+#[cfg(feature = "parsers")]
 pub mod parsers;
 pub mod scenario;
 

@@ -1,12 +1,16 @@
 //! What must hold of each parser for any input. `cargo xtask fuzz` looks for an input that breaks
 //! it, and the tests run the inputs in `tests/fuzz`.
 
+use crate::files;
 use futures_util::TryStreamExt;
 use minidsh::fs::MemoryFs;
-use minidsh::llm::EchoModel;
+use minidsh::llm::{EchoModel, ScriptedModel};
 use minidsh::llm_anthropic::Anthropic;
 use minidsh::llm_api::LlmAdapter;
+use minidsh::llm_google::Google;
 use minidsh::llm_openai::{ChatCompletions, Endpoint, Responses};
+use minidsh::mending::{MendArguments, ThinkTags};
+use minidsh::message::ToolCall;
 use minidsh::permission::{Mode, Permissions, Rule};
 use minidsh::prelude::*;
 use minidsh::session::{MemoryStore, decode, load};
@@ -19,7 +23,26 @@ use std::sync::{Arc, Mutex};
 use tempfile::NamedTempFile;
 
 /// The parsers, by name.
-pub const PARSERS: [&str; 5] = ["chat", "responses", "anthropic", "log", "rules"];
+pub const PARSERS: [&str; 11] = [
+    "chat",
+    "responses",
+    "anthropic",
+    "google",
+    "mending",
+    "log",
+    "rules",
+    "hooks",
+    "skill",
+    "cases",
+    "markdown",
+];
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[expect(dead_code, reason = "only its schema is of use")]
+struct Look {
+    path: String,
+    lines: Option<Vec<u32>>,
+}
 
 /// What the checks share from input to input, since it is too slow to set up for each.
 #[expect(missing_debug_implementations, reason = "no test prints it")]
@@ -53,6 +76,12 @@ impl Parsers {
             "chat" => self.check_stream(name, ChatCompletions::new(endpoint), input).await,
             "responses" => self.check_stream(name, Responses::new(endpoint), input).await,
             "anthropic" => self.check_stream(name, Anthropic::new(endpoint), input).await,
+            "google" => self.check_stream(name, Google::new(endpoint), input).await,
+            "mending" => self.check_mending(&String::from_utf8_lossy(input)).await,
+            "hooks" => files::check_hooks(&String::from_utf8_lossy(input)),
+            "skill" => files::check_skill(input),
+            "cases" => files::check_cases(input),
+            "markdown" => files::check_markdown(&String::from_utf8_lossy(input)),
             "log" => {
                 self.check_log_file(input).await;
                 check_log_records(&String::from_utf8_lossy(input)).await;
@@ -80,6 +109,17 @@ impl Parsers {
         for request in self.provider.take_seen() {
             assert!(request.body.is_object(), "a request is no JSON object: {}", request.body);
         }
+        assert_log_reads_back(&agent).await;
+    }
+
+    /// `text` is both a reply and a call's arguments. Mended or not, they can be logged and read back.
+    async fn check_mending(&self, text: &str) {
+        let reply = Message::assistant(text).with_call(ToolCall::parse("c", "look", text));
+        let model = ScriptedModel::new([reply, Message::assistant("Done.")]);
+        let look = tool("look", "Looks", async |_: Look| Ok("seen"));
+        let builder = Agent::builder().without_defaults().model(model).tool(look);
+        let agent = builder.plugin(MendArguments).plugin(ThinkTags).build().await.unwrap();
+        agent.run("one").await.unwrap();
         assert_log_reads_back(&agent).await;
     }
 

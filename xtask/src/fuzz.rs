@@ -13,7 +13,7 @@ const COVERAGE: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-l
 /// run it.
 pub(crate) fn fuzz(parser: &str, seconds: &str) -> Result<()> {
     let kept = root().join("tests/fuzz").join(parser);
-    ensure!(kept.is_dir(), "the parsers are chat, responses, anthropic, log and rules");
+    ensure!(kept.is_dir(), "each parser has a folder in tests/fuzz, and {parser} has none");
     let corpus = root().join("target/corpus").join(parser);
     fs::create_dir_all(&corpus)?;
     // With a target named, build scripts are compiled without the coverage flags.
