@@ -11,7 +11,8 @@ const PROGRAMS: [(&str, &str); 2] = [
     ("temporal", "micromamba create --prefix target/tools/temporal -c conda-forge temporalio-cli"),
 ];
 
-pub(crate) fn run_fleet() -> Result<()> {
+/// `options` are cargo's, such as `--release`.
+pub(crate) fn run_fleet(options: &[&str]) -> Result<()> {
     ensure!(cfg!(unix), "the fleet pauses processes with signals, so it needs Linux or macOS");
     let path = search_path();
 
@@ -28,6 +29,7 @@ pub(crate) fn run_fleet() -> Result<()> {
 
     run(cargo()
         .args(["run", "--package", "minidsh-temporal", "--features", "sdk", "--example", "fleet"])
+        .args(options)
         .env("PATH", env::join_paths(path)?))
 }
 

@@ -20,7 +20,7 @@ cargo xtask demo                    the real stack on a scripted model
 cargo xtask demo ladder             nine upgrades, from a hand-written loop to the whole harness
 cargo xtask sweep [POINTS [SEED]]   crash generated scenarios at every append and sync
 cargo xtask bench [NAME]            what a step costs, in process
-cargo xtask fleet                   workers, PostgreSQL and Temporal under faults
+cargo xtask fleet [--release]       workers, PostgreSQL and Temporal under faults
 cargo xtask fuzz PARSER [SECONDS]   look for an input that breaks a parser, for 600 s by default
 cargo xtask layers                  check that every crate depends only on what its layer may
 cargo xtask models                  refresh the catalogue of models, from two packages on PyPI
@@ -39,7 +39,8 @@ fn main() -> Result<()> {
         ["demo", "ladder"] => run_example("dev", "ladder", &[]),
         ["sweep", rest @ ..] => run_example("release", "sweep", rest),
         ["bench", rest @ ..] => bench(rest),
-        ["fleet"] => fleet::run_fleet(),
+        ["fleet"] => fleet::run_fleet(&[]),
+        ["fleet", "--release"] => fleet::run_fleet(&["--release"]),
         ["fuzz", parser] => fuzz::fuzz(parser, "600"),
         ["fuzz", parser, seconds] => fuzz::fuzz(parser, seconds),
         ["layers"] => layers::check(),

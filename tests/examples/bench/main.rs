@@ -3,6 +3,8 @@
 //! Each benchmark prints one row. It runs in a process of its own, so that it measures no other's
 //! memory, which it reads from Linux's /proc.
 
+mod chat;
+mod command;
 mod logs;
 mod measure;
 mod serve;
@@ -13,9 +15,21 @@ mod workload;
 use measure::run_in_new_process;
 use minidsh::BoxError;
 
-const BENCHMARKS: [&str; 11] = [
-    "step", "agents", "open", "memory", "list", "deltas", "terminal", "parallel", "replay",
-    "serve", "at-rest",
+const BENCHMARKS: [&str; 14] = [
+    "step",
+    "agents",
+    "open",
+    "memory",
+    "list",
+    "deltas",
+    "terminal",
+    "parallel",
+    "replay",
+    "take-up",
+    "snapshots",
+    "chat",
+    "serve",
+    "at-rest",
 ];
 
 const SESSIONS_UNDER_WAY: usize = 2000;
@@ -43,6 +57,9 @@ async fn main() -> Result<(), BoxError> {
         "terminal" => streams::terminal(folder).await?,
         "parallel" => steps::parallel().await?,
         "replay" => logs::replay(folder).await?,
+        "take-up" => command::take_up(folder).await?,
+        "snapshots" => command::snapshots(folder)?,
+        "chat" => chat::typing(folder).await?,
         "serve" => {
             let sessions = args.next().map_or(Ok(SESSIONS_UNDER_WAY), |number| number.parse())?;
             serve::under_load(folder, sessions).await?

@@ -16,7 +16,7 @@ const LATE_STEP: usize = 10_000;
 /// A step's time is the median of the steps up to this far before and after it.
 const NEIGHBOURS: usize = 50;
 
-const CROWD_SIZE: usize = 10_000;
+const CROWD_SIZE: usize = 100_000;
 const PARALLEL_CALLS: usize = 64;
 
 /// Whether a step costs more when the history is long.
@@ -51,8 +51,8 @@ pub(crate) async fn agents() -> Result<String, BoxError> {
     // The runtime's queues keep their size, so only a second crowd shows a leak.
     let second = run_crowd().await?;
     Ok(format!(
-        "10,000 agents of 10 steps in {:.1?}; idle, with its log: {:.1} KB each; \
-        still allocated once all are dropped: {} KB, and {} KB more after 10,000 more",
+        "100,000 agents of 10 steps in {:.1?}; idle, with its log: {:.1} KB each; \
+        still allocated once all are dropped: {} KB, and {} KB more after 100,000 more",
         first.took, first.idle_kilobytes_each, first.kilobytes_left, second.kilobytes_left
     ))
 }
