@@ -4,6 +4,7 @@ mod durable;
 #[cfg(unix)]
 mod fixing_a_bug;
 mod format;
+mod format_additions;
 mod parsers;
 mod replay;
 mod swaps;

@@ -88,3 +88,34 @@ async fn a_session_of_the_first_release_is_listed_and_then_not_read_again() {
     db.run("delete from minidsh_records").await;
     assert_eq!(with(SessionStatus::Done).await, 1);
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_session_stored_by_the_second_release_is_listed_and_goes_on() {
+    let db = TestDatabase::new().await;
+    db.run(include_str!("../fixtures/v2.sql")).await;
+    let store = db.store().await;
+    let waiting = store.find(&SessionQuery::new().with_status(SessionStatus::Suspended)).await;
+    assert_eq!(waiting.unwrap().sessions[0].title, "Refund order 7");
+
+    let model = ScriptedModel::new([Message::assistant("Refunded.")]);
+    let agent = open_shop(&store, &model).await;
+    assert_eq!(agent.approve_all().await.unwrap().text(), "Refunded.");
+    let state = minidsh_session::verify(&store, &id("shop")).await.unwrap();
+    assert_eq!(state.derive_messages()[2].content, "refunded 7");
+}
+
+/// Shows how the session in `v2.sql` was made. `pg_dump --inserts` then wrote the file.
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_session_is_stored_as_for_the_second_dump() {
+    let db = TestDatabase::new().await;
+    let store = db.store().await;
+    let refund = minidsh_message::ToolCall::new("c", "refund", serde_json::json!({"order": 7}));
+    let model = ScriptedModel::new([Message::assistant("").with_call(refund)]);
+    let agent = open_shop(&store, &model).await;
+    agent.configure(|config| config.model.provider = "script".into()).await.unwrap();
+    agent.run("Refund order 7").await.unwrap();
+    let waiting = store.find(&SessionQuery::new().with_status(SessionStatus::Suspended)).await;
+    assert_eq!(waiting.unwrap().sessions.len(), 1);
+}
