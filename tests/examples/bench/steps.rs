@@ -72,8 +72,11 @@ async fn run_crowd() -> Result<CrowdCost, BoxError> {
 
     let shared = Agent::builder().plugin(MemoryStore::new()).into_scope()?;
     let workload = Workload { reads: 9, result_bytes: 100 };
-    let builds = (0..CROWD_SIZE).map(|_| workload.add_to(Agent::builder_in(&shared)).build());
-    let agents = try_join_all(builds).await?;
+    // One by one: joined in one task, all would be polled again whenever Tokio makes it yield.
+    let mut agents = Vec::with_capacity(CROWD_SIZE);
+    for _ in 0..CROWD_SIZE {
+        agents.push(workload.add_to(Agent::builder_in(&shared)).build().await?);
+    }
 
     let spawn_turn = |agent: Agent| tokio::spawn(async move { agent.run("go").await });
     let began = Instant::now();
