@@ -153,8 +153,8 @@ impl Reader {
     ///
     /// # Errors
     ///
-    /// Those of [`check_exists`](Self::check_exists), unless it is an input, and those of
-    /// [`check_is_no_subagent`](Self::check_is_no_subagent).
+    /// [`HostError::NotFound`] if the store has no such session and the command is no input, and
+    /// the errors of [`check_is_no_subagent`](Self::check_is_no_subagent).
     pub async fn check_takes(&self, id: &SessionId, command: &Command) -> Result<(), HostError> {
         // Or a mistyped id would become a session.
         if !command.is_input() {
