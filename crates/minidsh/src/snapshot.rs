@@ -61,15 +61,18 @@ async fn check(
             return Err(ReplayError::Missing(path.to_owned()));
         }
         record(Update::of_missing(path, prompts), path, &scope, config).await?;
-    } else if let Some(update) =
-        Recording::from_file(path).await?.plan_update(&scope, Some(prompts)).await?
-    {
-        if !switches.updates {
-            eprintln!("If that change is meant, run the test with {UPDATE_VARIABLE}=1.");
-            let difference = update.divergence().cloned().map(ReplayError::Diverged);
-            return Err(difference.unwrap_or(ReplayError::Unfinished));
+    } else {
+        let recording = Recording::from_file(path).await?;
+        if let Some(update) = recording.plan_update(&scope, Some(prompts)).await? {
+            if !switches.updates {
+                eprintln!("If that change is meant, run the test with {UPDATE_VARIABLE}=1.");
+                return Err(match update.divergence() {
+                    Some(divergence) => ReplayError::Diverged(divergence.clone()),
+                    None => ReplayError::Unfinished,
+                });
+            }
+            record(update, path, &scope, config).await?;
         }
-        record(update, path, &scope, config).await?;
     }
     // Also after recording, so that an agent that cannot be replayed fails now and not in CI.
     Recording::from_file(path).await?.replay(&scope).await
