@@ -145,7 +145,8 @@ impl Follower {
     }
 
     async fn stored_records(&mut self) -> Result<Vec<Record>, SessionError> {
-        let page = apart(read_page(self.reader.clone(), self.id.clone(), self.next_seq)).await?;
+        let page =
+            in_own_task(read_page(self.reader.clone(), self.id.clone(), self.next_seq)).await?;
         if !page.is_empty() || self.uid.is_none() {
             self.check_stored_uid().await?;
         }
@@ -154,7 +155,7 @@ impl Follower {
 
     /// Checks that the id still names the same session, or notes which one it names.
     pub(crate) async fn check_stored_uid(&mut self) -> Result<(), SessionError> {
-        let first = apart(read_first(self.reader.clone(), self.id.clone())).await?;
+        let first = in_own_task(read_first(self.reader.clone(), self.id.clone())).await?;
         match first.map(|record| record.event) {
             Some(Event::SessionStart(start)) => check_uid(&mut self.uid, &start.uid, &self.id),
             _ => Ok(()),
@@ -164,7 +165,7 @@ impl Follower {
     async fn fetch_text(&mut self) -> Result<(), SessionError> {
         let draft = match self.live_draft() {
             Some(draft) => Some(draft),
-            None => apart(read_draft(self.reader.clone(), self.id.clone())).await?,
+            None => in_own_task(read_draft(self.reader.clone(), self.id.clone())).await?,
         };
         let Some(draft) = draft.filter(|draft| draft.seq + 1 == self.next_seq) else {
             return Ok(());
@@ -207,8 +208,8 @@ fn check_uid(known: &mut Option<String>, found: &str, id: &SessionId) -> Result<
 }
 
 /// Reads in a task of its own. A consumer may stop polling at any point, and must not then keep a
-/// turn to read, or a connection, from everyone else.
-async fn apart<T: Send + 'static>(
+/// permit to read, or a connection, from everyone else.
+async fn in_own_task<T: Send + 'static>(
     read: impl Future<Output = Result<T, SessionError>> + Send + 'static,
 ) -> Result<T, SessionError> {
     let task = AbortOnDropHandle::new(tokio::spawn(read));
@@ -216,7 +217,7 @@ async fn apart<T: Send + 'static>(
 }
 
 async fn read_first(reader: Reader, id: SessionId) -> Result<Option<Record>, SessionError> {
-    let _turn = reader.turn_to_read().await;
+    let _permit = reader.read_permit().await;
     decode(reader.store().read(&id, 1), 1).next().await.transpose()
 }
 
@@ -225,7 +226,7 @@ async fn read_draft(reader: Reader, id: SessionId) -> Result<Option<Draft>, Sess
 }
 
 async fn read_page(reader: Reader, id: SessionId, from: u64) -> Result<Vec<Record>, SessionError> {
-    let _turn = reader.turn_to_read().await;
+    let _permit = reader.read_permit().await;
     let mut stored = reader.store().read(&id, from);
     let mut page = Vec::new();
     let mut page_bytes = 0;

@@ -106,21 +106,21 @@ impl Reader {
     /// See [`Host::summary`](crate::Host::summary).
     pub async fn summary(&self, session: &str) -> Result<Summary, HostError> {
         let id = session.parse()?;
-        let _turn = self.turn_to_read().await;
+        let _permit = self.read_permit().await;
         Ok(Summary::read(self.store(), &id).await?)
     }
 
     /// See [`Host::awaited`](crate::Host::awaited).
     pub async fn awaited(&self, session: &str) -> Result<Vec<Awaited>, HostError> {
         let id = session.parse()?;
-        let _turn = self.turn_to_read().await;
+        let _permit = self.read_permit().await;
         Ok(minidsh_session::load(self.store(), &id).await?.awaited())
     }
 
     /// See [`Host::owner`](crate::Host::owner).
     pub async fn owner(&self, session: &str) -> Result<Option<String>, HostError> {
         let id = session.parse()?;
-        let _turn = self.turn_to_read().await;
+        let _permit = self.read_permit().await;
         let mut records = minidsh_session::decode(self.store().read(&id, 1), 1);
         while let Some(record) = records.try_next().await? {
             if let Event::InputQueued(first) = record.event {
@@ -132,7 +132,7 @@ impl Reader {
 
     /// See [`Host::list`](crate::Host::list).
     pub async fn list(&self, query: SessionQuery) -> Result<SessionPage, HostError> {
-        let _turn = self.turn_to_read().await;
+        let _permit = self.read_permit().await;
         Ok(self.store().find(&query).await?)
     }
 
@@ -142,7 +142,7 @@ impl Reader {
     ///
     /// [`HostError::NotFound`] if not, and [`HostError::Agent`] if the store fails.
     pub(crate) async fn check_exists(&self, id: &SessionId) -> Result<(), HostError> {
-        let _turn = self.turn_to_read().await;
+        let _permit = self.read_permit().await;
         match self.store().read(id, 1).next().await {
             Some(Err(error)) => Err(error.into()),
             Some(Ok(_)) | None => Ok(()),
@@ -169,7 +169,7 @@ impl Reader {
     ///
     /// [`HostError::Refused`] for a subagent's session, and [`HostError::Agent`] if the store fails.
     pub async fn check_is_no_subagent(&self, id: &SessionId) -> Result<(), HostError> {
-        let _turn = self.turn_to_read().await;
+        let _permit = self.read_permit().await;
         match minidsh_session::decode(self.store().read(id, 1), 1).next().await {
             Some(Ok(Record {
                 event: Event::SessionStart(SessionStart { parent: Some(parent), .. }),
@@ -189,9 +189,9 @@ impl Reader {
         let mut has_sender = false;
         let mut records = minidsh_session::decode(self.store().read(id, 1), 1);
         while let Some(Record { event, .. }) = records.try_next().await? {
-            let is_a_plugins =
+            let is_from_a_plugin =
                 matches!(&event, Event::InputQueued(input) if input.source.is_some());
-            if !is_a_plugins && let Some((_, origin)) = Origin::of(&event) {
+            if !is_from_a_plugin && let Some((_, origin)) = Origin::of(&event) {
                 has_sender = origin.sender.is_some();
             }
         }
@@ -206,7 +206,7 @@ impl Reader {
         self.0.live.share(id)
     }
 
-    pub(crate) async fn turn_to_read(&self) -> Option<SemaphorePermit<'_>> {
+    pub(crate) async fn read_permit(&self) -> Option<SemaphorePermit<'_>> {
         // The semaphore is never closed.
         self.0.reads.acquire().await.ok()
     }

@@ -35,10 +35,13 @@ impl Command {
             }
             Kind::ApproveEdited { call, args, reason } => {
                 let edit = ApprovalEdit::new(call, args.clone());
-                let checked = fault_of(agent.check_edit(&edit).await)?;
+                let checked = split_refusal(agent.check_edit(&edit).await)?;
                 let decision = self.decision(call, true).reason(reason.clone());
-                self.once(agent, |state| checked.and(batch::decide(state, Some(edit), decision)))
-                    .await
+                let edit_and_decide = |state: &State| {
+                    checked?;
+                    batch::decide(state, Some(edit), decision)
+                };
+                self.once(agent, edit_and_decide).await
             }
             Kind::Deliver { key, value } => {
                 let delivery = WaitDelivery::new(key).value(value.clone()).by(self.sender.clone());
@@ -54,7 +57,7 @@ impl Command {
             }
             Kind::Cancel => self.once(agent, |state| Ok(batch::cancel(state, &self.id))).await,
             Kind::CancelInput { input } => {
-                let checked = fault_of(agent.status(input).await.map(drop))?;
+                let checked = split_refusal(agent.status(input).await.map(drop))?;
                 self.once(agent, |state| checked.map(|()| cancel_input_batch(state, input))).await
             }
             Kind::Resume => self.once(agent, |state| Ok(resume_batch(state))).await,
@@ -90,8 +93,9 @@ impl Command {
     }
 }
 
-/// Tells a fault of the command's, which is the inner error, from a failure of the agent's.
-fn fault_of(checked: Result<(), AgentError>) -> Result<Result<(), String>, HostError> {
+/// Splits an error in two. The inner one is a reason to refuse the command, which goes into its
+/// receipt. The outer one is a failure of the agent, after which the command may be sent again.
+fn split_refusal(checked: Result<(), AgentError>) -> Result<Result<(), String>, HostError> {
     match checked {
         Ok(()) => Ok(Ok(())),
         Err(

@@ -1,7 +1,7 @@
 //! Setting up a local host.
 
 use super::LocalHost;
-use super::work::{Limits, OpenAgent, Workshop};
+use super::work::{Driver, Limits, OpenAgent};
 use crate::HostError;
 use futures_util::FutureExt;
 use minidsh_agent_api::{Agent, AgentError};
@@ -92,10 +92,9 @@ impl LocalHostBuilder {
     ///
     /// Outside a Tokio runtime.
     pub async fn start(self) -> Result<LocalHost, HostError> {
-        let workshop =
-            Workshop::start(self.scope, self.open, self.limits, self.needs_sender).await?;
-        let stop_on_drop = Arc::new(workshop.stopped.clone().drop_guard());
-        Ok(LocalHost { workshop, _stop_on_drop: stop_on_drop })
+        let driver = Driver::start(self.scope, self.open, self.limits, self.needs_sender).await?;
+        let stop_on_drop = Arc::new(driver.stopped.clone().drop_guard());
+        Ok(LocalHost { driver, _stop_on_drop: stop_on_drop })
     }
 }
 

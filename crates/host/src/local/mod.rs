@@ -16,7 +16,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::DropGuard;
-use work::Workshop;
+use work::Driver;
 
 /// The [`Host`] that runs sessions in this process. Clones are handles on the same host.
 ///
@@ -31,7 +31,7 @@ use work::Workshop;
 /// gentler.
 #[derive(Clone)]
 pub struct LocalHost {
-    workshop: Arc<Workshop>,
+    driver: Arc<Driver>,
     _stop_on_drop: Arc<DropGuard>,
 }
 
@@ -55,7 +55,7 @@ impl LocalHost {
     /// that takes longer than `grace` is dropped as in a crash. The next host goes on from there.
     /// Followers, and callers who still wait, then get [`HostError::ShuttingDown`].
     pub async fn shutdown(&self, grace: Duration) {
-        self.workshop.shut_down(grace).await;
+        self.driver.shut_down(grace).await;
     }
 }
 
@@ -64,24 +64,23 @@ impl Host for LocalHost {
     async fn send(&self, session: &str, command: Command) -> Result<(), HostError> {
         let id: SessionId = session.parse()?;
         command.validate()?;
-        let Ok(place) = self.workshop.waiting_room.clone().try_acquire_owned() else {
+        let Ok(permit) = self.driver.command_permits.clone().try_acquire_owned() else {
             return Err(HostError::Busy(Limit::WaitingCommands));
         };
-        let workshop = self.workshop.clone();
-        self.workshop
-            .to_the_end(async move {
-                let _place = place;
-                workshop.take(&id, &command).await
-            })
-            .await
+        let driver = self.driver.clone();
+        let accept = async move {
+            let _permit = permit;
+            driver.accept(&id, &command).await
+        };
+        self.driver.run_detached(accept).await
     }
 
     async fn wait_for(&self, session: &str, id: &str) -> Result<InputStatus, HostError> {
-        let reader = &self.workshop.reader;
+        let reader = &self.driver.reader;
         let session_id = session.parse()?;
         let broken_off = tokio::select! {
             status = reader.wait_for(session, id) => return status,
-            error = self.workshop.broken_off(&session_id) => error,
+            error = self.driver.broken_off(&session_id) => error,
         };
         // It may have been a later input that the work broke off at.
         match reader.status(session, id).await? {
@@ -91,13 +90,13 @@ impl Host for LocalHost {
     }
 
     async fn status(&self, session: &str, id: &str) -> Result<InputStatus, HostError> {
-        self.workshop.reader.status(session, id).await
+        self.driver.reader.status(session, id).await
     }
 
     async fn follow(&self, session: &str, from: u64) -> Result<Updates, HostError> {
-        let updates = self.workshop.reader.follow(session, from).await?;
+        let updates = self.driver.reader.follow(session, from).await?;
         // A web server's graceful shutdown waits for its streams to end.
-        let stopped = self.workshop.stopped.clone();
+        let stopped = self.driver.stopped.clone();
         let until_stopped =
             stream::try_unfold((updates, stopped), async |(mut updates, stopped)| {
                 let next = stopped.run_until_cancelled(updates.try_next()).await;
@@ -108,25 +107,25 @@ impl Host for LocalHost {
     }
 
     async fn summary(&self, session: &str) -> Result<Summary, HostError> {
-        self.workshop.reader.summary(session).await
+        self.driver.reader.summary(session).await
     }
 
     async fn awaited(&self, session: &str) -> Result<Vec<Awaited>, HostError> {
-        self.workshop.reader.awaited(session).await
+        self.driver.reader.awaited(session).await
     }
 
     async fn owner(&self, session: &str) -> Result<Option<String>, HostError> {
-        self.workshop.reader.owner(session).await
+        self.driver.reader.owner(session).await
     }
 
     async fn list(&self, query: SessionQuery) -> Result<SessionPage, HostError> {
-        self.workshop.reader.list(query).await
+        self.driver.reader.list(query).await
     }
 
     async fn delete(&self, session: &str) -> Result<(), HostError> {
         let id: SessionId = session.parse()?;
-        let workshop = self.workshop.clone();
-        self.workshop.to_the_end(async move { workshop.delete(&id).await }).await
+        let driver = self.driver.clone();
+        self.driver.run_detached(async move { driver.delete(&id).await }).await
     }
 }
 

@@ -54,7 +54,10 @@ impl Timers {
     /// Takes the session that has been due for longest, if any is due.
     pub(super) fn take_due(&self, now: u64) -> Option<SessionId> {
         let mut schedule = self.lock();
-        schedule.in_order.first().filter(|(time, _)| *time <= now)?;
+        let (earliest, _) = schedule.in_order.first()?;
+        if *earliest > now {
+            return None;
+        }
         let (_, id) = schedule.in_order.pop_first()?;
         schedule.by_session.remove(&id);
         Some(id)

@@ -1,7 +1,8 @@
 //! A session's life in the local host: it is opened for a command or a timer, driven until it rests,
 //! and closed.
 //!
-//! Whoever opens a session, logs a command in it or closes it holds its desk. So a command is either
+//! Each session has a *slot*: a mutex around its agent, which is empty while the session is closed.
+//! Whoever opens a session, logs a command in it or closes it holds that lock. So a command is either
 //! seen by the task that drives the session, or starts a new one.
 
 use super::timers::Timers;
@@ -41,10 +42,10 @@ pub(super) struct Limits {
 }
 
 /// All that the handles and the tasks of one host share.
-pub(super) struct Workshop {
+pub(super) struct Driver {
     pub(super) reader: Reader,
     /// Has a permit for each command that may be on its way.
-    pub(super) waiting_room: Arc<Semaphore>,
+    pub(super) command_permits: Arc<Semaphore>,
     /// Cancelled when all work is to be dropped.
     pub(super) stopped: CancellationToken,
     /// Cancelled before that, when no new step is to begin.
@@ -53,26 +54,26 @@ pub(super) struct Workshop {
     open: Box<OpenAgent>,
     limits: Limits,
     /// Has a permit for each agent that may be open.
-    seats: Arc<Semaphore>,
-    desks: WeakMap<Desk>,
+    agent_permits: Arc<Semaphore>,
+    slots: WeakMap<Slot>,
     timers: Timers,
     /// Why work broke off, for each session that has not been taken up since.
     stalled: watch::Sender<HashMap<SessionId, String>>,
     tasks: TaskTracker,
 }
 
-type Desk = Mutex<Option<Sitting>>;
+type Slot = Mutex<Option<OpenSession>>;
 
 /// A session while its agent is open.
-struct Sitting {
+struct OpenSession {
     agent: Agent,
     live: Arc<Live>,
-    /// Whether a command has come since the loop was last started.
-    has_news: bool,
-    _seat: OwnedSemaphorePermit,
+    /// Whether a command has come, or a timer has fired, since the loop was last started.
+    has_new_work: bool,
+    _permit: OwnedSemaphorePermit,
 }
 
-impl Workshop {
+impl Driver {
     pub(super) async fn start(
         scope: Scope,
         open: Box<OpenAgent>,
@@ -81,35 +82,36 @@ impl Workshop {
     ) -> Result<Arc<Self>, HostError> {
         let permits = |count: usize| Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS)));
         let stopped = CancellationToken::new();
-        let workshop = Arc::new(Workshop {
+        let driver = Arc::new(Driver {
             reader: Reader::new(&scope)?,
-            waiting_room: permits(limits.waiting_commands),
+            command_permits: permits(limits.waiting_commands),
             draining: stopped.child_token(),
             stopped,
-            seats: permits(limits.open_agents),
+            agent_permits: permits(limits.open_agents),
             scope,
             open,
             limits,
-            desks: WeakMap::new(),
+            slots: WeakMap::new(),
             timers: Timers::default(),
             stalled: watch::Sender::default(),
             tasks: TaskTracker::new(),
         });
-        workshop.set_timers_from_store(needs_sender).await?;
-        workshop.tasks.spawn(workshop.clone().keep_time());
-        Ok(workshop)
+        driver.set_timers_from_store(needs_sender).await?;
+        driver.tasks.spawn(driver.clone().keep_time());
+        Ok(driver)
     }
 
     pub(super) async fn shut_down(&self, grace: Duration) {
         self.draining.cancel();
         self.tasks.close();
+        // Running out of time is no error: the steps that are left are dropped.
         _ = timeout(grace, self.tasks.wait()).await;
         self.stopped.cancel();
         self.tasks.wait().await;
     }
 
     /// Does `work` in a task of its own, so that a caller who hangs up leaves nothing half done.
-    pub(super) async fn to_the_end(
+    pub(super) async fn run_detached(
         &self,
         work: impl Future<Output = Result<(), HostError>> + Send + 'static,
     ) -> Result<(), HostError> {
@@ -117,47 +119,49 @@ impl Workshop {
             return Err(HostError::ShuttingDown);
         }
         // It awaits the user's code, which a shutdown must not wait for without end.
-        match self.tasks.spawn(self.stopped.clone().run_until_cancelled_owned(work)).await {
-            Ok(done) => done.unwrap_or(Err(HostError::ShuttingDown)),
+        let until_stopped = self.stopped.clone().run_until_cancelled_owned(work);
+        match self.tasks.spawn(until_stopped).await {
+            Ok(Some(done)) => done,
+            Ok(None) => Err(HostError::ShuttingDown),
             Err(panic) => Err(HostError::Backend(panic.into())),
         }
     }
 
     /// Logs a command, and sees to it that the session is driven.
-    pub(super) async fn take(
+    pub(super) async fn accept(
         self: &Arc<Self>,
         id: &SessionId,
         command: &Command,
     ) -> Result<(), HostError> {
-        let desk = self.desks.share(id);
-        let mut occupant = desk.lock().await;
-        if let Some(sitting) = occupant.as_mut() {
-            sitting.has_news = true;
-            return self.log(&sitting.agent, command).await;
+        let slot = self.slots.share(id);
+        let mut locked_slot = slot.lock().await;
+        if let Some(session) = locked_slot.as_mut() {
+            session.has_new_work = true;
+            return self.log(&session.agent, command).await;
         }
 
         self.reader.check_takes(id, command).await?;
-        let Ok(seat) = timeout(self.limits.patience, self.seat()).await else {
+        let Ok(permit) = timeout(self.limits.patience, self.acquire_agent_permit()).await else {
             return Err(HostError::Busy(Limit::OpenAgents));
         };
-        let sitting = self.sit_down(id, seat?).await?;
-        let logged = self.log(&sitting.agent, command).await;
+        let session = self.open_session(id, permit?).await?;
+        let logged = self.log(&session.agent, command).await;
         // A command that has no effect must not set old work going either.
         if let Err(HostError::Refused(_)) = logged {
-            keep_summary(&sitting.agent).await;
-            sitting.leave().await;
+            keep_summary(&session.agent).await;
+            session.close().await;
             return logged;
         }
-        self.begin_to_drive(&desk, occupant.insert(sitting)).await;
+        self.begin_to_drive(&slot, locked_slot.insert(session)).await;
         logged
     }
 
     pub(super) async fn delete(&self, id: &SessionId) -> Result<(), HostError> {
         self.reader.check_is_no_subagent(id).await?;
-        let desk = self.desks.share(id);
-        let mut occupant = desk.lock().await;
-        if let Some(sitting) = occupant.take() {
-            sitting.leave().await;
+        let slot = self.slots.share(id);
+        let mut locked_slot = slot.lock().await;
+        if let Some(session) = locked_slot.take() {
+            session.close().await;
         }
         if let Err(error) = minidsh_session::delete(&self.scope, id).await {
             // If it is still there, it may owe the work that was just stopped.
@@ -189,32 +193,32 @@ impl Workshop {
         command.apply(agent).await
     }
 
-    async fn seat(&self) -> Result<OwnedSemaphorePermit, HostError> {
-        match self.draining.run_until_cancelled(self.seats.clone().acquire_owned()).await {
-            Some(Ok(seat)) => Ok(seat),
+    async fn acquire_agent_permit(&self) -> Result<OwnedSemaphorePermit, HostError> {
+        match self.draining.run_until_cancelled(self.agent_permits.clone().acquire_owned()).await {
+            Some(Ok(permit)) => Ok(permit),
             _ => Err(HostError::ShuttingDown),
         }
     }
 
-    async fn sit_down(
+    async fn open_session(
         &self,
         id: &SessionId,
-        seat: OwnedSemaphorePermit,
-    ) -> Result<Sitting, HostError> {
+        permit: OwnedSemaphorePermit,
+    ) -> Result<OpenSession, HostError> {
         let agent = (self.open)(self.scope.context().clone(), id.clone()).await?;
         let live = self.reader.live(id);
         live::attach(&live, &agent);
         self.clear_stall(id);
-        Ok(Sitting { agent, live, has_news: false, _seat: seat })
+        Ok(OpenSession { agent, live, has_new_work: false, _permit: permit })
     }
 
-    async fn begin_to_drive(self: &Arc<Self>, desk: &Arc<Desk>, sitting: &Sitting) {
-        keep_summary(&sitting.agent).await;
-        self.tasks.spawn(self.clone().drive(desk.clone(), sitting.agent.clone()));
+    async fn begin_to_drive(self: &Arc<Self>, slot: &Arc<Slot>, session: &OpenSession) {
+        keep_summary(&session.agent).await;
+        self.tasks.spawn(self.clone().drive(slot.clone(), session.agent.clone()));
     }
 
     /// Runs the loop until the session rests with no new command, and closes it.
-    async fn drive(self: Arc<Self>, desk: Arc<Desk>, agent: Agent) {
+    async fn drive(self: Arc<Self>, slot: Arc<Slot>, agent: Agent) {
         let pause = Pause::install(&agent, self.draining.clone());
         loop {
             let advanced = tokio::select! {
@@ -223,13 +227,14 @@ impl Workshop {
                 () = pause.reached() => Ok(()),
                 advanced = advance(&agent) => advanced,
             };
-            let mut occupant = desk.lock().await;
-            // If the session was deleted, the desk is empty by now, or has a new one.
-            let is_own =
-                |sitting: &&mut Sitting| sitting.agent.context().same_scope(agent.context());
-            let Some(sitting) = occupant.as_mut().filter(is_own) else { return };
-            let has_news = std::mem::take(&mut sitting.has_news);
-            if has_news && advanced.is_ok() && !self.draining.is_cancelled() {
+            let mut locked_slot = slot.lock().await;
+            // If the session was deleted, the slot is empty by now, or has another agent.
+            let Some(session) = locked_slot.as_mut() else { return };
+            if !session.agent.context().same_scope(agent.context()) {
+                return;
+            }
+            let has_new_work = std::mem::take(&mut session.has_new_work);
+            if has_new_work && advanced.is_ok() && !self.draining.is_cancelled() {
                 continue;
             }
 
@@ -245,8 +250,8 @@ impl Workshop {
                     self.note_stall(id, &error.into());
                 }
             }
-            if let Some(sitting) = occupant.take() {
-                sitting.leave().await;
+            if let Some(session) = locked_slot.take() {
+                session.close().await;
             }
             return;
         }
@@ -272,7 +277,7 @@ impl Workshop {
 }
 
 /// Timers. Work that was owed at the start is one that is due at once.
-impl Workshop {
+impl Driver {
     async fn set_timers_from_store(&self, needs_sender: bool) -> Result<(), HostError> {
         for status in [SessionStatus::Running, SessionStatus::Suspended] {
             let mut query = SessionQuery::new().with_status(status).with_page_size(usize::MAX);
@@ -280,13 +285,7 @@ impl Workshop {
             loop {
                 let page = self.reader.list(query.clone()).await?;
                 for summary in page.sessions {
-                    // One that cannot be read is taken up, which says why and tries again.
-                    if needs_sender
-                        && matches!(
-                            self.reader.last_command_has_sender(&summary.id).await,
-                            Ok(false)
-                        )
-                    {
+                    if needs_sender && self.is_known_to_lack_sender(&summary.id).await {
                         continue;
                     }
                     let due =
@@ -300,34 +299,39 @@ impl Workshop {
         Ok(())
     }
 
+    /// False for a session that cannot be read. That one is taken up, which says why and tries again.
+    async fn is_known_to_lack_sender(&self, id: &SessionId) -> bool {
+        matches!(self.reader.last_command_has_sender(id).await, Ok(false))
+    }
+
     async fn keep_time(self: Arc<Self>) {
         while self.draining.run_until_cancelled(sleep(TICK)).await.is_some() {
             while let Some(id) = self.timers.take_due(current_time(&self.scope)) {
-                // Waiting here is what keeps a backlog from opening more agents than there are seats.
-                let Ok(seat) = self.seat().await else { return };
-                let waking = self.clone().wake(id, seat);
+                // Waiting here is what keeps a backlog from opening more agents than the limit.
+                let Ok(permit) = self.acquire_agent_permit().await else { return };
+                let waking = self.clone().wake(id, permit);
                 self.tasks.spawn(self.stopped.clone().run_until_cancelled_owned(waking));
             }
         }
     }
 
-    async fn wake(self: Arc<Self>, id: SessionId, seat: OwnedSemaphorePermit) {
-        let desk = self.desks.share(&id);
-        // Whoever holds the desk may be waiting for this very seat.
-        let Ok(mut occupant) = desk.try_lock() else {
+    async fn wake(self: Arc<Self>, id: SessionId, permit: OwnedSemaphorePermit) {
+        let slot = self.slots.share(&id);
+        // Whoever holds the slot may be waiting for this very permit.
+        let Ok(mut locked_slot) = slot.try_lock() else {
             self.timers.set(&id, Some(current_time(&self.scope) + TICK.as_millis() as u64));
             return;
         };
-        if let Some(sitting) = occupant.as_mut() {
-            sitting.has_news = true;
+        if let Some(session) = locked_slot.as_mut() {
+            session.has_new_work = true;
             return;
         }
         let opened = async {
             self.reader.check_exists(&id).await?;
-            self.sit_down(&id, seat).await
+            self.open_session(&id, permit).await
         };
         match opened.await {
-            Ok(sitting) => self.begin_to_drive(&desk, occupant.insert(sitting)).await,
+            Ok(session) => self.begin_to_drive(&slot, locked_slot.insert(session)).await,
             Err(HostError::NotFound(_)) => self.timers.set(&id, None),
             Err(error) => {
                 self.timers.retry(&id, current_time(&self.scope));
@@ -337,15 +341,15 @@ impl Workshop {
     }
 }
 
-impl Sitting {
-    async fn leave(self) {
+impl OpenSession {
+    async fn close(self) {
         self.agent.close().await;
         live::detach(&self.live);
     }
 }
 
 async fn advance(agent: &Agent) -> Result<(), AgentError> {
-    // A handler's panic must not keep the desk and the seat for ever.
+    // A handler's panic must not keep the slot and the permit for ever.
     match AssertUnwindSafe(agent.advance()).catch_unwind().await {
         // A model's failure ends its turn and is in the log, like any other end.
         Ok(Ok(_) | Err(AgentError::Model(_))) => Ok(()),

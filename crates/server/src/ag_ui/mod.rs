@@ -117,7 +117,7 @@ impl Run {
 
         // A run with nothing new to say joins whatever the session is doing.
         let subject = self.last_command.clone().or(self.thread.last_input());
-        // In a task of its own, or it would keep its turn to read while this waits for a slow reader.
+        // In a task of its own, or it would keep its permit to read while this waits for a slow reader.
         let mut settled =
             AbortOnDropHandle::new(tokio::spawn(settle(access.clone(), session, subject)));
         let (status, last_seq) = loop {
