@@ -2,13 +2,13 @@
 
 use crate::error::ApiError;
 use crate::extract::{Path, Query};
+use crate::internals::make_public;
 use crate::server::{Access, Server};
 use crate::sessions::InSession;
 use crate::stream::{self, Gone, Sink};
 use axum::http::HeaderMap;
 use axum::response::{Response, sse};
 use futures_util::TryStreamExt;
-use minidsh_host::session_api::{Event, Record, USER};
 use minidsh_host::{Update, Updates};
 use serde::Deserialize;
 use serde_json::json;
@@ -114,39 +114,5 @@ impl Feed {
             }
         }
         Ok(())
-    }
-}
-
-/// Takes the internals out of `record`, and says whether an end user may see what is left.
-///
-/// It names what is public, so that a kind of record which is added later is withheld.
-pub(crate) fn make_public(record: &mut Record) -> bool {
-    match &mut record.event {
-        Event::InputQueued(input) => input.source.as_deref().is_none_or(|source| source == USER),
-        Event::UserMessage(message) => message.source == USER,
-        Event::AssistantMessage(reply) => {
-            reply.draft = None;
-            reply.sent_back.is_none()
-        }
-        Event::TurnEnd(end) => {
-            end.notes.clear();
-            true
-        }
-        Event::InputCancel(_)
-        | Event::TurnStart(_)
-        | Event::TurnCancel(_)
-        | Event::StepStart(_)
-        | Event::StepEnd(_)
-        | Event::RequestError(_)
-        | Event::ToolCalled(_)
-        | Event::ApprovalRequest(_)
-        | Event::ApprovalEdit(_)
-        | Event::ApprovalDecision(_)
-        | Event::ToolStart(_)
-        | Event::ToolSuspend(_)
-        | Event::WaitDelivery(_)
-        | Event::ToolResult(_)
-        | Event::SessionRewind(_) => true,
-        _ => false,
     }
 }

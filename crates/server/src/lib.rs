@@ -45,6 +45,7 @@ mod console;
 mod error;
 mod events;
 mod extract;
+mod internals;
 mod metrics;
 mod outcome;
 mod routes;

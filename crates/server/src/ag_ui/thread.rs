@@ -1,6 +1,6 @@
 //! A log as AG-UI's messages, and each new record as the events that add to them.
 
-use crate::events::make_public;
+use crate::internals::make_public;
 use minidsh_host::Update;
 use minidsh_host::message::Block;
 use minidsh_host::session_api::{Event, Record, ToolCalled};
@@ -127,7 +127,9 @@ impl Thread {
                 self.queued.retain(|queued| queued["id"] != *cancel.input)
             }
             Event::UserMessage(message) => {
-                self.last_claimed = message.input.clone().or(self.last_claimed.take());
+                if let Some(input) = &message.input {
+                    self.last_claimed = Some(input.clone());
+                }
                 let id = message.input.clone().unwrap_or_else(|| format!("message_{}", record.seq));
                 self.queued.retain(|queued| queued["id"] != *id);
                 self.messages
@@ -189,9 +191,13 @@ impl Thread {
 
     fn finish_reply(&mut self, reply: &str) -> Vec<Value> {
         let streamed = self.draft.as_ref().map_or("", |draft| &draft.text);
-        let (mut events, rest) = match reply.strip_prefix(streamed) {
-            Some(rest) => (Vec::new(), rest),
-            None => (self.discard(), reply),
+        let mut events = Vec::new();
+        let rest = match reply.strip_prefix(streamed) {
+            Some(rest) => rest,
+            None => {
+                events.extend(self.discard());
+                reply
+            }
         };
         if !rest.is_empty() {
             events.extend(self.write(rest));
