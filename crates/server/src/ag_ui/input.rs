@@ -73,7 +73,6 @@ impl RunInput {
         access: &Access,
         thread_exists: bool,
     ) -> Result<Plan, ApiError> {
-        let session = self.thread_id.as_str();
         let mut plan = Plan::default();
         for (name, value) in
             [("tools", &self.tools), ("context", &self.context), ("state", &self.state)]
@@ -83,6 +82,14 @@ impl RunInput {
             }
         }
 
+        self.plan_answers(access, &mut plan).await?;
+        self.plan_prompts(access, thread_exists, &mut plan).await?;
+        Ok(plan)
+    }
+
+    /// Adds a command for each answer to an interrupt that still waits.
+    async fn plan_answers(&self, access: &Access, plan: &mut Plan) -> Result<(), ApiError> {
+        let session = self.thread_id.as_str();
         let answers = self.resume.as_deref().unwrap_or_default();
         let awaited =
             if answers.is_empty() { Vec::new() } else { access.host.awaited(session).await? };
@@ -102,7 +109,17 @@ impl RunInput {
                     .push(format!("the answer to {}, which no longer waits", answer.interrupt_id)),
             }
         }
+        Ok(())
+    }
 
+    /// Adds a prompt for each of the user's last messages that the log does not have yet.
+    async fn plan_prompts(
+        &self,
+        access: &Access,
+        thread_exists: bool,
+        plan: &mut Plan,
+    ) -> Result<(), ApiError> {
+        let session = self.thread_id.as_str();
         let history_length = self
             .messages
             .iter()
@@ -126,7 +143,7 @@ impl RunInput {
             command.validate()?;
             plan.commands.push(command);
         }
-        Ok(plan)
+        Ok(())
     }
 }
 
