@@ -9,7 +9,7 @@ use minidsh::report::Report;
 use minidsh::session_api::{SessionId, State};
 use minidsh::{BoxError, Builder};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, fs};
 
 const MAX_REPEATS: u32 = 10_000;
@@ -92,6 +92,7 @@ impl Eval {
         for number in 1..=self.repeats {
             trials.extend(self.cases.iter().map(|case| Trial::new(case, number, &out)));
         }
+        // What earlier runs spent counts too. A log that cannot be read fails its own trial below.
         for trial in &trials {
             if let Ok(Some((_, state))) = trial.find().await {
                 self.spend(state.spent().cost);
@@ -113,13 +114,10 @@ impl Eval {
     }
 
     fn check(&self) -> Result<(), EvalError> {
-        let mut faults = self
-            .cases
-            .iter()
-            .enumerate()
-            .filter_map(|(index, case)| case.fault(&self.cases[..index]));
-        if let Some(fault) = faults.next() {
-            return Err(EvalError::Cases(fault));
+        for (index, case) in self.cases.iter().enumerate() {
+            if let Some(fault) = case.fault(&self.cases[..index]) {
+                return Err(EvalError::Cases(fault));
+            }
         }
         if self.cases.is_empty() {
             return Err(EvalError::Cases("there is no case".into()));
@@ -139,14 +137,16 @@ impl Eval {
         agent: &impl AsyncFn(&Trial) -> Result<Builder, BoxError>,
     ) -> TrialResult {
         let mut result = TrialResult::new(trial);
-        if let Err(error) = self.fill_in(&mut result, trial, agent).await {
+        if let Err(error) = self.run_and_score(&mut result, trial, agent).await {
             result.status = TrialStatus::Error;
             result.reasons = vec![error.to_string()];
         }
         result
     }
 
-    async fn fill_in(
+    /// Takes the trial as far as it goes, and fills in `result`. After an error that has what was
+    /// known by then.
+    async fn run_and_score(
         &self,
         result: &mut TrialResult,
         trial: &Trial,
@@ -155,7 +155,7 @@ impl Eval {
         let earlier = trial.find().await?;
         let mut worked = Ok(());
         if earlier.as_ref().is_none_or(|(_, state)| final_status(state).is_none()) {
-            if self.max_cost.is_some_and(|limit| self.spend(0.0) >= limit) {
+            if self.max_cost.is_some_and(|limit| *self.spent() >= limit) {
                 result.reasons.push("the limit on cost was reached".into());
                 return Ok(());
             }
@@ -215,11 +215,12 @@ impl Eval {
         worked
     }
 
-    /// Adds `cost`, and gives the total.
-    fn spend(&self, cost: f64) -> f64 {
-        let mut spent = self.spent.lock().unwrap_or_else(PoisonError::into_inner);
-        *spent += cost;
-        *spent
+    fn spend(&self, cost: f64) {
+        *self.spent() += cost;
+    }
+
+    fn spent(&self) -> MutexGuard<'_, f64> {
+        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

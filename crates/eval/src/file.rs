@@ -50,13 +50,7 @@ impl Case {
     /// If the file cannot be read or has no case. A mistake in it is named with its line.
     pub fn read_all(path: impl AsRef<Path>) -> Result<Vec<Case>, EvalError> {
         let path = path.as_ref();
-        let mut text = String::new();
-        let read = std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text));
-        if read.map_err(EvalError::at(path))? as u64 > MAX_BYTES {
-            return Err(EvalError::Cases(format!("{} is larger than 16 MiB", path.display())));
-        }
-
+        let text = read_text(path)?;
         let mistake = |offset: usize, why: &dyn std::fmt::Display| {
             let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
             EvalError::Cases(format!("{}, line {line}: {why}", path.display()))
@@ -78,10 +72,18 @@ impl Case {
                 let matching = case.answer_matching(pattern.get_ref());
                 case = matching.map_err(|error| mistake(pattern.span().start, &error))?;
             }
-            case = entry.must_call.into_iter().fold(case, Case::must_call);
-            case = entry.must_not_call.into_iter().fold(case, Case::must_not_call);
-            case = entry.check.into_iter().fold(case, Case::checked_by);
-            case = entry.judge.into_iter().fold(case, Case::judged_by);
+            for tool in entry.must_call {
+                case = case.must_call(tool);
+            }
+            for tool in entry.must_not_call {
+                case = case.must_not_call(tool);
+            }
+            if let Some(command) = entry.check {
+                case = case.checked_by(command);
+            }
+            if let Some(criterion) = entry.judge {
+                case = case.judged_by(criterion);
+            }
             if let Some(fault) = case.fault(&cases) {
                 return Err(mistake(entry.name.span().start, &fault));
             }
@@ -89,4 +91,14 @@ impl Case {
         }
         Ok(cases)
     }
+}
+
+fn read_text(path: &Path) -> Result<String, EvalError> {
+    let file = std::fs::File::open(path).map_err(EvalError::at(path))?;
+    let mut text = String::new();
+    file.take(MAX_BYTES + 1).read_to_string(&mut text).map_err(EvalError::at(path))?;
+    if text.len() as u64 > MAX_BYTES {
+        return Err(EvalError::Cases(format!("{} is larger than 16 MiB", path.display())));
+    }
+    Ok(text)
 }

@@ -235,10 +235,12 @@ impl Results {
                 pairs.push((ours, theirs));
             }
         }
+        if pairs.is_empty() {
+            return None;
+        }
         let common = |run: &Results| {
             tally(run.trials.iter().filter(|trial| names.contains(&trial.case.as_str())))
         };
-        pairs.first()?;
         Some(Comparison {
             this: common(self),
             other: common(other),

@@ -124,7 +124,9 @@ async fn ask_judge(
     judge.close().await;
     let verdict = verdict.map_err(|error| format!("its judge failed: {error}"))?;
 
-    let objection =
-        Some(format!("the judge says: {}", verdict.reason)).filter(|_| !verdict.meets_criterion);
-    Ok((objection, judge.session().state().spent().cost))
+    let cost = judge.session().state().spent().cost;
+    if verdict.meets_criterion {
+        return Ok((None, cost));
+    }
+    Ok((Some(format!("the judge says: {}", verdict.reason)), cost))
 }

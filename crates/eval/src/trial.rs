@@ -55,14 +55,19 @@ impl Trial {
             return Ok(None);
         };
         let records = read(&store, &summary.id).await?;
-        let is_another = |record: &Record| matches!(&record.event, Event::InputQueued(input) if input.id == PROMPT_ID && input.content != self.case.prompt);
-        if records.iter().any(is_another) {
+        if records.iter().any(|record| self.is_another_prompt(record)) {
             return Err(
                 format!("its log has another prompt; delete {}", self.folder.display()).into()
             );
         }
         let state = load(&store, &summary.id).await?;
         Ok(Some((summary.id, state)))
+    }
+
+    /// Whether `record` holds the trial's prompt, with other words than its case has now.
+    fn is_another_prompt(&self, record: &Record) -> bool {
+        let Event::InputQueued(input) = &record.event else { return false };
+        input.id == PROMPT_ID && input.content != self.case.prompt
     }
 
     /// Makes the folder of a trial that has no log yet, and chooses its session's id.
