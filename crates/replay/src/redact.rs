@@ -23,6 +23,9 @@ const KEYS: [&str; 10] = [
     r#"(?i-u:api_?key|secret|token|password)[A-Za-z_]*["']? ?[=:] ?["']?([A-Za-z0-9_+/=-]*[0-9][A-Za-z0-9_+/=-]{11,})"#,
 ];
 
+/// A shorter part of a key, such as a line's number, would also match ordinary text.
+const MIN_KEY_BYTES: usize = 6;
+
 /// The fields of a record that the log's own rules read. A pattern such as `\d+` must not break them.
 const STRUCTURE: [&str; 11] = [
     "type",
@@ -145,31 +148,20 @@ impl Replacer {
     /// Keys are looked for first, since one that is known by what stands before it may stand alone
     /// elsewhere.
     fn new(patterns: &[Regex], logs: &[&[Record]]) -> Result<Self, RedactError> {
-        let finders = KEYS.map(pattern);
-        let mut keys = BTreeSet::new();
-        for record in logs.iter().copied().flatten() {
-            visit_texts(&mut serde_json::json!(record), &mut 0, &mut |text| {
-                for found in finders.iter().flat_map(|finder| finder.captures_iter(text)) {
-                    let key = found.get(1).unwrap_or(found.get_match()).as_str();
-                    // Line by line, since tools number the lines of a private key.
-                    keys.extend(
-                        key.split_whitespace().filter(|part| part.len() >= 6).map(str::to_owned),
-                    );
-                }
-            });
+        let mut alternatives = Vec::new();
+        // In reverse order, so that a key comes before any that it begins with.
+        for key in find_keys(logs).iter().rev() {
+            alternatives.push(regex::escape(key));
+        }
+        for pattern in patterns {
+            alternatives.push(format!("(?:{pattern})"));
         }
 
-        // In reverse order, so that a key comes before any that it begins with.
-        let keys = keys.iter().rev().map(|key| regex::escape(key));
-        let all: Vec<String> =
-            keys.chain(patterns.iter().map(|one| format!("(?:{one})"))).collect();
-        let secrets = match all.is_empty() {
-            true => None,
-            false => Some(
-                Regex::new(&all.join("|"))
-                    .map_err(|error| RedactError::Pattern(error.to_string()))?,
-            ),
-        };
+        let mut secrets = None;
+        if !alternatives.is_empty() {
+            let any = Regex::new(&alternatives.join("|"));
+            secrets = Some(any.map_err(|error| RedactError::Pattern(error.to_string()))?);
+        }
         Ok(Replacer { secrets, placeholders: HashMap::new(), media: 0 })
     }
 
@@ -180,20 +172,36 @@ impl Replacer {
             let mut json = serde_json::json!(record);
             let Replacer { secrets, placeholders, media } = self;
             visit_texts(&mut json, media, &mut |text| {
-                if let Some(secrets) = secrets {
-                    *text = secrets
-                        .replace_all(text, |found: &Captures<'_>| {
-                            let next = format!("[redacted-{}]", placeholders.len() + 1);
-                            placeholders.entry(found[0].to_owned()).or_insert(next).clone()
-                        })
-                        .into_owned();
-                }
+                let Some(secrets) = secrets else { return };
+                let placeholder_for = |found: &Captures<'_>| {
+                    let next = format!("[redacted-{}]", placeholders.len() + 1);
+                    placeholders.entry(found[0].to_owned()).or_insert(next).clone()
+                };
+                *text = secrets.replace_all(text, placeholder_for).into_owned();
             });
             records.push(Record::decode(record.seq, json.to_string().as_bytes())?);
         }
         State::fold(&records, |_, _| {})?.check_known()?;
         records.iter().map(Record::encode).collect()
     }
+}
+
+/// All the texts in `logs` that look like a key.
+fn find_keys(logs: &[&[Record]]) -> BTreeSet<String> {
+    let finders = KEYS.map(pattern);
+    let mut keys = BTreeSet::new();
+    let mut note_keys = |text: &mut String| {
+        for found in finders.iter().flat_map(|finder| finder.captures_iter(text)) {
+            let key = found.get(1).unwrap_or(found.get_match()).as_str();
+            // Line by line, since tools number the lines of a private key.
+            let parts = key.split_whitespace().filter(|part| part.len() >= MIN_KEY_BYTES);
+            keys.extend(parts.map(str::to_owned));
+        }
+    };
+    for record in logs.iter().copied().flatten() {
+        visit_texts(&mut serde_json::json!(record), &mut 0, &mut note_keys);
+    }
+    keys
 }
 
 /// Calls `visit` with each text of a record that is content, and counts its images and documents.

@@ -70,9 +70,9 @@ impl User {
             }
             Event::InputCancel(cancel) => self.inputs.retain(|input| input.id != cancel.input),
             Event::ApprovalEdit(edit) => {
-                edits.extend(
-                    request(&edit.id).map(|shown| (edit.id.clone(), (shown, edit.args.clone()))),
-                );
+                if let Some(shown) = request(&edit.id) {
+                    edits.insert(edit.id.clone(), (shown, edit.args.clone()));
+                }
             }
             Event::ApprovalDecision(decision) => {
                 let (shown, edited_args) = edits.remove(&decision.id).unzip();
