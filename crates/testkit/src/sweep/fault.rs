@@ -117,12 +117,16 @@ impl Session for CountedSession {
 
     async fn commit(&self, decide: Decide<'_>) -> Result<(), SessionError> {
         self.inner.commit(decide).await?;
-        let is_due = self.fault == Some(Fault::CancelAfterAppend(self.counts.appends.next()));
-        let Some(top) = self.top.get().and_then(Weak::upgrade).filter(|_| is_due) else {
+        let number = self.counts.appends.next();
+        if self.fault != Some(Fault::CancelAfterAppend(number)) {
             return Ok(());
+        }
+        let Some(top) = self.top.get().and_then(Weak::upgrade) else { return Ok(()) };
+        let cancel_open_turn = |state: &State| match state.turn() {
+            Some(_) => vec![TurnCancel::new(USER, EndReason::Interrupted).into()],
+            None => Vec::new(),
         };
-        let cancel = TurnCancel::new(USER, EndReason::Interrupted);
-        top.append_with(|state| state.turn().map(|_| cancel.into()).into_iter().collect()).await
+        top.append_with(cancel_open_turn).await
     }
 
     async fn sync(&self) -> Result<(), SessionError> {

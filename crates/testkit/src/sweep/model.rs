@@ -73,7 +73,7 @@ pub(super) struct SweepLlm {
 impl Llm for SweepLlm {
     async fn call(&self, ctx: &Context, request: Request) -> Reply {
         if let Err(why) = check_history(request.messages()) {
-            self.world.note_fault(format!("a request is invalid: {why}"));
+            self.world.note_violation(format!("a request is invalid: {why}"));
         }
         let session = ctx.session().map_err(failure)?;
         let progress = self.world.progress(&session).await.map_err(failure)?;

@@ -51,7 +51,7 @@ impl<'a> Run<'a> {
         loop {
             self.world.disk.boot(plan.get(crashes).copied());
             let ended = self.process().await;
-            self.world.check_faults()?;
+            self.world.check_violations()?;
             if !self.world.disk.is_down() {
                 // Only here does an error count. A crash makes the agent fail too, as it should.
                 ended.map_err(|error| format!("the agent failed: {error}"))?;

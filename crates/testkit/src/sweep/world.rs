@@ -63,7 +63,7 @@ pub(super) struct World {
     /// The ids of the inputs that the agent has said it accepted.
     accepted_inputs: Mutex<BTreeSet<String>>,
     /// The broken promises that were seen while a process ran.
-    faults: Mutex<Vec<String>>,
+    violations: Mutex<Vec<String>>,
 }
 
 impl World {
@@ -84,7 +84,7 @@ impl World {
             call_names: Mutex::default(),
             effects: Mutex::default(),
             accepted_inputs: Mutex::default(),
-            faults: Mutex::default(),
+            violations: Mutex::default(),
         })
     }
 
@@ -159,14 +159,14 @@ impl World {
     }
 
     /// Notes a broken promise where no error can be returned.
-    pub(super) fn note_fault(&self, fault: String) {
-        lock(&self.faults).push(fault);
+    pub(super) fn note_violation(&self, violation: String) {
+        lock(&self.violations).push(violation);
     }
 
-    /// Fails with the latest fault that was noted.
-    pub(super) fn check_faults(&self) -> Result<(), String> {
-        match lock(&self.faults).pop() {
-            Some(fault) => Err(fault),
+    /// Fails with the latest broken promise that was noted.
+    pub(super) fn check_violations(&self) -> Result<(), String> {
+        match lock(&self.violations).pop() {
+            Some(violation) => Err(violation),
             None => Ok(()),
         }
     }
@@ -225,7 +225,7 @@ impl World {
         if started_as_once(&calls[index]) {
             let is_first_run = lock(&self.effects).insert(name.clone());
             if !is_first_run {
-                self.note_fault(format!("the effect of {name} was repeated"));
+                self.note_violation(format!("the effect of {name} was repeated"));
             }
         }
 
