@@ -18,6 +18,8 @@ use std::path::{Path, PathBuf};
 const CLAUDE_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const CODEX_SETTINGS: &str = ".codex/config.toml";
 const CODEX_HOOKS: &str = ".codex/hooks.json";
+/// Claude Code keeps its history in one of its files of settings.
+const MAX_SETTINGS_BYTES: u64 = 64 << 20;
 
 /// What an import would do. Show it to the user, and [`apply`](Self::apply) it if they agree.
 #[derive(Debug, Default)]
@@ -49,39 +51,13 @@ impl Coding {
     pub fn plan_import(&self) -> Result<Import, CodingError> {
         let workspace = self.workspace()?;
         let mut import = Import::default();
-        // One file's `ask` narrows another's `allow`.
-        for level in self.levels(&workspace) {
-            for name in CLAUDE_SETTINGS {
-                let foreign = read_settings(&level.source_folder.join(name)).unwrap_or_default();
-                for written in texts(&foreign["permissions"]["ask"]) {
-                    import
-                        .asked
-                        .extend(spelling::convert(written, level.levels_up).unwrap_or_default());
-                }
-            }
+        let levels = self.levels(&workspace);
+        // All of these first, since one file's `ask` narrows another's `allow`.
+        for level in &levels {
+            import.note_ask_rules(level);
         }
-        for level in self.levels(&workspace) {
-            for name in CLAUDE_SETTINGS.into_iter().chain([CODEX_SETTINGS, CODEX_HOOKS]) {
-                let source = level.source_folder.join(name);
-                let settings = import.read(&source);
-                import.take(&source, &settings, &level)?;
-            }
-            // The rest of this file is Claude Code's own state.
-            let source = level.source_folder.join(".claude.json");
-            let state = import.read(&source);
-            import.take_servers(&source, &state["mcpServers"], &level.mcp_file)?;
-            let for_project =
-                &state["projects"][workspace.to_string_lossy().as_ref()]["mcpServers"];
-            for name in entries(for_project).map(|(name, _)| name) {
-                import.leave_out(
-                    &source,
-                    format!("the server {name}, which is for this project alone"),
-                );
-            }
-            let codex_rules = level.source_folder.join(".codex/rules");
-            if codex_rules.exists() {
-                import.leave_out(&codex_rules, "its rules, which are Starlark programs");
-            }
+        for level in &levels {
+            import.take_level(level, &workspace)?;
         }
         Ok(import)
     }
@@ -111,13 +87,16 @@ impl Coding {
 
     fn levels(&self, workspace: &Path) -> Vec<Level> {
         let home = self.home();
-        let mut levels = Vec::from_iter(home.user_folder().map(|folder| Level {
-            source_folder: folder.to_owned(),
-            rules_file: home.rules_file(),
-            hooks_file: home.hooks_file(),
-            mcp_file: home.mcp_file(),
-            levels_up: None,
-        }));
+        let mut levels = Vec::new();
+        if let Some(folder) = home.user_folder() {
+            levels.push(Level {
+                source_folder: folder.to_owned(),
+                rules_file: home.rules_file(),
+                hooks_file: home.hooks_file(),
+                mcp_file: home.mcp_file(),
+                levels_up: None,
+            });
+        }
         let folders = project_folders(workspace);
         let root = folders.last().copied().unwrap_or(workspace);
         if Some(root) != home.user_folder() {
@@ -153,6 +132,40 @@ impl Import {
     pub fn apply(self) -> Result<(), CodingError> {
         for (file, text) in &self.files {
             replace_file(file, text.as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn note_ask_rules(&mut self, level: &Level) {
+        for name in CLAUDE_SETTINGS {
+            // A file that cannot be read is reported by `take_level`.
+            let foreign = read_settings(&level.source_folder.join(name)).unwrap_or_default();
+            for written in texts(&foreign["permissions"]["ask"]) {
+                let converted = spelling::convert(written, level.levels_up);
+                self.asked.extend(converted.unwrap_or_default());
+            }
+        }
+    }
+
+    fn take_level(&mut self, level: &Level, workspace: &Path) -> Result<(), CodingError> {
+        for name in CLAUDE_SETTINGS.into_iter().chain([CODEX_SETTINGS, CODEX_HOOKS]) {
+            let source = level.source_folder.join(name);
+            let settings = self.read(&source);
+            self.take(&source, &settings, level)?;
+        }
+
+        // Only the servers, since the rest of this file is Claude Code's own state.
+        let source = level.source_folder.join(".claude.json");
+        let state = self.read(&source);
+        self.take_servers(&source, &state["mcpServers"], &level.mcp_file)?;
+        let project = &state["projects"][workspace.to_string_lossy().as_ref()];
+        for (name, _) in entries(&project["mcpServers"]) {
+            self.leave_out(&source, format!("the server {name}, which is for this project alone"));
+        }
+
+        let codex_rules = level.source_folder.join(".codex/rules");
+        if codex_rules.exists() {
+            self.leave_out(&codex_rules, "its rules, which are Starlark programs");
         }
         Ok(())
     }
@@ -258,9 +271,10 @@ impl Import {
                 }
                 let what = format!("the hook {}", parsed.describe().join("; "));
                 self.change_json(source, target, &what, |file| {
-                    let known = file["hooks"][event].as_array().cloned().unwrap_or_default();
+                    let mut known = file["hooks"][event].as_array().cloned().unwrap_or_default();
                     if !known.contains(group) {
-                        file["hooks"][event] = known.into_iter().chain([group.clone()]).collect();
+                        known.push(group.clone());
+                        file["hooks"][event] = known.into();
                     }
                 })?;
             }
@@ -339,8 +353,7 @@ fn read_settings(file: &Path) -> Result<Value, String> {
     let Ok(opened) = std::fs::File::open(file) else {
         return if file.exists() { Err("it cannot be opened".into()) } else { Ok(Value::Null) };
     };
-    // Claude Code keeps its history in one of them.
-    let text = text::read(opened, "it", 64 << 20).map_err(|error| error.to_string())?;
+    let text = text::read(opened, "it", MAX_SETTINGS_BYTES).map_err(|error| error.to_string())?;
     if file.extension().is_some_and(|extension| extension == "toml") {
         return toml::from_str(&text).map_err(|error| error.message().to_owned());
     }
