@@ -73,15 +73,13 @@ pub(super) fn command() -> SlashCommand {
 }
 
 async fn mode(Invocation { agent, arguments, .. }: Invocation) -> Result<Action, BoxError> {
+    let report = || format!("the mode is {}", mode_of(&agent));
     if !arguments.is_empty() {
         ModeControl.set(&agent, &arguments).await?;
-    }
-    let text = format!("the mode is {}", mode_of(&agent));
-    if !arguments.is_empty() {
-        return Ok(Action::Show(text));
+        return Ok(Action::Show(report()));
     }
     let item = |(mode, detail): (Mode, &str)| {
         MenuItem::new(mode.to_string(), detail, format!("/mode {mode}"))
     };
-    Ok(Action::Choose(Menu::new(text, MODES.map(item).into())))
+    Ok(Action::Choose(Menu::new(report(), MODES.map(item).into())))
 }

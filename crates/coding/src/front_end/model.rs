@@ -96,7 +96,7 @@ impl Control for EffortControl {
             return Err(format!("{value:?} is no effort; use one of {}", known.join(", ")).into());
         }
         let effort = Some(effort).filter(|effort| effort != DEFAULT_EFFORT);
-        Ok(change(agent, |settings| settings.reasoning_effort.clone_from(&effort)).await?)
+        Ok(change_effort(agent, effort).await?)
     }
 }
 
@@ -118,7 +118,8 @@ async fn model(call: Invocation) -> Result<Action, BoxError> {
     }
     let model = agent.session().state().config().model.clone();
     let text = format!("the model is {} {}", model.provider, model.name);
-    let known = settings_in_force(agent)?.1.catalogue().find(&model.provider, &model.name);
+    let (_, settings) = settings_in_force(agent)?;
+    let known = settings.catalogue().find(&model.provider, &model.name);
     if known.is_some_and(|known| known.can(Ability::Reasoning)) {
         return Ok(offer_efforts(agent, &format!("{text}\n")));
     }
@@ -200,13 +201,13 @@ async fn change_model(
     apply(agent, coding, &settings).await
 }
 
-/// Makes `edit` to the settings, in a way that no file and no variable can undo.
-async fn change(agent: &Agent, edit: impl Fn(&mut Settings)) -> Result<(), CodingError> {
+async fn change_effort(agent: &Agent, effort: Option<String>) -> Result<(), CodingError> {
     let coding = Coding::of(agent)?;
     let mut given = coding.given_settings().clone();
-    edit(&mut given);
+    given.reasoning_effort.clone_from(&effort);
     let (coding, mut settings) = resolve(agent, coding, given)?;
-    edit(&mut settings);
+    // Set again, since a file, a variable or the log would fill in an effort of `None`.
+    settings.reasoning_effort = effort;
     apply(agent, coding, &settings).await
 }
 
