@@ -10,7 +10,8 @@ pub(crate) fn outer_git_folders(workspace: &Path) -> Vec<PathBuf> {
         return Vec::new();
     };
     // A home that is a repository of dotfiles is not the project of every folder in it.
-    if std::env::home_dir().and_then(|home| home.canonicalize().ok()).as_deref() == Some(top) {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    if home.as_deref() == Some(top) {
         return Vec::new();
     }
     let git = top.join(".git");
@@ -28,18 +29,17 @@ pub(crate) fn outer_git_folders(workspace: &Path) -> Vec<PathBuf> {
 
 /// A command could have written the file `link`, so the folder that it names must own it in turn.
 fn linked_folders(top: &Path, link: &Path) -> Option<Vec<PathBuf>> {
-    let own = top
-        .join(fs::read_to_string(link).ok()?.strip_prefix("gitdir:")?.trim())
-        .canonicalize()
-        .ok()?;
+    let link_text = fs::read_to_string(link).ok()?;
+    let target = link_text.strip_prefix("gitdir:")?.trim();
+    let own = top.join(target).canonicalize().ok()?;
     let is_submodule =
         top.ancestors().skip(1).any(|outer| own.starts_with(outer.join(".git/modules")));
     if is_submodule {
         return Some(vec![own]);
     }
     // A worktree's folder is `worktrees/NAME` in the main one, and names the worktree's link.
-    let backlink =
-        own.join(fs::read_to_string(own.join("gitdir")).ok()?.trim()).canonicalize().ok()?;
+    let backlink_text = fs::read_to_string(own.join("gitdir")).ok()?;
+    let backlink = own.join(backlink_text.trim()).canonicalize().ok()?;
     let main = own.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
     let is_owned = backlink == link && main.join("objects").is_dir() && !own.starts_with(top);
     if is_owned { Some(vec![main.to_owned(), own]) } else { None }

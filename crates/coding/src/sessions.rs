@@ -116,8 +116,13 @@ pub(crate) async fn with_subagents(
 pub(crate) async fn origins(store: &dyn Store, start: Option<&SessionStart>) -> Vec<SessionId> {
     let mut origins = Vec::new();
     let mut next = start.and_then(|start| start.forked_from.clone());
-    // An id can be used again after a delete, so the chain could lead in a circle.
-    while let Some(id) = next.and_then(|id| id.parse().ok()).filter(|id| !origins.contains(id)) {
+    while let Some(name) = next
+        && let Ok(id) = name.parse::<SessionId>()
+    {
+        // An id can be used again after a delete, so the chain could lead in a circle.
+        if origins.contains(&id) {
+            break;
+        }
         next = start_of(store, &id).await.and_then(|start| start.forked_from);
         origins.push(id);
     }
