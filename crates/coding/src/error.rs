@@ -6,7 +6,7 @@ use minidsh::replay::ReplayError;
 use minidsh::session_api::SessionError;
 use minidsh_checkpoints::RewindError;
 use minidsh_instructions::text::TextError;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 const HOW_TO_NAME_A_MODEL: &str = "no model is set. Name one, with its key in the environment:
@@ -116,6 +116,11 @@ impl CodingError {
 
     pub(crate) fn settings(why: impl fmt::Display) -> Self {
         CodingError::Settings(why.to_string())
+    }
+
+    /// A mistake in a file of settings, rules, hooks or MCP servers.
+    pub(crate) fn in_file(file: &Path, why: impl fmt::Display) -> Self {
+        CodingError::Settings(format!("{}: {why}", file.display()))
     }
 }
 

@@ -5,7 +5,6 @@ use crate::connection::{Connection, Key};
 use crate::error::CodingError;
 use crate::home::replace_file;
 use crate::offer::OfferedModel;
-use crate::providers::DEFAULT_PROVIDER;
 use crate::settings::Settings;
 use futures_util::future::join_all;
 use minidsh::models::is_local;
@@ -25,7 +24,7 @@ impl Coding {
         let settings = self.settings()?;
         let mut providers = Vec::new();
         if settings.provider.is_some() || settings.base_url.is_some() {
-            providers.push(settings.provider.clone().unwrap_or(DEFAULT_PROVIDER.to_owned()));
+            providers.push(settings.provider_or_default().to_owned());
         } else {
             providers.extend(self.providers_with_keys());
             let local = self.providers.names().into_iter().filter(|name| is_local(name));
@@ -48,10 +47,9 @@ impl Coding {
         mode: Option<Mode>,
     ) -> Result<Coding, CodingError> {
         let file = self.home().config_file();
-        let mut document: DocumentMut = text::read_file(file)?
-            .unwrap_or_default()
-            .parse()
-            .map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))?;
+        let source = text::read_file(file)?.unwrap_or_default();
+        let mut document: DocumentMut =
+            source.parse().map_err(|error| CodingError::in_file(file, error))?;
         document["provider"] = value(&model.provider);
         document["model"] = value(&model.name);
         if let Some(url) = &self.given_settings().base_url {

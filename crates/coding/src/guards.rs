@@ -42,9 +42,7 @@ pub(crate) fn set_permissions(ctx: &Context, permissions: Permissions) {
 /// Those of the environment, and the settings that may hold one, wherever they were given.
 pub(crate) fn secrets(settings: &Settings) -> Secrets {
     let mut secrets = Secrets::from_environment();
-    for variable in
-        settings.endpoints.values().filter_map(|endpoint| endpoint.key_variable.as_ref())
-    {
+    for variable in settings.key_variables() {
         secrets = secrets.with(variable, std::env::var(variable).unwrap_or_default());
     }
     for header in &settings.header {

@@ -147,6 +147,12 @@ impl Home {
     }
 }
 
+/// What `path` stands for, if it begins with `~` and the user has a home folder.
+pub(crate) fn expand_tilde(path: &Path) -> Option<PathBuf> {
+    let inside = path.strip_prefix("~").ok()?;
+    Some(std::env::home_dir()?.join(inside))
+}
+
 /// Makes `folder`, and any that are missing above it, for the user alone.
 pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();

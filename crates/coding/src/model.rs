@@ -152,7 +152,7 @@ fn entry_for<'a>(
     providers: &'a Providers,
     catalogue: &Catalogue,
 ) -> Result<&'a Entry, CodingError> {
-    let entry = providers.find(settings.provider.as_deref().unwrap_or(DEFAULT_PROVIDER))?;
+    let entry = providers.find(settings.provider_or_default())?;
     let mut models = settings.model.iter().chain(&settings.fallback_model);
     // An extra body is written for one protocol.
     if let Entry::Service(provider) = entry

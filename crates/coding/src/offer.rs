@@ -3,7 +3,6 @@
 use crate::coding::Coding;
 use crate::connection::{Connection, Key};
 use crate::error::CodingError;
-use crate::providers::DEFAULT_PROVIDER;
 use crate::settings::Settings;
 use minidsh::models::{Catalogue, ModelInfo};
 use std::time::Duration;
@@ -84,7 +83,7 @@ impl Coding {
         let settings = self.settings()?;
         let catalogue = settings.catalogue();
         let providers = self.providers.with_endpoints(&settings);
-        let entry = providers.find(settings.provider.as_deref().unwrap_or(DEFAULT_PROVIDER))?;
+        let entry = providers.find(settings.provider_or_default())?;
         if settings.provider.is_none()
             && settings.base_url.is_none()
             && entry.url_from_variable().is_none()

@@ -206,12 +206,13 @@ impl Coding {
         workspace: &Path,
     ) -> Result<McpConfig, CodingError> {
         let users_file = self.home().mcp_file();
-        let mut files =
-            Vec::from_iter(text::read_file(&users_file)?.map(|json| (users_file, json)));
+        let mut files = Vec::new();
+        if let Some(json) = text::read_file(&users_file)? {
+            files.push((users_file, json));
+        }
         let is_named = settings.mcp_config.as_ref().is_some_and(|file| file.ends_with(MCP_FILE));
-        if !is_named {
-            let project = self.trusted_file(workspace, MCP_FILE, "mcpServers")?;
-            files.extend(project.map(|file| (file.path, file.text)));
+        if !is_named && let Some(file) = self.trusted_file(workspace, MCP_FILE, "mcpServers")? {
+            files.push((file.path, file.text));
         }
 
         let mut servers = McpConfig::default();
@@ -238,9 +239,7 @@ impl Coding {
             shell = shell.without_variable(name);
         }
         // A key's variable may have any name, such as `AWS_BEARER_TOKEN_BEDROCK`.
-        for name in
-            settings.endpoints.values().filter_map(|endpoint| endpoint.key_variable.as_ref())
-        {
+        for name in settings.key_variables() {
             shell = shell.without_variable(name);
         }
         // With a sandbox, this stays only as the supervisor of MCP servers.
@@ -318,6 +317,5 @@ fn describe_sandbox(ctx: &Context, settings: &Settings) -> String {
 }
 
 fn parse_servers(file: &Path, json: &str) -> Result<McpConfig, CodingError> {
-    McpConfig::parse_leniently(json)
-        .map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))
+    McpConfig::parse_leniently(json).map_err(|error| CodingError::in_file(file, error))
 }

@@ -3,6 +3,7 @@
 //! Guards still judge each recorded call by the path that it resolves to. But a recording names the
 //! folders of the machine that made it: its workspace, its added roots and its saved outputs.
 
+use crate::home::expand_tilde;
 use async_trait::async_trait;
 use minidsh::fs::LocalFs;
 use minidsh::fs_api::{Entry, FileSystem};
@@ -63,12 +64,9 @@ fn paths_reached_in(log: &[Record]) -> Vec<PathBuf> {
         };
         // A call that did not start is logged only as the model wrote it.
         let path = args.and_then(|args| args["path"].as_str().or(args["file_path"].as_str()));
-        paths.extend(path.map(|path| {
-            match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-                (Ok(in_home), Some(home)) => home.join(in_home),
-                _ => PathBuf::from(path),
-            }
-        }));
+        if let Some(path) = path.map(PathBuf::from) {
+            paths.push(expand_tilde(&path).unwrap_or(path));
+        }
     }
     paths
 }

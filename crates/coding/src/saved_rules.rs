@@ -33,8 +33,8 @@ pub(crate) fn file_of(home: &Home, workspace: &Path) -> PathBuf {
 
 impl SavedRules {
     pub(crate) fn read(file: &Path) -> Result<Self, CodingError> {
-        toml::from_str(&text::read_file(file)?.unwrap_or_default())
-            .map_err(|error| CodingError::Settings(format!("{}: {error}", file.display())))
+        let source = text::read_file(file)?.unwrap_or_default();
+        toml::from_str(&source).map_err(|error| CodingError::in_file(file, error))
     }
 
     pub(crate) fn to_text(&self) -> Result<String, CodingError> {
@@ -101,9 +101,12 @@ impl Coding {
         saved.write(&file)?;
         // A fork starts from the files as they now are.
         agent.context().provide(Arc::new(coding.without_cache()));
-        Ok(agent
-            .configure(|config| _ = config.policy.insert("allow".into(), json!(in_force)))
-            .await?)
+        agent
+            .configure(|config| {
+                config.policy.insert("allow".into(), json!(in_force));
+            })
+            .await?;
+        Ok(())
     }
 
     /// The saved rules that count in the workspace, each as `allow RULE` or `deny RULE`.

@@ -4,7 +4,6 @@ use crate::check_up::{Finding, Health};
 use crate::coding::Coding;
 use crate::error::CodingError;
 use crate::kinds;
-use crate::providers::DEFAULT_PROVIDER;
 use crate::settings::Settings;
 use crate::trusted_file::HOOKS_FILE;
 use crate::warning::Warning;
@@ -85,16 +84,15 @@ impl Coding {
         let mut folders = Vec::new();
         // An agent may work in the user's home folder.
         for folder in in_project.into_iter().filter(|folder| Some(*folder) != user_folder) {
-            folders.extend(
-                HARNESS_FOLDERS
-                    .map(|harness| (folder.join(harness).join(name), Origin::Project(root))),
-            );
+            for harness in HARNESS_FOLDERS {
+                folders.push((folder.join(harness).join(name), Origin::Project(root)));
+            }
         }
         folders.push((self.home().config_folder().join(name), Origin::User));
         if let Some(folder) = user_folder {
-            folders.extend(
-                HARNESS_FOLDERS.map(|harness| (folder.join(harness).join(name), Origin::User)),
-            );
+            for harness in HARNESS_FOLDERS {
+                folders.push((folder.join(harness).join(name), Origin::User));
+            }
         }
         folders
     }
@@ -120,20 +118,20 @@ impl Coding {
     fn read_hooks(&self, workspace: &Path) -> Result<Hooks, CodingError> {
         let root = project_folders(workspace).last().copied().unwrap_or(workspace);
         let users_file = self.home().hooks_file();
-        let mut files =
-            Vec::from_iter(text::read_file(&users_file)?.map(|json| (users_file.clone(), json)));
+        let mut files = Vec::new();
+        if let Some(json) = text::read_file(&users_file)? {
+            files.push((users_file.clone(), json));
+        }
         // The home may be the project's `.minidsh`.
-        if workspace.join(HOOKS_FILE) != users_file {
-            files.extend(
-                self.trusted_file(workspace, HOOKS_FILE, "hooks")?
-                    .map(|file| (file.path, file.text)),
-            );
+        if workspace.join(HOOKS_FILE) != users_file
+            && let Some(file) = self.trusted_file(workspace, HOOKS_FILE, "hooks")?
+        {
+            files.push((file.path, file.text));
         }
 
         let mut hooks = Hooks::new(workspace).with_project_folder(root);
         for (file, json) in files {
-            let named = |error| CodingError::Settings(format!("{}: {error}", file.display()));
-            hooks = hooks.with_file(&json).map_err(named)?;
+            hooks = hooks.with_file(&json).map_err(|error| CodingError::in_file(&file, error))?;
         }
         Ok(hooks)
     }
@@ -172,7 +170,8 @@ impl Coding {
             return Some(skill.prompt(arguments.trim()));
         }
         let files = self.read_documents(&workspace, "commands");
-        Some(files.all().iter().find(|file| file.name() == name)?.filled_with(arguments.trim()))
+        let file = files.all().iter().find(|file| file.name() == name)?;
+        Some(file.filled_with(arguments.trim()))
     }
 
     /// What a new session would load, as `minidsh doctor` shows it: a good finding for each topic
@@ -218,10 +217,10 @@ impl Coding {
 
         let mut remarks = commands.problems().to_vec();
         let catalogue = settings.catalogue();
-        let provider = settings.provider.as_deref().unwrap_or(DEFAULT_PROVIDER);
-        remarks.extend(
-            set_up.agents.all().iter().flat_map(|file| kinds::remarks(file, &catalogue, provider)),
-        );
+        let provider = settings.provider_or_default();
+        for file in set_up.agents.all() {
+            remarks.extend(kinds::remarks(file, &catalogue, provider));
+        }
         findings.extend(remarks.iter().map(|remark| Finding::new("set-up", Health::Weak, remark)));
         Ok(findings)
     }

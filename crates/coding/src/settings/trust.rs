@@ -92,7 +92,7 @@ impl ProjectFile {
         let Some(settings) = file::read(&path, providers)? else { return Ok(None) };
         if !settings.endpoints.is_empty() || !settings.models.is_empty() {
             let why = "`endpoints` and `models` belong in your own config.toml";
-            return Err(CodingError::Settings(format!("{}: {why}", path.display())));
+            return Err(CodingError::in_file(&path, why));
         }
         // A file that cannot be read is reported when its servers are to be started.
         let servers = settings.mcp_config.as_deref().and_then(|file| text::read_file(file).ok()?);

@@ -3,6 +3,7 @@
 use super::as_text;
 use crate::endpoints::NamedEndpoint;
 use crate::error::CodingError;
+use crate::home::expand_tilde;
 use crate::providers::{DEFAULT_PROVIDER, Providers};
 use crate::stores::{HOME_STORE, SCHEME_END};
 use minidsh::models::{Catalogue, ModelInfo};
@@ -132,6 +133,15 @@ impl Settings {
         self.models.iter().cloned().fold(Catalogue::default(), Catalogue::with)
     }
 
+    pub(crate) fn provider_or_default(&self) -> &str {
+        self.provider.as_deref().unwrap_or(DEFAULT_PROVIDER)
+    }
+
+    /// The variables that hold the keys of the user's own endpoints.
+    pub(crate) fn key_variables(&self) -> impl Iterator<Item = &String> {
+        self.endpoints.values().filter_map(|endpoint| endpoint.key_variable.as_ref())
+    }
+
     pub(crate) fn mode(&self) -> Mode {
         self.permissions.unwrap_or_default()
     }
@@ -232,12 +242,7 @@ impl fmt::Debug for Settings {
 
 /// `path` from `folder`, or from the user's home folder if it begins with `~`.
 fn anchored(path: &Path, folder: &Path) -> PathBuf {
-    if let Ok(rest) = path.strip_prefix("~")
-        && let Some(home) = std::env::home_dir()
-    {
-        return home.join(rest);
-    }
-    folder.join(path)
+    expand_tilde(path).unwrap_or_else(|| folder.join(path))
 }
 
 // JSON cannot hold a path that is not UTF-8. Written lossily, it is reported when it is not found.
