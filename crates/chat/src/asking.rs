@@ -48,7 +48,7 @@ pub(crate) enum Stage {
 
 /// What became of a key.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Keyed {
+pub(crate) enum KeyOutcome {
     Taken,
     Chose(Choice),
     /// It is to be typed, after any letter that had been held back.
@@ -60,38 +60,53 @@ pub(crate) struct Asking {
     pub(crate) stage: Stage,
     /// When the session's time limit ends the wait.
     pub(crate) deadline: Option<Instant>,
-    /// Each with its key, if it has one, and its words.
-    choices: Vec<(Option<char>, Choice, String)>,
+    choices: Vec<OfferedChoice>,
+}
+
+/// A choice as it is shown.
+struct OfferedChoice {
+    /// The key that picks it, if one does.
+    key: Option<char>,
+    choice: Choice,
+    label: String,
+}
+
+fn choices_for_approval(agent: &Agent, request: &ApprovalRequest) -> Vec<OfferedChoice> {
+    let offer = |key, choice, label| OfferedChoice { key: Some(key), choice, label };
+    let description = agent.context().describe_call(&request.name, &request.args);
+    // A long plan has scrolled away what a yes leads to.
+    let yes = match description.preview_form() {
+        Some(PreviewForm::Plan) => format!("Yes: {}", request.reason),
+        _ => "Yes".to_owned(),
+    };
+
+    let mut choices = vec![offer('y', Choice::Yes, yes)];
+    if let Some(covered) = Grants::offer(agent, request) {
+        choices.push(offer('a', Choice::Always, format!("Always, for {covered}")));
+    }
+    choices.push(offer('n', Choice::No, "No, and say why".to_owned()));
+    choices.push(offer('e', Choice::Edit, "Edit it first".to_owned()));
+    choices
+}
+
+fn choices_for_question(question: &Question) -> Vec<OfferedChoice> {
+    let labels = question::choices(question);
+    // With ten or more, a digit may be only the start of a number.
+    let has_keys = labels.len() < 10;
+    let mut choices = Vec::new();
+    for (label, number) in labels.into_iter().zip(1..) {
+        let key = if has_keys { char::from_digit(number as u32, 10) } else { None };
+        choices.push(OfferedChoice { key, choice: Choice::Answer(number), label });
+    }
+    choices
 }
 
 impl Asking {
     pub(crate) fn new(agent: &Agent, subject: Subject) -> Asking {
-        let mut choices = Vec::new();
-        match &subject {
-            Subject::Approval(request) => {
-                let description = agent.context().describe_call(&request.name, &request.args);
-                // A long plan has scrolled away what a yes leads to.
-                let yes = match description.preview_form() {
-                    Some(PreviewForm::Plan) => format!("Yes: {}", request.reason),
-                    _ => "Yes".to_owned(),
-                };
-                choices.push((Some('y'), Choice::Yes, yes));
-                if let Some(covered) = Grants::offer(agent, request) {
-                    choices.push((Some('a'), Choice::Always, format!("Always, for {covered}")));
-                }
-                choices.push((Some('n'), Choice::No, "No, and say why".to_owned()));
-                choices.push((Some('e'), Choice::Edit, "Edit it first".to_owned()));
-            }
-            Subject::Question { question, .. } => {
-                let texts = question::choices(question);
-                // With ten or more, a digit may be only the start of a number.
-                let has_keys = texts.len() < 10;
-                for (text, number) in texts.into_iter().zip(1..) {
-                    let key = char::from_digit(number as u32, 10).filter(|_| has_keys);
-                    choices.push((key, Choice::Answer(number), text));
-                }
-            }
-        }
+        let choices = match &subject {
+            Subject::Approval(request) => choices_for_approval(agent, request),
+            Subject::Question { question, .. } => choices_for_question(question),
+        };
         let limit = agent.session().state().config().limits.time_ms.map(Duration::from_millis);
         let deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
         Asking { subject, stage: Stage::Closed { quiet_since: None }, deadline, choices }
@@ -137,22 +152,24 @@ impl Asking {
     }
 
     /// Takes a key that came while the input box was empty.
-    pub(crate) fn on_key(&mut self, key: KeyEvent, now: Instant) -> Keyed {
+    pub(crate) fn on_key(&mut self, key: KeyEvent, now: Instant) -> KeyOutcome {
         let count = self.choices.len();
         let selected = match self.stage {
             Stage::Open { selected } if count > 0 => selected,
             Stage::Pressed { place, letter, .. } => {
                 self.stage = Stage::Open { selected: None };
                 return match key.code {
-                    KeyCode::Enter => Keyed::Chose(self.choices[place].1.clone()),
-                    _ => Keyed::ForTheBox(Some(letter)),
+                    KeyCode::Enter => KeyOutcome::Chose(self.choices[place].choice.clone()),
+                    _ => KeyOutcome::ForTheBox(Some(letter)),
                 };
             }
-            _ => return Keyed::ForTheBox(None),
+            _ => return KeyOutcome::ForTheBox(None),
         };
         let is_bare = key.modifiers.difference(KeyModifiers::SHIFT).is_empty();
         self.stage = match (key.code, selected) {
-            (KeyCode::Enter, Some(place)) => return Keyed::Chose(self.choices[place].1.clone()),
+            (KeyCode::Enter, Some(place)) => {
+                return KeyOutcome::Chose(self.choices[place].choice.clone());
+            }
             (KeyCode::Down, _) => {
                 Stage::Open { selected: Some(selected.map_or(0, |place| (place + 1) % count)) }
             }
@@ -160,18 +177,15 @@ impl Asking {
                 Stage::Open { selected: Some((selected.unwrap_or(0) + count - 1) % count) }
             }
             (KeyCode::Char(letter), _) if is_bare => {
-                match self
-                    .choices
-                    .iter()
-                    .position(|(key, ..)| *key == Some(letter.to_ascii_lowercase()))
-                {
+                let pressed = Some(letter.to_ascii_lowercase());
+                match self.choices.iter().position(|offered| offered.key == pressed) {
                     Some(place) => Stage::Pressed { place, letter, when: now },
-                    None => return Keyed::ForTheBox(None),
+                    None => return KeyOutcome::ForTheBox(None),
                 }
             }
-            _ => return Keyed::ForTheBox(None),
+            _ => return KeyOutcome::ForTheBox(None),
         };
-        Keyed::Taken
+        KeyOutcome::Taken
     }
 
     /// The choice whose key was pressed, once no other key has followed.
@@ -181,7 +195,7 @@ impl Asking {
             return None;
         }
         self.stage = Stage::Open { selected: None };
-        Some(self.choices[place].1.clone())
+        Some(self.choices[place].choice.clone())
     }
 
     /// What the empty input box says.
@@ -206,14 +220,14 @@ impl Asking {
             }
         };
         let mut rows = Vec::new();
-        for (place, (key, _, words)) in self.choices.iter().enumerate() {
+        for (place, offered) in self.choices.iter().enumerate() {
             let is_selected = selected == Some(place);
-            let key = key.map_or_else(|| (place + 1).to_string(), String::from);
+            let key = offered.key.map_or_else(|| (place + 1).to_string(), String::from);
             let key_style = if self.is_closed() { style::DIM } else { style::WARNING.bold() };
-            let words_style = if is_selected { style::ACCENT.bold() } else { style::PLAIN };
-            let mark =
-                Row::new(key_style, &format!("{} {key}  ", if is_selected { '›' } else { ' ' }));
-            rows.extend(Row::new(words_style, words).hanging_from(&mark, columns));
+            let label_style = if is_selected { style::ACCENT.bold() } else { style::PLAIN };
+            let pointer = if is_selected { '›' } else { ' ' };
+            let mark = Row::new(key_style, &format!("{pointer} {key}  "));
+            rows.extend(Row::new(label_style, &offered.label).hanging_from(&mark, columns));
         }
         if self.is_closed() && has_draft {
             rows.push(Row::new(style::WARNING, "Send or clear your message first."));
@@ -232,11 +246,15 @@ mod tests {
             subject: Subject::Approval(ApprovalRequest::new("call_1", "tool", json!({}))),
             stage: Stage::Closed { quiet_since: None },
             deadline: None,
-            choices: vec![(Some('y'), Choice::Yes, String::new())],
+            choices: vec![OfferedChoice {
+                key: Some('y'),
+                choice: Choice::Yes,
+                label: String::new(),
+            }],
         }
     }
 
-    fn press(asking: &mut Asking, code: KeyCode, now: Instant) -> Keyed {
+    fn press(asking: &mut Asking, code: KeyCode, now: Instant) -> KeyOutcome {
         asking.on_key(code.into(), now)
     }
 
@@ -245,7 +263,7 @@ mod tests {
         let shown = Instant::now();
         let mut asking = approval();
         asking.note_quiet(shown);
-        assert_eq!(press(&mut asking, KeyCode::Char('y'), shown), Keyed::ForTheBox(None));
+        assert_eq!(press(&mut asking, KeyCode::Char('y'), shown), KeyOutcome::ForTheBox(None));
 
         asking.note_typing();
         asking.note_quiet(shown + QUIET_TIME);
@@ -253,8 +271,8 @@ mod tests {
 
         let now = shown + 2 * QUIET_TIME;
         asking.note_quiet(now);
-        assert_eq!(press(&mut asking, KeyCode::Enter, now), Keyed::ForTheBox(None));
-        assert_eq!(press(&mut asking, KeyCode::Char('y'), now), Keyed::Taken);
+        assert_eq!(press(&mut asking, KeyCode::Enter, now), KeyOutcome::ForTheBox(None));
+        assert_eq!(press(&mut asking, KeyCode::Char('y'), now), KeyOutcome::Taken);
         assert_eq!(asking.take_settled_choice(now), None);
         assert_eq!(asking.take_settled_choice(now + WORD_TIME), Some(Choice::Yes));
     }
@@ -264,7 +282,7 @@ mod tests {
         let now = Instant::now();
         let mut asking = Asking { stage: Stage::Open { selected: None }, ..approval() };
         press(&mut asking, KeyCode::Char('Y'), now);
-        assert_eq!(press(&mut asking, KeyCode::Char('o'), now), Keyed::ForTheBox(Some('Y')));
+        assert_eq!(press(&mut asking, KeyCode::Char('o'), now), KeyOutcome::ForTheBox(Some('Y')));
         assert_eq!(asking.take_settled_choice(now + WORD_TIME), None);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Conversation;
 use crate::activity::Activity;
-use crate::asking::{Asking, Choice, Keyed, Stage, Subject};
+use crate::asking::{Asking, Choice, KeyOutcome, Stage, Subject};
 use crate::row::{Row, style};
 use crate::{approval, question};
 use crossterm::event::KeyEvent;
@@ -72,9 +72,9 @@ impl Conversation {
             return Ok(false);
         };
         match asking.on_key(key, Instant::now()) {
-            Keyed::Taken => {}
-            Keyed::Chose(choice) => self.choose(choice).await?,
-            Keyed::ForTheBox(held_back) => {
+            KeyOutcome::Taken => {}
+            KeyOutcome::Chose(choice) => self.choose(choice).await?,
+            KeyOutcome::ForTheBox(held_back) => {
                 self.input.paste(&String::from_iter(held_back));
                 return Ok(false);
             }

@@ -128,7 +128,7 @@ impl Conversation {
         match &self.completion.offers {
             Some(offers) => rows.extend(offers.rows(columns)),
             None => {
-                let next_mode = self.next_mode.as_ref().map(|(mode, _)| mode.as_str());
+                let next_mode = self.next_mode.as_ref().map(|mode| mode.name.as_str());
                 rows.push(status::line(&self.agent, next_mode, columns));
             }
         }

@@ -35,6 +35,7 @@ use minidsh_eventbus::EventBus;
 use minidsh_fs_api::FsContext;
 use minidsh_session_api::SessionId;
 use minidsh_tools_api::BoxError;
+use mode::PendingMode;
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
@@ -76,8 +77,7 @@ pub(crate) struct Conversation {
     history: History,
     completion: Completion,
     menu: Option<(Picker, MenuUse)>,
-    /// The mode that Shift-Tab has come to during a turn, and when. It does not hold yet.
-    next_mode: Option<(String, Instant)>,
+    next_mode: Option<PendingMode>,
     last_frame: Instant,
     needs_frame: bool,
     /// The last key was a Ctrl-C that had nothing to clear, so another one leaves.
