@@ -47,9 +47,8 @@ pub fn read_file(file: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // Its size is not asked for, since a pipe has none.
     let read = File::open(file).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| io::Error::other(format!("cannot read {name}: {error}")))? as u64
-        > limit
-    {
+    let length = read.map_err(|error| io::Error::other(format!("cannot read {name}: {error}")))?;
+    if length as u64 > limit {
         let why = format!("{name} is larger than {MAX_FILE_MIB} MiB");
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
     }

@@ -156,10 +156,10 @@ impl Picker {
             KeyCode::Esc => return Picked::Nothing,
             _ if is_control(key, 'c') || is_control(key, 'd') => return Picked::Nothing,
             KeyCode::Enter | KeyCode::Tab => {
-                return self
-                    .places
-                    .get(self.list.selected)
-                    .map_or(Picked::NotYet, |place| Picked::Item(*place));
+                return match self.places.get(self.list.selected) {
+                    Some(place) => Picked::Item(*place),
+                    None => Picked::NotYet,
+                };
             }
             _ if is_control(key, 'u') => self.filter.clear(),
             KeyCode::Backspace => _ = self.filter.pop(),

@@ -129,7 +129,12 @@ impl Row {
             if used + width_of(c) > columns && !open.is_empty() {
                 let space = open.iter().rposition(|(_, c)| *c == ' ').filter(|place| *place > 0);
                 let carried = match space {
-                    Some(place) if c != ' ' => open.split_off(place).split_off(1),
+                    Some(place) if c != ' ' => {
+                        let unfinished_word = open.split_off(place + 1);
+                        // The space at the break goes on neither row.
+                        open.pop();
+                        unfinished_word
+                    }
                     _ => Vec::new(),
                 };
                 rows.push(Row::of_chars(mem::replace(&mut open, carried)));

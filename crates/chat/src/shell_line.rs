@@ -7,16 +7,17 @@ use minidsh_tools_api::BoxError;
 /// Of a longer output, only the end is kept.
 const KEPT_BYTES: usize = 32 << 10;
 
-pub(crate) struct Ran {
+/// A command that has ended.
+pub(crate) struct ShellRun {
     pub(crate) command: String,
     pub(crate) output: String,
     pub(crate) exit_status: i32,
 }
 
-impl Ran {
+impl ShellRun {
     /// What the model is told.
     pub(crate) fn as_message(&self) -> String {
-        let Ran { command, output, exit_status } = self;
+        let ShellRun { command, output, exit_status } = self;
         format!("I ran `{command}`, which ended with exit status {exit_status}:\n\n{output}")
     }
 }
@@ -26,7 +27,7 @@ pub(crate) async fn run(
     agent: &Agent,
     command: &str,
     show: impl Fn(String) + Send + Sync,
-) -> Result<Ran, BoxError> {
+) -> Result<ShellRun, BoxError> {
     let ctx = agent.context();
     let shell = ctx.shell().map_err(|_| "this agent has no shell to run that in")?;
     let mut kept = Vec::new();
@@ -34,7 +35,9 @@ pub(crate) async fn run(
     let mut sink = |bytes: &[u8]| {
         show(String::from_utf8_lossy(bytes).into_owned());
         kept.extend_from_slice(bytes);
-        left_out += kept.drain(..kept.len().saturating_sub(KEPT_BYTES)).len();
+        let excess = kept.len().saturating_sub(KEPT_BYTES);
+        kept.drain(..excess);
+        left_out += excess;
     };
     let exit = shell.run_unconfined(ctx, command, &mut sink).await?;
 
@@ -42,5 +45,5 @@ pub(crate) async fn run(
     if left_out > 0 {
         output.insert_str(0, &format!("[The first {left_out} bytes are left out.]\n"));
     }
-    Ok(Ran { command: command.to_owned(), output, exit_status: exit.code })
+    Ok(ShellRun { command: command.to_owned(), output, exit_status: exit.code })
 }

@@ -8,7 +8,7 @@ use crate::asking::Stage;
 use crate::built_in_commands::EXIT_LINES;
 use crate::menu::Picker;
 use crate::row::{Row, style};
-use crate::shell_line::{self, Ran};
+use crate::shell_line::{self, ShellRun};
 use crate::transcript::{diff_rows, output_rows};
 use crate::{attachments, status, text};
 use minidsh_agent_api::front_end::{Action, Line};
@@ -28,7 +28,7 @@ pub(super) enum Done {
 
 pub(super) enum CommandEnd {
     Action(Action),
-    Ran { ran: Ran, is_for_model: bool },
+    ShellLine { run: ShellRun, is_for_model: bool },
     Opened(Agent),
 }
 
@@ -212,8 +212,8 @@ impl Conversation {
         let agent = self.agent.clone();
         self.work.start_command(true, async move {
             let show = |text| inbox.show(Activity::Progress(key.clone(), text));
-            let ran = shell_line::run(&agent, &command, show).await?;
-            Ok(CommandEnd::Ran { ran, is_for_model })
+            let run = shell_line::run(&agent, &command, show).await?;
+            Ok(CommandEnd::ShellLine { run, is_for_model })
         });
     }
 
@@ -257,8 +257,8 @@ impl Conversation {
             }
             Done::Command(end) => match self.report(end) {
                 Some(CommandEnd::Action(action)) => self.act(action).await,
-                Some(CommandEnd::Ran { ran, is_for_model }) => {
-                    self.on_shell_line_ended(&ran, is_for_model)
+                Some(CommandEnd::ShellLine { run, is_for_model }) => {
+                    self.on_shell_line_ended(&run, is_for_model)
                 }
                 Some(CommandEnd::Opened(agent)) => self.switch_to(agent).await,
                 None => {}
@@ -296,34 +296,31 @@ impl Conversation {
             Some(Outcome::Suspended(_)) => self.work.is_suspended = true,
             Some(Outcome::Idle) => self.note(style::DIM, "nothing is owed"),
             Some(stopped) => {
-                let why = status::cause_of_stop(&state).unwrap_or_else(|| stopped.to_string());
-                let can_go_on = state
-                    .last_turn()
-                    .and_then(|turn| turn.end.as_ref())
-                    .is_some_and(|end| end.reason.is_resumable());
-                self.note(
-                    style::WARNING,
-                    &if can_go_on { format!("{why} (/resume goes on)") } else { why },
-                );
+                let mut why = status::cause_of_stop(&state).unwrap_or_else(|| stopped.to_string());
+                let end = state.last_turn().and_then(|turn| turn.end.as_ref());
+                if end.is_some_and(|end| end.reason.is_resumable()) {
+                    why += " (/resume goes on)";
+                }
+                self.note(style::WARNING, &why);
             }
             None => self.note(style::DIM, "/resume tries again"),
         }
     }
 
-    fn on_shell_line_ended(&mut self, ran: &Ran, is_for_model: bool) {
-        let title = Row::new(style::BOLD, &format!("!{}", ran.command));
+    fn on_shell_line_ended(&mut self, run: &ShellRun, is_for_model: bool) {
+        let title = Row::new(style::BOLD, &format!("!{}", run.command));
         let columns = self.transcript.layout().columns;
         // The user has asked to see it, so it gets as many lines as a failure would.
         let (mut rows, folded) =
-            output_rows(title, &ran.output, false, Detail::Conversation, columns);
+            output_rows(title, &run.output, false, Detail::Conversation, columns);
         if let Some(folded) = folded {
             self.transcript.keep_fold(folded);
         }
-        if ran.exit_status != 0 {
-            rows.push(Row::new(style::BAD, &format!("    exit status {}", ran.exit_status)));
+        if run.exit_status != 0 {
+            rows.push(Row::new(style::BAD, &format!("    exit status {}", run.exit_status)));
         }
         if is_for_model {
-            self.shell_reports.push(ran.as_message());
+            self.shell_reports.push(run.as_message());
             rows.push(Row::new(style::DIM, "    (goes with your next message)"));
         }
         self.transcript.add(Activity::Note(rows));

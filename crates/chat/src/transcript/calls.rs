@@ -80,12 +80,17 @@ pub(super) fn finished(
     let mut rows = vec![title.clone()];
     let mut folded = None;
     let shows_output = detail >= Detail::Output && call.kind == CallKind::Execute;
-    if let Some(diff) = end.diff.filter(|_| detail >= Detail::Output) {
+    if detail >= Detail::Output
+        && let Some(diff) = end.diff
+    {
         let mut lines = diff_rows(&diff, false);
-        let left_out = lines.split_off(lines.len().min(MAX_DIFF_LINES)).len();
+        let left_out = lines.len().saturating_sub(MAX_DIFF_LINES);
+        lines.truncate(MAX_DIFF_LINES);
         rows.extend(lines.into_iter().map(|line| line.clipped(columns)));
         rows.extend(fold_row(left_out, "more", detail));
-        folded = Some(Folded::Diff { title, text: diff }).filter(|_| left_out > 0);
+        if left_out > 0 {
+            folded = Some(Folded::Diff { title, text: diff });
+        }
     } else if shows_output {
         // That it has succeeded is said by the mark.
         let output = end.output.strip_suffix("[exit status 0]").unwrap_or(&end.output);
