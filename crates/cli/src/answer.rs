@@ -46,13 +46,13 @@ async fn check(ctx: &Context, ending: &Ending) -> Result<(), AgentError> {
     let corrections = turn.inputs.iter().filter(|id| id.starts_with(SOURCE)).count();
     if corrections >= MAX_CORRECTIONS || !ending.can_go_on {
         let why = format!("the answer does not follow the schema: {fault}");
-        return Ok(session.append(TurnCancel::new(SOURCE, EndReason::Stuck).detail(why)).await?);
+        let cancel = TurnCancel::new(SOURCE, EndReason::Stuck).detail(why);
+        return Ok(session.append(cancel).await?);
     }
     let id = format!("{SOURCE}-{}", session.state().seq());
     let text = correction(schema, &fault);
-    Ok(session
-        .append(InputQueued::new(id, text, Delivery::NextStep).source(SOURCE.to_owned()))
-        .await?)
+    let input = InputQueued::new(id, text, Delivery::NextStep).source(SOURCE.to_owned());
+    Ok(session.append(input).await?)
 }
 
 fn reply_text(turn: &Turn) -> &str {

@@ -57,7 +57,7 @@ impl Approvals {
                     self.grants.add(agent, &request).await.map_err(anyhow::Error::from_boxed)?;
                     ApprovalDecision::new(&request.id, true)
                 }
-                none => return give_up(agent, none).await,
+                no_answer => return give_up(agent, no_answer).await,
             };
             agent.decide(decision).await?;
         }

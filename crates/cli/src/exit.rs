@@ -89,10 +89,10 @@ pub(crate) fn report_outcome(
 /// Why the last turn stopped, if a hook or a schema stopped it. Its bare reason would blame the model.
 pub(crate) fn cause_of_stop(state: &State) -> Option<String> {
     let cancel = state.last_turn()?.cancel.as_ref()?;
-    let detail = cancel
-        .detail
-        .as_ref()
-        .filter(|_| ["hooks", answer::SOURCE].contains(&cancel.by.as_str()))?;
+    if !["hooks", answer::SOURCE].contains(&cancel.by.as_str()) {
+        return None;
+    }
+    let detail = cancel.detail.as_ref()?;
     Some(format!("stopped: {detail}"))
 }
 

@@ -33,18 +33,13 @@ pub(crate) async fn run(app: &App, arguments: &Replay) -> Result<()> {
 
 async fn update(coding: &Coding, name: &str, arguments: &Replay) -> Result<()> {
     let prompts = Some(arguments.prompts.as_slice()).filter(|prompts| !prompts.is_empty());
-    let update = match prompts {
-        _ if Path::new(name).is_file() => {
-            coding
-                .plan_update(load(coding, name, arguments).await?, prompts, with_questions)
-                .await?
-        }
-        Some(prompts) => Some(Update::of_missing(name, prompts)),
-        None => {
-            return Err(usage_error(format!(
-                "there is no file {name}; with --prompt it is recorded"
-            )));
-        }
+    let update = if Path::new(name).is_file() {
+        let recording = load(coding, name, arguments).await?;
+        coding.plan_update(recording, prompts, with_questions).await?
+    } else if let Some(prompts) = prompts {
+        Some(Update::of_missing(name, prompts))
+    } else {
+        return Err(usage_error(format!("there is no file {name}; with --prompt it is recorded")));
     };
     let Some(update) = update else {
         text::warn(format_args!("{name} is up to date"));
@@ -77,7 +72,9 @@ fn with_questions(builder: Builder) -> Builder {
 async fn load(coding: &Coding, name: &str, arguments: &Replay) -> Result<Recording> {
     let recording = match name.parse() {
         Ok(id) if !Path::new(name).is_file() => {
-            Recording::from_store(&*coding.store().await?, &coding.find_session(&id).await?).await?
+            let store = coding.store().await?;
+            let id = coding.find_session(&id).await?;
+            Recording::from_store(&*store, &id).await?
         }
         _ => Recording::from_file(name).await?,
     };

@@ -64,8 +64,11 @@ pub(crate) async fn answer(
     if app.flags.latest && text.is_none() {
         text = id.take();
     }
-    let id = id.map(|id| id.parse::<SessionId>()).transpose();
-    let id = app.named_session(id.map_err(|error| usage_error(error.to_string()))?).await?;
+    let id = match id {
+        Some(id) => Some(id.parse::<SessionId>().map_err(|error| usage_error(error.to_string()))?),
+        None => None,
+    };
+    let id = app.named_session(id).await?;
     let text = match text {
         // The terminal is asked when the turn turns out to wait.
         None if keys::can_ask() => None,
@@ -212,11 +215,12 @@ fn conclude(
     if prints_answer && let Some(answer) = exit::answer_of(&outcome) {
         output::print(answer);
     }
-    if let Outcome::Suspended(approvals) = &outcome
-        && report_questions(agent)
-        && approvals.is_empty()
-    {
-        return Ok(Status::WaitingForApproval);
+    if let Outcome::Suspended(approvals) = &outcome {
+        let has_questions = report_questions(agent);
+        // With no approval to advise on, all has been said.
+        if has_questions && approvals.is_empty() {
+            return Ok(Status::WaitingForApproval);
+        }
     }
     let cause = exit::cause_of_stop(&agent.session().state());
     Ok(exit::report_outcome(id, &outcome, cause, &next))
@@ -245,6 +249,7 @@ async fn attend<T>(agent: &Agent, view: &View, as_json: bool, work: impl Future<
     output
 }
 
+/// Runs `chores` while `work` runs, and drops them when that ends.
 async fn beside<T>(work: impl Future<Output = T>, chores: impl Future) -> T {
     let mut work = pin!(work);
     tokio::select! {
