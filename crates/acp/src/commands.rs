@@ -48,8 +48,11 @@ pub(crate) async fn run_any(
         }
         Action::Show(text) | Action::ShowDiff(text) => text,
         Action::Choose(menu) => {
-            let lines = menu.items.iter().map(|item| format!("\n{}  {}", item.line, item.detail));
-            lines.fold(menu.text, |text, line| text + line.trim_end())
+            let mut text = menu.text;
+            for item in &menu.items {
+                text += format!("\n{}  {}", item.line, item.detail).trim_end();
+            }
+            text
         }
         Action::Switch(Some(id)) => format!("open the session {id} from the editor's list"),
         _ => return Err(failed(format!("/{} cannot be used in an editor", command.name()))),

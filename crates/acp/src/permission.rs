@@ -75,6 +75,7 @@ impl EditorApprover {
                 call.context().ended().await;
                 None
             }
+            // With no decision the turn is suspended, and `Session::conclude` reports that.
             Err(_) => None,
         }
     }

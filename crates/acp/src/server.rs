@@ -7,7 +7,7 @@ use crate::editor::{Connection, Editor};
 use crate::errors::{failed, invalid, not_opened};
 use crate::open::Open;
 use crate::service::{Service, SessionList};
-use crate::session::Session;
+use crate::session::{History, Session};
 use crate::{commands, controls, listing, prompt, sign_in};
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::Responder;
@@ -142,7 +142,7 @@ impl Server {
         connection: Connection,
     ) -> acp::Result<()> {
         let open = Open::from_request(None, request.cwd, request.mcp_servers)?;
-        self.open_and_respond(open, true, responder, connection, |agent| {
+        self.open_and_respond(open, History::Replayed, responder, connection, |agent| {
             NewSessionResponse::new(agent.session().id().to_string())
                 .config_options(controls::config_options(agent))
                 .modes(controls::modes(agent))
@@ -156,7 +156,7 @@ impl Server {
         connection: Connection,
     ) -> acp::Result<()> {
         let open = Open::from_request(Some(&request.session_id), request.cwd, request.mcp_servers)?;
-        self.open_and_respond(open, true, responder, connection, |agent| {
+        self.open_and_respond(open, History::Replayed, responder, connection, |agent| {
             LoadSessionResponse::new()
                 .config_options(controls::config_options(agent))
                 .modes(controls::modes(agent))
@@ -170,7 +170,7 @@ impl Server {
         connection: Connection,
     ) -> acp::Result<()> {
         let open = Open::from_request(Some(&request.session_id), request.cwd, request.mcp_servers)?;
-        self.open_and_respond(open, false, responder, connection, |agent| {
+        self.open_and_respond(open, History::Skipped, responder, connection, |agent| {
             ResumeSessionResponse::new()
                 .config_options(controls::config_options(agent))
                 .modes(controls::modes(agent))
@@ -274,12 +274,12 @@ impl Server {
     fn open_and_respond<R: JsonRpcResponse>(
         self: &Arc<Self>,
         open: Open,
-        replays: bool,
+        history: History,
         responder: Responder<R>,
         connection: Connection,
         response: fn(&Agent) -> R,
     ) -> acp::Result<()> {
-        let opening = self.clone().open_session(open, replays, connection.clone());
+        let opening = self.clone().open_session(open, history, connection.clone());
         connection.spawn(async move {
             let session = match opening.await {
                 Ok(session) => session,
@@ -295,7 +295,7 @@ impl Server {
     async fn open_session(
         self: Arc<Self>,
         open: Open,
-        replays: bool,
+        history: History,
         connection: Connection,
     ) -> acp::Result<Arc<Session>> {
         // A log has one writer, so a session that is loaded again is closed first.
@@ -306,7 +306,7 @@ impl Server {
         let agent = (self.service.opener)(open).await.map_err(not_opened)?;
         let id = SessionId::new(agent.session().id().as_str());
         let editor = Editor::new(connection, id.clone());
-        let session = Arc::new(Session::attach(agent, editor, workspace, replays).await?);
+        let session = Arc::new(Session::attach(agent, editor, workspace, history).await?);
         self.sessions().insert(id, session.clone());
         Ok(session)
     }

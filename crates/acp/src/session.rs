@@ -17,6 +17,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+/// What an editor is sent of the conversation so far, when it opens a session.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum History {
+    Replayed,
+    /// The editor resumes the session, and has asked for none of it.
+    Skipped,
+}
+
 pub(crate) struct Session {
     pub(crate) agent: Agent,
     pub(crate) editor: Editor,
@@ -26,17 +34,17 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    /// Shows the editor all that follows, and has it answer approvals. With `replays`, the conversation
-    /// so far comes first.
+    /// Shows the editor all that follows, and has it answer approvals.
     pub(crate) async fn attach(
         agent: Agent,
         editor: Editor,
         cwd: PathBuf,
-        replays: bool,
+        history: History,
     ) -> Result<Session> {
         let feed = Arc::new(Feed::new(&agent, editor.clone(), cwd));
-        if replays {
-            feed.replay(&agent.session().records().await.map_err(failed)?);
+        if history == History::Replayed {
+            let records = agent.session().records().await.map_err(failed)?;
+            feed.replay(&records);
         }
         feed.follow();
         controls::follow(&agent, editor.clone());
@@ -139,8 +147,9 @@ impl Session {
                 // A hook that has blocked the prompt says why.
                 let state = self.agent.session().state();
                 let cancel = state.last_turn().and_then(|turn| turn.cancel.as_ref());
-                self.editor
-                    .say(cancel.and_then(|cancel| cancel.detail.as_deref()).unwrap_or_default());
+                if let Some(detail) = cancel.and_then(|cancel| cancel.detail.as_deref()) {
+                    self.editor.say(detail);
+                }
                 return StopReason::Refusal;
             }
             EndReason::OutputLimit | EndReason::TokenLimit => StopReason::MaxTokens,
