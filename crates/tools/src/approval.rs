@@ -1,7 +1,11 @@
-//! Getting a person's answer: from the log if it is there, or else from an [`Approver`].
+//! Stage 4: asking a person. The answer comes from the log if it is there, or else from an
+//! [`Approver`].
 
-use minidsh_session_api::{ApprovalDecision, ApprovalRequest, Session, SessionError, State};
-use minidsh_tools_api::{Approver, Call, Guard, Tool};
+use crate::seal::Sealed;
+use minidsh_session_api::{
+    ApprovalDecision, ApprovalRequest, Playback, Session, SessionError, State,
+};
+use minidsh_tools_api::{Approver, Call, Guard, Tool, ToolOutput};
 
 /// Where a request for approval stands.
 pub(crate) enum Answer {
@@ -24,8 +28,37 @@ impl From<&ApprovalDecision> for Answer {
     }
 }
 
+/// Spares a person the question about a call that cannot work.
+pub(crate) async fn precheck(Sealed { tool, call }: &Sealed) -> Result<(), ToolOutput> {
+    // It passed when it was recorded, and what it looks at may have changed since.
+    if let Ok(playback) = call.context().get::<dyn Playback>()
+        && let Some(session) = call.session()
+        && playback.reason_to_ask(session.id(), call.id()).is_some()
+    {
+        return Ok(());
+    }
+    tool.precheck(call).await.map_err(|error| ToolOutput::error(error.to_string()))
+}
+
+/// Makes the request and logs it, so that it can be answered by another process.
+pub(crate) async fn request(
+    Sealed { tool, call }: &Sealed,
+    reason: String,
+) -> Result<ApprovalRequest, SessionError> {
+    let preview = tool.preview(call).await;
+    let each_time = is_needed_each_time(&**tool, call).await;
+    let request = ApprovalRequest::new(call.id(), call.name(), call.args().clone())
+        .reason(reason)
+        .preview(preview)
+        .each_time(each_time);
+    if let Some(session) = call.session() {
+        session.append(request.clone()).await?;
+    }
+    Ok(request)
+}
+
 /// Whether some guard wants a person to see this very call, whatever they have answered before.
-pub(crate) async fn is_needed_each_time(tool: &dyn Tool, call: &Call) -> bool {
+async fn is_needed_each_time(tool: &dyn Tool, call: &Call) -> bool {
     let Ok(intent) = tool.intent(call).await else { return true };
     for guard in call.context().all::<dyn Guard>() {
         if guard.asks_each_time(call, &intent).await {

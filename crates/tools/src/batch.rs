@@ -1,8 +1,9 @@
 //! From a step's calls to jobs for the scheduler.
 
+use crate::edit;
 use crate::job::CallJob;
 use crate::panics::catch_panic;
-use crate::pipeline::{Dispatch, Shared};
+use crate::pipeline::Shared;
 use crate::schema::{Schemas, check_value};
 use async_trait::async_trait;
 use minidsh_context::{Context, Plugin};
@@ -114,9 +115,7 @@ impl Tools for ToolPipeline {
     }
 
     async fn check_edit(&self, call: Call) -> Result<(), String> {
-        let stop = CancellationToken::new();
-        let dispatch = Dispatch::new(&self.shared, call, None, &stop);
-        match catch_panic(dispatch.check_edit()).await {
+        match catch_panic(edit::check(&self.shared.schemas, call)).await {
             Ok(checked) => checked,
             Err(panic) => Err(format!("a check panicked: {panic}")),
         }

@@ -88,8 +88,10 @@
 mod approval;
 mod ask_user;
 mod batch;
+mod edit;
 mod execute;
 mod finalize;
+mod guards;
 mod job;
 mod offer;
 mod panics;
@@ -97,6 +99,7 @@ mod pipeline;
 mod post;
 mod recovery;
 mod schema;
+mod seal;
 #[cfg(feature = "jsonschema")]
 mod validators;
 

@@ -1,5 +1,5 @@
 //! One call's way from the model to its result: pre, schema, guards, approval, execute, post,
-//! finalize. The stages stand below in that order.
+//! finalize. This file has their order, and leaves the details of each to a module of its own.
 //!
 //! A call is taken through them from the top each time, also after a crash or a suspension. What
 //! the log already says about it decides which stages are skipped.
@@ -8,17 +8,11 @@ use crate::approval::{self, Answer};
 use crate::panics::catch_panic;
 use crate::recovery::{self, Recovery};
 use crate::schema::{Schemas, explain_broken_args};
-use crate::{execute, finalize, offer, post};
-use minidsh_eventbus::EventBus;
-use minidsh_message::Release;
-use minidsh_session_api::{
-    ApprovalRequest, CallState, Playback, SessionError, ToolStart, ToolSuspend, Wait,
-    replays_release_before,
-};
+use crate::seal::{self, Sealed};
+use crate::{execute, finalize, guards, offer, post};
+use minidsh_session_api::{ApprovalRequest, CallState, SessionError, ToolStart, ToolSuspend, Wait};
 use minidsh_tools_api::serde_json::Value;
-use minidsh_tools_api::{
-    BeforeTool, Call, CancellationToken, Effect, Tool, ToolOutcome, ToolOutput, Verdict,
-};
+use minidsh_tools_api::{Call, CancellationToken, Effect, Tool, ToolOutcome, ToolOutput};
 use std::sync::Arc;
 use tokio::sync::OnceCell;
 
@@ -39,13 +33,6 @@ pub(crate) struct Dispatch<'a> {
     stop: &'a CancellationToken,
     /// What came of the first two stages. A scheduler may ask for it early, to place the call.
     sealed: OnceCell<Result<Sealed, ToolOutput>>,
-}
-
-/// A tool, and a call of it whose arguments are final.
-#[derive(Clone)]
-pub(crate) struct Sealed {
-    pub(crate) tool: Arc<dyn Tool>,
-    pub(crate) call: Call,
 }
 
 /// How far a call got.
@@ -123,13 +110,13 @@ impl<'a> Dispatch<'a> {
             approved = true;
         }
 
-        let reason_to_ask = self.ask_guards(&sealed).await?;
+        let reason_to_ask = guards::ask(&sealed).await?;
         if !approved && let Some(reason) = reason_to_ask {
-            precheck(&sealed).await?;
-            let request = self.request_approval(&sealed, reason).await?;
+            approval::precheck(&sealed).await?;
+            let request = approval::request(&sealed, reason).await?;
             self.require_approval(&sealed.call, &request).await?;
             // The world may have changed while the person thought, and a deny still wins.
-            self.ask_guards(&sealed).await?;
+            guards::ask(&sealed).await?;
         }
         Ok(sealed)
     }
@@ -156,6 +143,7 @@ impl<'a> Dispatch<'a> {
         self.sealed.get_or_init(seal).await
     }
 
+    /// Stages 1 and 2, pre and schema.
     async fn pre_and_schema(&self) -> Result<Sealed, ToolOutput> {
         let Some(tool) = self.tool.clone() else {
             return Err(offer::no_such_tool(&self.call));
@@ -163,131 +151,24 @@ impl<'a> Dispatch<'a> {
         if let Some(why) = &self.broken_args {
             return Err(ToolOutput::error(why));
         }
+        let schemas = &self.shared.schemas;
         // What a person was shown, or what has started, is what runs, whatever a hook would say today.
         if let Some(logged) = self.logged()
             && let Some(args) = recovery::sealed_args(&logged)
         {
             let call = self.call.clone().with_args(args.clone());
             if logged.started.is_none() && logged.edited_args(call.id()).is_some() {
-                self.check_edited_args(&*tool, &call).await?;
+                seal::check_edited_args(schemas, &*tool, &call).await?;
             }
             return Ok(Sealed { tool, call });
         }
-        let call = translate(&*tool, self.call.clone()).map_err(ToolOutput::error)?;
-        let call = pre(call).await?;
-        self.check_schema(&*tool, &call).map_err(ToolOutput::error)?;
-        Ok(Sealed { tool, call })
+        seal::from_model(schemas, tool, self.call.clone()).await
     }
 }
 
-/// Arguments that a person has edited.
+/// The stages from approval on.
 impl Dispatch<'_> {
-    /// Takes the call, whose arguments are a person's, through the stages before approval.
-    pub(crate) async fn check_edit(&self) -> Result<(), String> {
-        let Some(tool) = self.tool.clone() else {
-            return Err(offer::no_such_tool(&self.call).text);
-        };
-        // What a person approves is what runs, so it must need no translation.
-        if let Some(translated) = tool.translate_args(self.call.args())? {
-            return Err(format!("write it with the tool's own names: {translated}"));
-        }
-        // First and by itself, since the pipeline's own words for this are meant for the model.
-        self.shared.schemas.check(&tool.spec(), self.call.args())?;
-        self.check_edited_args(&*tool, &self.call).await.map_err(|refusal| refusal.text)?;
-        match self.ask_guards(&Sealed { tool, call: self.call.clone() }).await {
-            Err(Halt::Refused(refusal)) => Err(refusal.text),
-            _ => Ok(()),
-        }
-    }
-
-    /// An edit must not get around a hook, and a hook must not change what a person has approved. So
-    /// arguments that a hook would rewrite are refused.
-    async fn check_edited_args(&self, tool: &dyn Tool, call: &Call) -> Result<(), ToolOutput> {
-        let rewritten = pre(call.clone()).await?;
-        if rewritten.args() != call.args() {
-            let args = rewritten.args();
-            return Err(ToolOutput::denied(format!("a hook would change the edit to {args}")));
-        }
-        self.check_schema(tool, call).map_err(ToolOutput::error)
-    }
-}
-
-/// Before any stage, the arguments get the tool's own names.
-fn translate(tool: &dyn Tool, call: Call) -> Result<Call, String> {
-    if replays_release_before(call.context(), Release::SECOND) {
-        return Ok(call);
-    }
-    match tool.translate_args(call.args()) {
-        Ok(Some(args)) => Ok(call.with_args(args)),
-        Ok(None) => Ok(call),
-        Err(why) => Err(format!("Not run: {why}")),
-    }
-}
-
-/// Spares a person the question about a call that cannot work.
-async fn precheck(Sealed { tool, call }: &Sealed) -> Result<(), ToolOutput> {
-    // It passed when it was recorded, and what it looks at may have changed since.
-    if let Ok(playback) = call.context().get::<dyn Playback>()
-        && let Some(session) = call.session()
-        && playback.reason_to_ask(session.id(), call.id()).is_some()
-    {
-        return Ok(());
-    }
-    tool.precheck(call).await.map_err(|error| ToolOutput::error(error.to_string()))
-}
-
-/// Stage 1, pre: handlers may rewrite the arguments, or refuse the call.
-async fn pre(call: Call) -> Result<Call, ToolOutput> {
-    let hook = call.context().waterfall(BeforeTool, call.clone(), async |call| Ok(call));
-    let rewritten = hook.await.map_err(ToolOutput::denied)?;
-    if rewritten.args() == call.args() {
-        return Ok(call);
-    }
-    // Only the arguments are taken, so a handler cannot swap the name, the id or the session.
-    Ok(call.with_args(rewritten.args().clone()))
-}
-
-/// The later stages.
-impl Dispatch<'_> {
-    /// Stage 2, schema: the arguments must fit the tool.
-    fn check_schema(&self, tool: &dyn Tool, call: &Call) -> Result<(), String> {
-        let checked = self.shared.schemas.check(&tool.spec(), call.args());
-        checked.map_err(|why| format!("Not run: invalid arguments: {why}"))
-    }
-
-    /// Stage 3, guards: a deny halts the call. Returns the reason to ask a person, if a guard gives one.
-    async fn ask_guards(&self, sealed: &Sealed) -> Result<Option<String>, Halt> {
-        let intent = match sealed.tool.intent(&sealed.call).await {
-            Ok(intent) => intent,
-            Err(error) => return Err(ToolOutput::error(error.to_string()).into()),
-        };
-        match sealed.call.verdict(&intent).await {
-            Verdict::Deny(reason) => Err(ToolOutput::denied(reason).into()),
-            Verdict::Ask(reason) => Ok(Some(reason)),
-            _ => Ok(None),
-        }
-    }
-
-    /// Stage 4, approval: the question is logged first, so that it can be answered by another process.
-    async fn request_approval(
-        &self,
-        sealed: &Sealed,
-        reason: String,
-    ) -> Result<ApprovalRequest, SessionError> {
-        let call = &sealed.call;
-        let preview = sealed.tool.preview(call).await;
-        let each_time = approval::is_needed_each_time(&*sealed.tool, call).await;
-        let request = ApprovalRequest::new(call.id(), call.name(), call.args().clone())
-            .reason(reason)
-            .preview(preview)
-            .each_time(each_time);
-        if let Some(session) = call.session() {
-            session.append(request.clone()).await?;
-        }
-        Ok(request)
-    }
-
-    /// Halts the call unless `request` is approved.
+    /// Stage 4, approval: halts the call unless `request` is approved.
     async fn require_approval(&self, call: &Call, request: &ApprovalRequest) -> Result<(), Halt> {
         match approval::answer(call, request).await? {
             // An edit came while the person was asked. The call is ready, and begins again with it.
