@@ -27,14 +27,14 @@ const MAX_MESSAGE_BYTES: usize = 32 << 20;
 /// How long a remote server gets to take note that its session is over.
 const TIME_TO_CLOSE: Duration = Duration::from_millis(500);
 
-static FAREWELLS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
+static SHUTDOWNS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
 
 /// Waits until the servers of all scopes that have ended have been told so, and have had a moment to
 /// save their work. That takes a second at most. Call it before your process exits, which would kill
 /// them at once.
 pub async fn servers_closed() {
-    FAREWELLS.close();
-    FAREWELLS.wait().await;
+    SHUTDOWNS.close();
+    SHUTDOWNS.wait().await;
 }
 
 /// Dropping it closes the connection, and ends a local server with its children.
@@ -46,14 +46,14 @@ pub(crate) struct Connection {
 }
 
 /// What a connection is opened with.
-pub(crate) struct Dialling<'a> {
+pub(crate) struct Connector<'a> {
     pub(crate) ctx: &'a Context,
     pub(crate) config: &'a ServerConfig,
     pub(crate) tokens: Option<&'a TokenFile>,
     pub(crate) client: Client,
 }
 
-impl Dialling<'_> {
+impl Connector<'_> {
     /// Reaches the server by the handshake of the revisions up to 2025, or else by the stateless one.
     ///
     /// The older comes first, since an older server may answer a request that it does not know with
@@ -98,11 +98,11 @@ impl Dialling<'_> {
             Ok(service) => Ok(Connection::new(service, Some(guard))),
             Err(refusal @ ClientInitializeError::JsonRpcError(_)) => Err(refusal.into()),
             Err(error) => {
-                let last_words = stderr.last_words().await;
-                let cause = if last_words.is_empty() {
+                let stderr_text = stderr.text().await;
+                let cause = if stderr_text.is_empty() {
                     error.to_string()
                 } else {
-                    format!("it said: {last_words}")
+                    format!("it said: {stderr_text}")
                 };
                 Err(format!("{program} did not start as an MCP server; {cause}").into())
             }
@@ -183,13 +183,13 @@ impl Drop for Connection {
         let Ok(runtime) = Handle::try_current() else { return };
         let Some(service) = self.service.take() else { return };
         let process = self.process.take();
-        let farewell = async move {
+        let shutdown = async move {
             _ = timeout(TIME_TO_CLOSE, service.cancel()).await;
             if let Some(process) = process {
                 process.end_politely().await;
             }
         };
-        FAREWELLS.spawn_on(farewell, &runtime);
+        SHUTDOWNS.spawn_on(shutdown, &runtime);
     }
 }
 

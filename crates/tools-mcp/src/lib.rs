@@ -64,15 +64,16 @@ mod resources;
 mod schema;
 mod search;
 mod server;
+mod survey;
 mod tool;
 mod variables;
 
-pub use catalog::ServerState;
 pub use config::{McpConfig, McpConfigError};
 pub use connection::servers_closed;
 pub use oauth::McpLoginError;
 pub use problem::McpProblem;
 pub use search::TOOL_SEARCH;
+pub use survey::ServerState;
 
 pub use minidsh_context as context;
 pub use minidsh_eventbus as eventbus;

@@ -119,7 +119,7 @@ pub(crate) struct StderrTail(Arc<Mutex<Vec<u8>>>);
 
 impl StderrTail {
     /// The text, trimmed, once the reader has had a moment to catch up.
-    pub(crate) async fn last_words(&self) -> String {
+    pub(crate) async fn text(&self) -> String {
         tokio::time::sleep(STDERR_GRACE).await;
         String::from_utf8_lossy(&self.bytes()).trim().to_owned()
     }

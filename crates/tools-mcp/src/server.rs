@@ -3,7 +3,7 @@
 use crate::ServerState;
 use crate::client::Client;
 use crate::config::{Options, ServerConfig};
-use crate::connection::{Connection, Dialling};
+use crate::connection::{Connection, Connector};
 use crate::oauth::{TokenFile, challenge_in};
 use crate::problem::{McpProblem, plain_message};
 use minidsh_context::Context;
@@ -73,9 +73,13 @@ impl Server {
             tools_changed: self.tools_changed.clone(),
             accept_defaults: self.config.accept_defaults,
         };
-        let dialling =
-            Dialling { ctx: &self.ctx, config: &self.config, tokens: self.tokens.as_ref(), client };
-        let opened = self.within_startup_timeout(dialling.open()).await?;
+        let connector = Connector {
+            ctx: &self.ctx,
+            config: &self.config,
+            tokens: self.tokens.as_ref(),
+            client,
+        };
+        let opened = self.within_startup_timeout(connector.open()).await?;
         self.listen_for_changes(opened.peer());
         if is_reconnecting {
             // A server that has started again may have other tools.
