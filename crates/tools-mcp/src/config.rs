@@ -89,13 +89,13 @@ impl McpConfig {
         let file: LooseFile = read(parse_json(json)?)?;
         let mut config = McpConfig::default();
         for (name, entry) in file.servers {
-            let server =
-                read(entry).and_then(|server: ServerConfig| server.check(&name).map(|()| server));
-            let faulty = |McpConfigError(fault)| ServerConfig {
-                fault: Some(fault),
-                ..ServerConfig::default()
+            let server = match ServerConfig::from_entry(&name, entry) {
+                Ok(server) => server,
+                Err(McpConfigError(fault)) => {
+                    ServerConfig { fault: Some(fault), ..ServerConfig::default() }
+                }
             };
-            config.servers.insert(name, server.unwrap_or_else(faulty));
+            config.servers.insert(name, server);
         }
         Ok(config)
     }
@@ -254,6 +254,12 @@ fn object_or_nothing<'de, D: Deserializer<'de>>(value: D) -> Result<OAuthConfig,
 }
 
 impl ServerConfig {
+    fn from_entry(name: &str, entry: Value) -> Result<Self, McpConfigError> {
+        let server: ServerConfig = read(entry)?;
+        server.check(name)?;
+        Ok(server)
+    }
+
     fn check(&self, name: &str) -> Result<(), McpConfigError> {
         let has_one_address = self.command.is_some() != self.url.is_some();
         if has_one_address || self.disabled {

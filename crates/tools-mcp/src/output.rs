@@ -42,15 +42,14 @@ pub(crate) fn tool_output(result: &Value, scaler: Option<&dyn ImageScaler>) -> T
 
 /// Whether `text` says all that `structured` does. A server wraps what is no object as its one field.
 fn repeats(text: &str, structured: &Value) -> bool {
-    let only_field = structured
-        .as_object()
-        .filter(|fields| fields.len() == 1)
-        .and_then(|fields| fields.values().next());
     let parsed = serde_json::from_str::<Value>(text).ok();
-    [Some(structured), only_field]
-        .into_iter()
-        .flatten()
-        .any(|value| value == text || Some(value) == parsed.as_ref())
+    let is_in_text = |value: &Value| value == text || parsed.as_ref() == Some(value);
+    if is_in_text(structured) {
+        return true;
+    }
+    structured
+        .as_object()
+        .is_some_and(|fields| fields.len() == 1 && fields.values().all(is_in_text))
 }
 
 enum Part {

@@ -67,9 +67,8 @@ impl Tool for Resources {
             call.args()[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned)
         };
         let Some(uri) = text_of("uri") else {
-            return Ok(ToolOutput::ok(
-                list(&peer, text_of("cursor")).await.map_err(|error| self.explain(error))?,
-            ));
+            let listed = list(&peer, text_of("cursor")).await;
+            return Ok(ToolOutput::ok(listed.map_err(|error| self.explain(error))?));
         };
         let read = peer
             .read_resource(ReadResourceRequestParams::new(uri))
@@ -81,10 +80,8 @@ impl Tool for Resources {
             .map(|each| json!({"type": "resource", "resource": each}))
             .collect();
         let scaler = call.context().get::<dyn ImageScaler>().ok();
-        Ok(tokio::task::spawn_blocking(move || {
-            tool_output(&json!({"content": content}), scaler.as_deref())
-        })
-        .await?)
+        let result = json!({"content": content});
+        Ok(tokio::task::spawn_blocking(move || tool_output(&result, scaler.as_deref())).await?)
     }
 }
 
@@ -98,11 +95,11 @@ async fn list(peer: &Peer<RoleClient>, cursor: Option<String>) -> Result<String,
         Some(cursor) => lines.push(format!("[There are more; go on with cursor={cursor:?}]")),
         // Many a server has none, and answers the question with an error.
         None => {
-            let templates =
-                peer.list_resource_templates(None).await.map(|page| page.resource_templates);
-            lines.extend(
-                templates.unwrap_or_default().iter().map(|template| line_of(&json!(template))),
-            );
+            if let Ok(page) = peer.list_resource_templates(None).await {
+                for template in &page.resource_templates {
+                    lines.push(line_of(&json!(template)));
+                }
+            }
         }
     }
     Ok(if lines.is_empty() { "It has no resources.".into() } else { lines.join("\n") })

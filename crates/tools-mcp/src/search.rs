@@ -37,6 +37,12 @@ impl Sizes {
         self.lock().insert(spec.name.clone(), json!(spec).to_string().len());
     }
 
+    /// The size of those of `tools` that are a server's.
+    fn total_of(&self, tools: &[Arc<ToolSpec>]) -> usize {
+        let sizes = self.lock();
+        tools.iter().filter_map(|tool| sizes.get(&tool.name)).sum()
+    }
+
     fn lock(&self) -> MutexGuard<'_, HashMap<String, usize>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -77,18 +83,16 @@ pub(crate) fn mount(ctx: &Context, sizes: Sizes, servers: &[String]) {
     ctx.around(BeforeRequest, move |mut header, next| {
         let sizes = sizes.clone();
         async move {
-            let bytes: usize = {
-                let sizes = sizes.lock();
-                header.tools.iter().filter_map(|tool| sizes.get(&tool.name)).sum()
-            };
+            let bytes = sizes.total_of(&header.tools);
             if bytes <= MAX_OFFERED_BYTES || replays_release_before(next.context(), Release::SECOND)
             {
                 header.tools.retain(|tool| tool.name != TOOL_SEARCH);
                 return next.run(header).await;
             }
             let found = next.context().session()?.project(|found: &Found| found.0.clone()).await?;
-            let is_a_servers = |tool: &mut Arc<ToolSpec>| sizes.lock().contains_key(&tool.name);
-            let hidden: Vec<Arc<ToolSpec>> = header.tools.extract_if(.., is_a_servers).collect();
+            let is_from_a_server = |tool: &mut Arc<ToolSpec>| sizes.lock().contains_key(&tool.name);
+            let hidden: Vec<Arc<ToolSpec>> =
+                header.tools.extract_if(.., is_from_a_server).collect();
             // In the order of finding, so that each list of tools begins with the one before.
             for name in found {
                 header.tools.extend(hidden.iter().find(|tool| tool.name == name).cloned());

@@ -75,12 +75,14 @@ impl McpConfig {
         let unknown =
             || McpLoginError(format!("there is no MCP server {name:?}; there are {self:?}"));
         let config = self.servers.get(name).ok_or_else(unknown)?;
-        let url = match (&config.fault, &config.url) {
-            (Some(fault), _) => Err(fault.clone()),
-            (None, None) => Err(format!("{name} is a local server, which needs no login")),
-            (None, Some(url)) => config.expand(url),
+        if let Some(fault) = &config.fault {
+            return Err(McpLoginError(fault.clone()));
+        }
+        let Some(url) = &config.url else {
+            return Err(McpLoginError(format!("{name} is a local server, which needs no login")));
         };
-        url.map_err(McpLoginError)?;
+        // Checked here, since `Server::new` takes a URL that cannot be expanded for none.
+        config.expand(url).map_err(McpLoginError)?;
         Ok(Server::new(scope, name.to_owned(), config.clone(), &self.options))
     }
 }

@@ -136,12 +136,10 @@ pub(crate) fn challenge_in<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a s
     let ServiceError::TransportSend(failure) = error.downcast_ref()? else { return None };
     let first: &(dyn Error + 'static) = &*failure.error;
     successors(Some(first), |cause| (*cause).source()).find_map(|cause| {
-        let is_missing = cause
-            .downcast_ref::<AuthRequiredError>()
-            .map(|refusal| &refusal.www_authenticate_header);
-        let is_too_narrow = cause
-            .downcast_ref::<InsufficientScopeError>()
-            .map(|refusal| &refusal.www_authenticate_header);
-        is_missing.or(is_too_narrow).map(String::as_str)
+        if let Some(refusal) = cause.downcast_ref::<AuthRequiredError>() {
+            return Some(refusal.www_authenticate_header.as_str());
+        }
+        let refusal = cause.downcast_ref::<InsufficientScopeError>()?;
+        Some(refusal.www_authenticate_header.as_str())
     })
 }
