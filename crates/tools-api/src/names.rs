@@ -55,10 +55,10 @@ pub fn translate_names(
 ) -> Result<Option<Value>, String> {
     let properties = &spec.parameters["properties"];
     let is_own = |name: &str| properties.get(name).is_some();
-    let Some(given) = args.as_object().filter(|given| !given.keys().all(|name| is_own(name)))
-    else {
+    let Some(given) = args.as_object() else { return Ok(None) };
+    if given.keys().all(|name| is_own(name)) {
         return Ok(None);
-    };
+    }
     let refusal = |why: String| {
         let names: Vec<&str> =
             properties.as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect();
@@ -77,8 +77,8 @@ pub fn translate_names(
             }
             _ => return Err(refusal(format!("there is no argument `{name}`"))),
         };
-        if translated.insert(own.to_owned(), value.clone()).is_some_and(|earlier| earlier != value)
-        {
+        let earlier = translated.insert(own.to_owned(), value.clone());
+        if earlier.is_some_and(|earlier| earlier != value) {
             return Err(refusal(format!("`{own}` is given twice, under two names")));
         }
     }

@@ -143,7 +143,10 @@ impl Tool for GrepTool {
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let args: Args = call.parse()?;
         let target = Target::to_read(&call).await?;
-        let files = args.glob.filter(|glob| !glob.is_empty()).map(FilePattern::new).transpose()?;
+        let files = match args.glob {
+            None | Some("") => None,
+            Some(glob) => Some(FilePattern::new(glob)?),
+        };
         let search = Arc::new(Search::new(&args)?);
 
         let limit = args.limit.unwrap_or(MAX_MATCHES).min(MAX_MATCHES);
@@ -211,12 +214,11 @@ impl Search {
 
     /// A long line is shown from a little before its match.
     fn excerpt(&self, line: &str) -> String {
-        let end = self
-            .matcher
-            .find(line.as_bytes())
-            .ok()
-            .flatten()
-            .map_or(0, |found| found.end().min(found.start() + MAX_LINE_BYTES / 2));
+        // How far the excerpt has to reach. A line of context has no match.
+        let end = match self.matcher.find(line.as_bytes()) {
+            Ok(Some(found)) => found.end().min(found.start() + MAX_LINE_BYTES / 2),
+            _ => 0,
+        };
         if line.len() <= MAX_LINE_BYTES || end < MAX_LINE_BYTES * 3 / 4 {
             return clip(line, MAX_LINE_BYTES).into_owned();
         }

@@ -52,15 +52,16 @@ fn fits(line: &str, wanted: &[&str], index: usize) -> bool {
 fn best_place(text: &str, wanted: &[&str]) -> Option<usize> {
     let mut indexes_of = HashMap::<String, Vec<usize>>::new();
     for (index, line) in wanted.iter().enumerate() {
-        indexes_of.entry(essence(without_number(line))).or_default().push(index);
+        indexes_of.entry(normalize(without_number(line))).or_default().push(index);
     }
     indexes_of.remove("");
-    let (longest, longest_at) = indexes_of.iter().max_by_key(|(line, at)| (line.len(), at[0]))?;
+    let (longest, indexes) = indexes_of.iter().max_by_key(|(line, at)| (line.len(), at[0]))?;
+    let longest_index = indexes[0];
 
     // Each line that is alike votes for the place that it implies. A long one says more than `}` does.
     let mut votes = HashMap::<usize, f64>::new();
     for (number, line) in text.lines().enumerate() {
-        let line = essence(line);
+        let line = normalize(line);
         let mut vote = |index: usize, weight: f64| {
             *votes.entry(number.saturating_sub(index)).or_default() += weight
         };
@@ -69,11 +70,11 @@ fn best_place(text: &str, wanted: &[&str]) -> Option<usize> {
                 vote(*index, line.len() as f64);
             }
         } else if line.contains(longest.as_str()) {
-            vote(longest_at[0], 0.9 * longest.len() as f64);
+            vote(longest_index, 0.9 * longest.len() as f64);
         } else if number < MAX_COMPARED_LINES && line.len().max(longest.len()) <= MAX_LINE_BYTES {
             let likeness = sorensen_dice(&line, longest);
             if likeness >= MIN_LIKENESS {
-                vote(longest_at[0], 0.8 * likeness * longest.len() as f64);
+                vote(longest_index, 0.8 * likeness * longest.len() as f64);
             }
         }
     }
@@ -82,37 +83,47 @@ fn best_place(text: &str, wanted: &[&str]) -> Option<usize> {
     best.map(|(place, _)| place)
 }
 
+/// How the file's line `found` differs from the line `wanted` of `old`.
 fn difference(found: &str, wanted: &str) -> &'static str {
-    let without_blanks = |line: &str| line.replace(char::is_whitespace, "");
-    let has_odd_space = |line: &str| line.contains(|c: char| c.is_whitespace() && !c.is_ascii());
     if without_number(wanted) != wanted && !found.contains(wanted.trim()) {
-        "`old` has the line's number, which is no part of the file"
-    } else if !without_blanks(found).contains(&without_blanks(wanted))
-        || wanted.trim().is_empty() != found.trim().is_empty()
-    {
-        let is_typography = !wanted.trim().is_empty() && essence(found).contains(&essence(wanted));
-        if is_typography { "the quotes or dashes are of another kind" } else { "the text differs" }
-    } else if found.contains('\t') != wanted.contains('\t') {
-        if found.contains('\t') {
-            "the file has tabs where `old` has spaces"
-        } else {
-            "the file has spaces where `old` has tabs"
-        }
-    } else if has_odd_space(found) != has_odd_space(wanted) {
-        "one of them has a space that is no plain one"
-    } else if found.trim_end().ends_with(wanted.trim_end()) && found.trim_end().len() < found.len()
-        || found == wanted.trim_end()
-    {
-        "the blanks at the end of the line differ"
-    } else if found.trim_start() == wanted.trim_start() {
-        "the indentation differs"
-    } else {
-        "the blanks within the line differ"
+        return "`old` has the line's number, which is no part of the file";
     }
+    let without_blanks = |line: &str| line.replace(char::is_whitespace, "");
+    let has_same_text = without_blanks(found).contains(&without_blanks(wanted));
+    let wanted_is_blank = wanted.trim().is_empty();
+    if has_same_text && wanted_is_blank == found.trim().is_empty() {
+        return difference_in_blanks(found, wanted);
+    }
+    if !wanted_is_blank && normalize(found).contains(&normalize(wanted)) {
+        return "the quotes or dashes are of another kind";
+    }
+    "the text differs"
+}
+
+fn difference_in_blanks(found: &str, wanted: &str) -> &'static str {
+    match (found.contains('\t'), wanted.contains('\t')) {
+        (true, false) => return "the file has tabs where `old` has spaces",
+        (false, true) => return "the file has spaces where `old` has tabs",
+        _ => {}
+    }
+    let has_odd_space = |line: &str| line.contains(|c: char| c.is_whitespace() && !c.is_ascii());
+    if has_odd_space(found) != has_odd_space(wanted) {
+        return "one of them has a space that is no plain one";
+    }
+    let found_has_end_blanks =
+        found.trim_end() != found && found.trim_end().ends_with(wanted.trim_end());
+    let wanted_has_end_blanks = found == wanted.trim_end();
+    if found_has_end_blanks || wanted_has_end_blanks {
+        return "the blanks at the end of the line differ";
+    }
+    if found.trim_start() == wanted.trim_start() {
+        return "the indentation differs";
+    }
+    "the blanks within the line differ"
 }
 
 /// A line without its blanks, and with plain quotes and dashes.
-fn essence(line: &str) -> String {
+fn normalize(line: &str) -> String {
     let plain = |c| match c {
         '‘' | '’' | '“' | '”' | '"' => '\'',
         '–' | '—' | '−' => '-',

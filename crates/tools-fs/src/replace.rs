@@ -93,17 +93,21 @@ fn pieces_by_line<'a>(old: &str, new: &'a str) -> Vec<Piece<'a>> {
     };
 
     let mut pieces = Vec::new();
-    let mut next = (0, 0);
-    for change in TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old_lines, &new_lines).ops()
-    {
-        let from = next.0..next.0 + change.old_range().len();
-        let to = next.1..next.1 + change.new_range().len();
-        next = (from.end, to.end);
+    let mut old_line = 0;
+    let mut new_line = 0;
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old_lines, &new_lines);
+    for change in diff.ops() {
+        let from = old_line..old_line + change.old_range().len();
+        let to = new_line..new_line + change.new_range().len();
+        old_line = from.end;
+        new_line = to.end;
         match change.tag() {
             DiffTag::Equal => {}
             // Line for line, so that each keeps its end.
             _ if from.len() == to.len() => {
-                pieces.extend(from.zip(to).map(|(a, b)| piece(a..a + 1, b..b + 1)))
+                for (old, new) in from.zip(to) {
+                    pieces.push(piece(old..old + 1, new..new + 1));
+                }
             }
             _ => pieces.push(piece(from, to)),
         }
