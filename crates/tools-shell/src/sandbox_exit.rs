@@ -53,8 +53,10 @@ pub(crate) fn is_let_out(call: &Call) -> Result<bool, BoxError> {
     let Some(session) = call.session() else { return Ok(true) };
     let state = session.state();
     let request = state.step().and_then(|step| step.call(call.id())?.asked.clone());
+    let Some(request) = request else { return Ok(false) };
+    if reason == LEAVES {
+        return Ok(true);
+    }
     // An approval that was given on a machine with a sandbox is none for this one.
-    Ok(request.is_some_and(|request| {
-        reason == LEAVES || request.preview.as_deref().is_some_and(|shown| shown.contains(reason))
-    }))
+    Ok(request.preview.as_deref().is_some_and(|shown| shown.contains(reason)))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::ops::Range;
 use vte::{Params, Parser, Perform};
 
 /// A program can go back up this many lines. Those above them are final.
@@ -37,17 +38,13 @@ impl Screen {
     pub(crate) fn add(&mut self, mut bytes: &[u8]) -> Vec<u8> {
         self.has_controls |= bytes.iter().any(|byte| matches!(*byte, ESCAPE | BACKSPACE | b'\r'));
         // Most output has none, and may be gigabytes. Only its first and last lines go through the grid.
-        let is_line_end = |byte: &u8| *byte == b'\n';
         if !self.has_controls
-            && let Some(first) = bytes.iter().position(is_line_end)
-            && let Some(last) = bytes.iter().rev().skip(PLAIN_TAIL_BYTES).position(is_line_end)
-            && let last = bytes.len() - PLAIN_TAIL_BYTES - 1 - last
-            && first < last
+            && let Some(middle) = middle_lines(bytes)
         {
-            self.parser.advance(&mut self.grid, &bytes[..=first]);
+            self.parser.advance(&mut self.grid, &bytes[..middle.start]);
             self.grid.finish_all();
-            self.grid.finished.extend(&bytes[first + 1..=last]);
-            bytes = &bytes[last + 1..];
+            self.grid.finished.extend(&bytes[middle.clone()]);
+            bytes = &bytes[middle.end..];
         }
         self.parser.advance(&mut self.grid, bytes);
         mem::take(&mut self.grid.finished)
@@ -58,6 +55,14 @@ impl Screen {
         self.grid.finish_all();
         mem::take(&mut self.grid.finished)
     }
+}
+
+/// The whole lines after the first one and before the last [`PLAIN_TAIL_BYTES`], if there are any.
+fn middle_lines(bytes: &[u8]) -> Option<Range<usize>> {
+    let before_tail = &bytes[..bytes.len().saturating_sub(PLAIN_TAIL_BYTES)];
+    let start = before_tail.iter().position(|byte| *byte == b'\n')? + 1;
+    let end = before_tail.iter().rposition(|byte| *byte == b'\n')? + 1;
+    if start < end { Some(start..end) } else { None }
 }
 
 impl Grid {

@@ -87,9 +87,12 @@ impl Tool for ShellTool {
             line: args.line()?,
             is_unconfined: sandbox_exit::is_let_out(&call)?,
         };
-        let is_as_at_first = replays_release_before(call.context(), Release::SECOND);
-        let screen = (self.has_screen && !is_as_at_first).then(Screen::default);
-        if let Some(jobs) = self.jobs.as_ref().filter(|_| args.background == Some(true)) {
+        let replays_first_release = replays_release_before(call.context(), Release::SECOND);
+        let wants_screen = self.has_screen && !replays_first_release;
+        let screen = if wants_screen { Some(Screen::default()) } else { None };
+        if let Some(jobs) = &self.jobs
+            && args.background == Some(true)
+        {
             let capture = Capture::new(None, None, screen);
             return jobs.start(&call, launch, capture, args.given_timeout_seconds()).await;
         }
@@ -110,7 +113,9 @@ impl Tool for ShellTool {
 
         let printed = capture.take();
         Ok(match end {
-            End::Exited(exit) => exited(&printed, exit, self.has_sandbox_exit && !is_as_at_first),
+            End::Exited(exit) => {
+                exited(&printed, exit, self.has_sandbox_exit && !replays_first_release)
+            }
             End::Interrupted => killed(&printed, "was interrupted"),
             End::TimedOut => killed(&printed, &format!("timed out after {seconds} s (timeout_s)")),
         })

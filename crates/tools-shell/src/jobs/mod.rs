@@ -86,9 +86,8 @@ impl Jobs {
     ) -> Result<ToolOutput, BoxError> {
         let session = call.session().ok_or("A job needs a session.")?;
         let open = session.project(Ledger::open_jobs).await?;
-        if open.keys().filter(|number| self.end_of(session.id(), **number).is_none()).count()
-            >= MAX_RUNNING
-        {
+        let running = open.keys().filter(|number| self.end_of(session.id(), **number).is_none());
+        if running.count() >= MAX_RUNNING {
             return Err(format!(
                 "Not run: {MAX_RUNNING} jobs are running. Stop one with job_stop."
             )
