@@ -18,7 +18,10 @@ pub(crate) async fn check(mode: Mode, call: &Call) -> Option<Result<(), String>>
     if let Ok(playback) = call.context().get::<dyn Playback>() {
         let reason =
             call.session().and_then(|session| playback.reason_to_ask(session.id(), call.id()));
-        return Some(reason.filter(|reason| reason.starts_with(NOT_HELD)).map_or(Ok(()), Err));
+        return match reason {
+            Some(reason) if reason.starts_with(NOT_HELD) => Some(Err(reason)),
+            _ => Some(Ok(())),
+        };
     }
     let checked = match call.context().shell() {
         Ok(shell) => shell.check_containment(containment).await,

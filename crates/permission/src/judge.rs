@@ -50,18 +50,7 @@ impl Guard for Judge {
         match intent {
             Intent::Read(path) => self.judge_read(path).await,
             Intent::Write(path) => self.judge_write(path, tool_is_allowed).await,
-            Intent::Command(line) => match containment::check(*mode, call).await {
-                None => self.judge_command_line(call, line, tool_is_allowed).await,
-                Some(Ok(())) => self.judge_command_line(call, line, true).await,
-                Some(Err(why)) => {
-                    match self.judge_command_line(call, line, tool_is_allowed).await {
-                        Verdict::Deny(reason) => Verdict::Deny(reason),
-                        // A rule was not written to let a command change files during planning.
-                        Verdict::Allow if *mode == Mode::Auto => Verdict::Allow,
-                        _ => Verdict::Ask(why),
-                    }
-                }
-            },
+            Intent::Command(line) => self.judge_command(call, line, tool_is_allowed).await,
             // Whatever it does comes back here as calls of their own.
             Intent::Delegate => Verdict::Allow,
             _ if tool_is_allowed => Verdict::Allow,
@@ -131,6 +120,22 @@ impl Judge {
             return self.leave_to_mode(&format!("writing {path}"));
         }
         Verdict::Ask(format!("writing {path} could loosen the agent's own guards"))
+    }
+
+    /// In a mode that counts on a sandbox, the sandbox stands in for an allow rule.
+    async fn judge_command(&self, call: &Call, line: &str, tool_is_allowed: bool) -> Verdict {
+        let mode = self.rules.mode;
+        let why_not_contained = match containment::check(mode, call).await {
+            None => return self.judge_command_line(call, line, tool_is_allowed).await,
+            Some(Ok(())) => return self.judge_command_line(call, line, true).await,
+            Some(Err(why)) => why,
+        };
+        match self.judge_command_line(call, line, tool_is_allowed).await {
+            Verdict::Deny(reason) => Verdict::Deny(reason),
+            // A rule was not written to let a command change files during planning.
+            Verdict::Allow if mode == Mode::Auto => Verdict::Allow,
+            _ => Verdict::Ask(why_not_contained),
+        }
     }
 
     async fn judge_command_line(&self, call: &Call, line: &str, tool_is_allowed: bool) -> Verdict {
