@@ -50,7 +50,7 @@ async fn rewind_on_command(call: Invocation) -> Result<Action, BoxError> {
     if !is_confirmed {
         let preview = preview_rewind(agent, turn).await?;
         if !preview.files.is_empty() {
-            let mut lines: Vec<String> = preview.files.iter().map(as_foreseen).collect();
+            let mut lines: Vec<String> = preview.files.iter().map(preview_line).collect();
             lines.push(format!("Go back to the end of turn {turn}?"));
             let yes = MenuItem::new("Yes, rewind", "", format!("/rewind {turn} yes"));
             return Ok(Action::Choose(Menu::new(lines.join("\n"), vec![yes])));
@@ -64,7 +64,7 @@ async fn rewind_on_command(call: Invocation) -> Result<Action, BoxError> {
     Ok(Action::Show(text))
 }
 
-fn as_foreseen(file: &RewoundFile) -> String {
+fn preview_line(file: &RewoundFile) -> String {
     let path = file.path.display();
     let cause = if file.during_command { " (changed while a command ran)" } else { "" };
     match &file.outcome {

@@ -91,7 +91,8 @@ pub async fn finish_rewind(agent: &Agent) -> Result<Vec<RewoundFile>, RewindErro
     let saved = files.saved(session.id());
     let mut reported = Vec::new();
     for changes in log.after(target, &workspace).into_values() {
-        reported.extend(report(&files, &changes, undo(&files, saved.clone(), &changes).await));
+        let outcome = undo(&files, saved.clone(), &changes).await;
+        reported.extend(report(&files, &changes, outcome));
     }
     session.append(Custom::new(FINISHED, json!({"to": target}))).await?;
     Ok(reported)
@@ -108,9 +109,10 @@ pub async fn preview_rewind(agent: &Agent, turn: u64) -> Result<Rewound, RewindE
     let target = end_of_turn(&**session, turn).await?;
     let mut reported = Vec::new();
     let saved = files.saved(session.id());
-    for changes in ChangeLog::read(&**session).await?.after(target, files.workspace()).into_values()
-    {
-        reported.extend(report(&files, &changes, foresee(&files, &saved, &changes).await));
+    let log = ChangeLog::read(&**session).await?;
+    for changes in log.after(target, files.workspace()).into_values() {
+        let outcome = plan_undo(&files, &saved, &changes).await;
+        reported.extend(report(&files, &changes, outcome));
     }
     Ok(Rewound { turn, files: reported, covers_commands: covers_commands(agent).await })
 }
@@ -139,7 +141,7 @@ async fn undo(
     changes: &[Change],
 ) -> io::Result<Option<FileOutcome>> {
     let path = &changes[0].path;
-    let outcome = foresee(files, &saved, changes).await?;
+    let outcome = plan_undo(files, &saved, changes).await?;
     match (&outcome, changes[0].before.clone()) {
         (Some(FileOutcome::Removed), _) => files.remove(path).await?,
         (Some(FileOutcome::Restored), Some(hash)) => {
@@ -157,24 +159,25 @@ async fn undo(
 }
 
 /// What undoing `changes` would do to their file.
-async fn foresee(
+async fn plan_undo(
     files: &CheckpointedFs,
     saved: &SavedFiles,
     changes: &[Change],
 ) -> io::Result<Option<FileOutcome>> {
     let first = &changes[0];
     let current = hash_in_background(files.read_if_present(&first.path).await?).await?;
-    Ok(if current == first.before {
-        None
-    } else if !explain_everything(changes, &current) {
-        Some(FileOutcome::LeftAlone)
-    } else {
-        Some(match &first.before {
-            None => FileOutcome::Removed,
-            Some(hash) if saved.has(hash) => FileOutcome::Restored,
-            Some(_) => FileOutcome::Failed(NOT_SAVED.to_owned()),
-        })
-    })
+    if current == first.before {
+        return Ok(None);
+    }
+    if !is_unbroken_history(changes, &current) {
+        return Ok(Some(FileOutcome::LeftAlone));
+    }
+    let outcome = match &first.before {
+        None => FileOutcome::Removed,
+        Some(hash) if saved.has(hash) => FileOutcome::Restored,
+        Some(_) => FileOutcome::Failed(NOT_SAVED.to_owned()),
+    };
+    Ok(Some(outcome))
 }
 
 #[cfg(unix)]
@@ -209,7 +212,7 @@ async fn covers_commands(agent: &Agent) -> bool {
 
 /// Whether each change began where the one before it ended, and the last ended at `current`.
 /// Otherwise someone else has edited the file, and undoing would destroy their work.
-fn explain_everything(changes: &[Change], current: &Option<String>) -> bool {
+fn is_unbroken_history(changes: &[Change], current: &Option<String>) -> bool {
     let is_unbroken = changes.windows(2).all(|pair| pair[0].may_have_left(&pair[1].before));
     is_unbroken && changes.last().is_some_and(|last| last.may_have_left(current))
 }
