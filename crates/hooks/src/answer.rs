@@ -42,22 +42,22 @@ impl Answer {
         match ended.code {
             Some(0) => {}
             Some(BLOCKING_STATUS) => {
-                return Answer { block: reason(&ended.err), ..Answer::default() };
+                return Answer { block: reason(&ended.stderr), ..Answer::default() };
             }
             Some(code) => {
-                return Answer::failure(format_args!("exit status {code}. {}", ended.err));
+                return Answer::failure(format_args!("exit status {code}. {}", ended.stderr));
             }
             None => return Answer::failure("a signal ended it"),
         }
         let takes_text = matches!(event, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
-        match serde_json::from_str(&ended.out) {
+        match serde_json::from_str(&ended.stdout) {
             Ok(json @ Value::Object(_)) => Answer::from_json(&json),
             // It may have meant to block.
-            _ if ended.out.to_lowercase().contains(r#"decision""#) => {
+            _ if ended.stdout.to_lowercase().contains(r#"decision""#) => {
                 Answer::failure("its output is not one JSON object")
             }
-            _ if takes_text => Answer { context: bounded(&ended.out), ..Answer::default() },
-            Err(error) if ended.out.starts_with('{') => {
+            _ if takes_text => Answer { context: bounded(&ended.stdout), ..Answer::default() },
+            Err(error) if ended.stdout.starts_with('{') => {
                 Answer::failure(format_args!("its JSON is wrong: {error}"))
             }
             _ => Answer::default(),

@@ -12,6 +12,7 @@ use minidsh_tools_api::{
     ToolsContext, Verdict, names_elsewhere,
 };
 use serde_json::{Value, json};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A tool, one of its arguments, and what scripts call that.
@@ -119,14 +120,22 @@ impl Hooks {
         {
             let Some(mut value) = input.remove(*own) else { continue };
             // Scripts count on an absolute path.
-            if let Some(path) = value.as_str().filter(|_| *own == "path") {
-                let home = std::env::home_dir().zip(path.strip_prefix("~/"));
-                let path = home.map_or(self.workspace.join(path), |(home, rest)| home.join(rest));
-                value = json!(std::path::absolute(&path).unwrap_or(path).to_string_lossy());
+            if *own == "path"
+                && let Some(path) = value.as_str()
+            {
+                value = json!(self.absolute(path).to_string_lossy());
             }
             input.insert((*other).to_owned(), value);
         }
         input.into()
+    }
+
+    fn absolute(&self, written: &str) -> PathBuf {
+        let path = match (written.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(in_home), Some(home)) => home.join(in_home),
+            _ => self.workspace.join(written),
+        };
+        std::path::absolute(&path).unwrap_or(path)
     }
 }
 
@@ -137,10 +146,12 @@ fn response(input: &Value, output: &ToolOutput) -> Value {
 
 /// The call's place in its step. Its id would be another in a replay.
 fn key_start(call: &Call) -> String {
-    let state = call.session().map(|session| session.state());
-    let calls = state.as_ref().and_then(|state| state.step()).map(|step| &step.calls);
-    let place = calls.and_then(|calls| calls.iter().position(|other| other.called.id == call.id()));
-    format!("{} ", place.unwrap_or_default())
+    format!("{} ", place_in_step(call).unwrap_or_default())
+}
+
+fn place_in_step(call: &Call) -> Option<usize> {
+    let state = call.session()?.state();
+    state.step()?.calls.iter().position(|other| other.called.id == call.id())
 }
 
 /// What the hooks before the call have answered.

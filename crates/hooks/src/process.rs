@@ -16,8 +16,8 @@ const MAX_OUTPUT_BYTES: u64 = 1 << 20;
 pub(crate) struct Ended {
     /// None if a signal ended it.
     pub(crate) code: Option<i32>,
-    pub(crate) out: String,
-    pub(crate) err: String,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
 }
 
 pub(crate) async fn run(
@@ -33,8 +33,8 @@ pub(crate) async fn run(
     let (mut child, group) = ctx.get::<dyn Supervisor>()?.spawn(command)?;
 
     let mut stdin = child.stdin.take().ok_or("it has no input")?;
-    let out = read_start(child.stdout.take().ok_or("it has no output")?);
-    let err = read_start(child.stderr.take().ok_or("it has no output")?);
+    let stdout = read_start(child.stdout.take().ok_or("it has no output")?);
+    let stderr = read_start(child.stderr.take().ok_or("it has no output")?);
     let write = async move {
         // A hook need not read its input.
         _ = stdin.write_all(input.as_bytes()).await;
@@ -47,12 +47,12 @@ pub(crate) async fn run(
         status
     };
 
-    let running = async { tokio::try_join!(wait, out, err, write) };
+    let running = async { tokio::try_join!(wait, stdout, stderr, write) };
     let seconds = hook.timeout.as_secs_f64();
     let ended =
         timeout(hook.timeout, running).await.map_err(|_| format!("it took over {seconds} s"))?;
-    let (status, out, err, ()) = ended?;
-    Ok(Ended { code: status.code(), out, err })
+    let (status, stdout, stderr, ()) = ended?;
+    Ok(Ended { code: status.code(), stdout, stderr })
 }
 
 async fn read_start(mut stream: impl AsyncRead + Unpin) -> io::Result<String> {

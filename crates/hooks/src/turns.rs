@@ -32,7 +32,12 @@ pub(crate) fn mount(ctx: &Context, hooks: &Arc<Hooks>) {
     let shared = hooks.clone();
     ctx.around(BeforeSummary, move |cause, next| {
         let hooks = shared.clone();
-        async move { Ok(hooks.allows_summary(next.context(), cause).await? && next.run(cause).await?) }
+        async move {
+            if !hooks.allows_summary(next.context(), cause).await? {
+                return Ok(false);
+            }
+            next.run(cause).await
+        }
     });
     let shared = hooks.clone();
     ctx.around(BeforeDone, move |ending, next| {
@@ -201,10 +206,11 @@ impl Hooks {
             fields: json!({"stop_hook_active": times > 0, "last_assistant_message": reply_text}),
         };
         let answers = self.answers(ctx, occasion).await?;
-        let may_go_on = joined(&answers, |answer| &answer.stop).is_none();
-        let Some(why) = joined(&answers, |answer| &answer.block).filter(|_| may_go_on) else {
+        // A hook that wants the turn stopped wins over one that would send the model back.
+        if joined(&answers, |answer| &answer.stop).is_some() {
             return Ok(());
-        };
+        }
+        let Some(why) = joined(&answers, |answer| &answer.block) else { return Ok(()) };
         if times >= MAX_TIMES_SENT_BACK || !ending.can_go_on {
             let why = format!("a Stop hook still objects: {why}");
             session.append(TurnCancel::new(SOURCE, EndReason::Stuck).detail(why)).await?;
