@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const STATUS_TIMEOUT: Duration = Duration::from_secs(1);
 const MAX_NAMED_FILES: usize = 10;
 
 /// With these git runs no monitor, fetches nothing, and writes no index, which would run a hook.
@@ -38,12 +38,12 @@ fn git_folder(workspace: &Path) -> Option<PathBuf> {
 pub(crate) fn branch(workspace: &Path) -> String {
     let head =
         git_folder(workspace).and_then(|folder| fs::read_to_string(folder.join("HEAD")).ok());
-    match head.as_deref().map(|head| head.trim().strip_prefix("ref: refs/heads/")) {
-        None => "no repository".into(),
-        Some(None) => "none; HEAD is detached".into(),
+    let Some(head) = head else { return "no repository".into() };
+    match head.trim().strip_prefix("ref: refs/heads/") {
+        None => "none; HEAD is detached".into(),
         // A repository that keeps its references in tables has this stand-in.
-        Some(Some(".invalid")) => "unknown".into(),
-        Some(Some(branch)) => branch.into(),
+        Some(".invalid") => "unknown".into(),
+        Some(branch) => branch.into(),
     }
 }
 
@@ -54,11 +54,10 @@ pub(crate) async fn changes(workspace: &Path) -> Option<String> {
     }
     let mut git = Command::new("git");
     git.args(STATUS).current_dir(workspace).stdin(Stdio::null()).kill_on_drop(true);
-    let output = timeout(PATIENCE, git.output())
-        .await
-        .ok()?
-        .ok()
-        .filter(|output| output.status.success())?;
+    let Ok(Ok(output)) = timeout(STATUS_TIMEOUT, git.output()).await else { return None };
+    if !output.status.success() {
+        return None;
+    }
 
     let listed = String::from_utf8_lossy(&output.stdout);
     let named: Vec<&str> = listed.lines().take(MAX_NAMED_FILES).map(str::trim).collect();

@@ -15,9 +15,7 @@ pub(crate) fn fill(text: &str, arguments: &str) -> String {
     for piece in pieces {
         let value = match piece.strip_prefix(ALL) {
             Some(rest) => Some(indexed(rest, &words).unwrap_or((arguments, rest))),
-            None => numbered(piece).and_then(|(number, rest)| {
-                Some((*words.get(number.checked_sub(first_number)?)?, rest))
-            }),
+            None => numbered_word(piece, &words, first_number),
         };
         match value {
             Some((value, rest)) => filled.extend([value, rest]),
@@ -39,6 +37,17 @@ fn has_zero(text: &str) -> bool {
 fn indexed<'a>(text: &'a str, words: &[&'a str]) -> Option<(&'a str, &'a str)> {
     let (index, rest) = text.strip_prefix('[')?.split_once(']')?;
     Some((words.get(index.parse::<usize>().ok()?).unwrap_or(&""), rest))
+}
+
+/// The word that a leading digit names, and the text after that. `first_number` names the first.
+fn numbered_word<'a>(
+    text: &'a str,
+    words: &[&'a str],
+    first_number: usize,
+) -> Option<(&'a str, &'a str)> {
+    let (number, rest) = numbered(text)?;
+    let index = number.checked_sub(first_number)?;
+    Some((words.get(index)?, rest))
 }
 
 /// A leading digit and the text after it, unless it begins a price such as `10` or `0.50`.

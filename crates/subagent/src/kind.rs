@@ -92,7 +92,8 @@ impl Kind {
     }
 
     pub(crate) fn only_reads(&self) -> bool {
-        let is_reading = |listed: &String| READING_TOOLS.iter().any(|tool| names(listed, tool));
+        let is_reading =
+            |listed: &String| READING_TOOLS.iter().any(|tool| stands_for(listed, tool));
         self.tools.as_ref().is_some_and(|tools| tools.iter().all(is_reading))
     }
 
@@ -115,15 +116,15 @@ impl Kind {
     }
 
     fn keeps(&self, tool: &str) -> bool {
-        let is_in = |list: &Vec<String>| list.iter().any(|listed| names(listed, tool));
+        let is_in = |list: &Vec<String>| list.iter().any(|listed| stands_for(listed, tool));
         self.tools.as_ref().is_none_or(is_in) && !is_in(&self.denied_tools)
     }
 }
 
 /// Whether `listed`, from a kind's list, stands for `tool`.
-fn names(listed: &str, tool: &str) -> bool {
+fn stands_for(listed: &str, tool: &str) -> bool {
     // A job is of no use without the tools that read and stop it.
-    if matches!(tool, "job_output" | "job_stop") && names(listed, "shell") {
+    if matches!(tool, "job_output" | "job_stop") && stands_for(listed, "shell") {
         return true;
     }
     let is_named = |name: &str| match listed.strip_suffix('*') {
