@@ -76,8 +76,8 @@ impl Index {
     /// Takes in what a scan found. It only adds suspects, so it does no harm if it is out of date.
     pub(crate) fn end_scan(&self, mut found: HashMap<SessionId, Version>) {
         let known = &mut *self.lock();
-        for (id, (_, version)) in &known.kept {
-            if found.remove(id) != Some(*version) {
+        for (id, kept) in &known.kept {
+            if found.remove(id) != Some(kept.version) {
                 known.suspects.insert(id.clone());
             }
         }
@@ -93,7 +93,7 @@ impl Index {
     /// Clears a suspect if its summary holds at this `version`, and says whether it does.
     pub(crate) fn confirm(&self, id: &SessionId, version: Version) -> bool {
         let mut known = self.lock();
-        let holds = known.kept.get(id).is_some_and(|(_, kept_at)| *kept_at == version);
+        let holds = known.kept.get(id).is_some_and(|kept| kept.version == version);
         if holds {
             known.suspects.remove(id);
         }
@@ -103,7 +103,7 @@ impl Index {
     pub(crate) fn keep(&self, kept: Kept) {
         let mut known = self.lock();
         if known.is_used {
-            known.kept.insert(kept.0.id.clone(), kept);
+            known.kept.insert(kept.summary.id.clone(), kept);
         }
     }
 
@@ -131,7 +131,7 @@ impl Index {
     }
 
     pub(crate) fn page(&self, query: &SessionQuery) -> SessionPage {
-        query.page_of(self.lock().kept.values().map(|(summary, _)| summary))
+        query.page_of(self.lock().kept.values().map(|kept| &kept.summary))
     }
 
     pub(crate) fn begin_writing(self: &Arc<Self>, id: &SessionId) -> Writing {

@@ -90,10 +90,12 @@ impl JsonlStore {
             Scan::Now => self.index.end_scan(self.scan().await?),
             Scan::InBackground => {
                 let store = self.clone();
-                // If the folder cannot be read, then neither can the logs, and those do report it.
-                tokio::spawn(
-                    async move { store.scan().await.map(|found| store.index.end_scan(found)) },
-                );
+                tokio::spawn(async move {
+                    // If the folder cannot be read, then neither can the logs, and those do report it.
+                    if let Ok(found) = store.scan().await {
+                        store.index.end_scan(found);
+                    }
+                });
             }
             Scan::NotDue => {}
         }
@@ -116,7 +118,7 @@ impl JsonlStore {
     async fn keep(&self, kept: Kept) -> Result<(), SessionError> {
         let store = self.clone();
         blocking(move || {
-            let id = &kept.0.id;
+            let id = &kept.summary.id;
             store.index.keep(kept.clone());
             let appended = summaries::append(&store.folder, &kept);
             // It was deleted meanwhile, and nothing of it may stay.
@@ -199,10 +201,11 @@ impl Store for JsonlStore {
     async fn find(&self, query: &SessionQuery) -> Result<SessionPage, SessionError> {
         self.scan_if_due().await?;
         let store = self.clone();
-        for (id, version) in blocking(move || Ok(store.changed_logs())).await? {
+        let changed = blocking(move || Ok(store.changed_logs())).await?;
+        for (id, version) in changed {
             match Summary::read(self, &id).await {
                 // A folder that can only be read can still be listed.
-                Ok(summary) => _ = self.keep((summary, version)).await,
+                Ok(summary) => _ = self.keep(Kept { summary, version }).await,
                 // It was deleted meanwhile.
                 Err(SessionError::NotFound(_)) => self.index.forget(&id),
                 Err(error) => return Err(error),
@@ -213,7 +216,7 @@ impl Store for JsonlStore {
 
     async fn keep_summary(&self, summary: &Summary) -> Result<(), SessionError> {
         match version_of(self.path(&summary.id).metadata()) {
-            Some(version) => self.keep((summary.clone(), version)).await,
+            Some(version) => self.keep(Kept { summary: summary.clone(), version }).await,
             None => Ok(()),
         }
     }
@@ -227,8 +230,8 @@ fn id_of(entry: &DirEntry) -> Option<SessionId> {
 /// None also if the session has just been deleted.
 fn listing(entry: &DirEntry) -> Option<Listing> {
     let id = id_of(entry)?;
-    let (_, modified) = version_of(entry.metadata())?;
-    let since_epoch = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
+    let version = version_of(entry.metadata())?;
+    let since_epoch = version.modified.duration_since(UNIX_EPOCH).unwrap_or_default();
     Some(Listing::new(id, since_epoch.as_millis() as u64))
 }
 

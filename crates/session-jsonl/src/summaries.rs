@@ -15,18 +15,28 @@ use std::time::SystemTime;
 /// No id begins with a dot, so this is no session's file.
 const FILE_NAME: &str = ".summaries";
 
-/// The file is written afresh when it is larger than such a line for each session, and these more.
+/// More than a usual line takes.
 const AMPLE_LINE_BYTES: u64 = 1000;
+/// The file is written afresh once it has room for this many more lines than there are sessions.
 const SPARE_LINES: u64 = 1000;
 
 /// Tells one state of a log's file from another. The time notices a log that was put in its place.
-pub(crate) type Version = (u64, SystemTime);
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Version {
+    length: u64,
+    pub(crate) modified: SystemTime,
+}
 
-pub(crate) type Kept = (Summary, Version);
+/// A summary, and the version of the log that it was made from.
+#[derive(Clone)]
+pub(crate) struct Kept {
+    pub(crate) summary: Summary,
+    pub(crate) version: Version,
+}
 
 pub(crate) fn version_of(metadata: io::Result<Metadata>) -> Option<Version> {
     let metadata = metadata.ok()?;
-    Some((metadata.len(), metadata.modified().ok()?))
+    Some(Version { length: metadata.len(), modified: metadata.modified().ok()? })
 }
 
 pub(crate) fn load(folder: &Path) -> HashMap<SessionId, Kept> {
@@ -34,15 +44,18 @@ pub(crate) fn load(folder: &Path) -> HashMap<SessionId, Kept> {
 }
 
 fn latest_in(bytes: &[u8]) -> HashMap<SessionId, Kept> {
-    let all = lines(bytes).filter_map(|line| serde_json::from_slice::<Kept>(line).ok());
-    all.map(|kept| (kept.0.id.clone(), kept)).collect()
+    let mut latest = HashMap::new();
+    for kept in lines(bytes).filter_map(decode) {
+        latest.insert(kept.summary.id.clone(), kept);
+    }
+    latest
 }
 
 /// Drops the lines that later ones have replaced, if the file is much larger than its sessions need.
 pub(crate) fn shrink(folder: &Path, session_count: usize) {
-    let needed = (session_count as u64 + SPARE_LINES) * AMPLE_LINE_BYTES;
-    if session_count > 0 && folder.join(FILE_NAME).metadata().is_ok_and(|file| file.len() > needed)
-    {
+    let max_bytes = (session_count as u64 + SPARE_LINES) * AMPLE_LINE_BYTES;
+    let is_too_large = folder.join(FILE_NAME).metadata().is_ok_and(|file| file.len() > max_bytes);
+    if session_count > 0 && is_too_large {
         // A folder that can only be read can still be listed.
         _ = rewrite(folder, |bytes| latest_in(bytes).values().flat_map(encode).collect());
     }
@@ -50,7 +63,7 @@ pub(crate) fn shrink(folder: &Path, session_count: usize) {
 
 pub(crate) fn append(folder: &Path, kept: &Kept) -> Result<(), SessionError> {
     // The first is out of date with the next append, and the second with the next release.
-    if matches!(kept.0.status, SessionStatus::Running | SessionStatus::Unreadable) {
+    if matches!(kept.summary.status, SessionStatus::Running | SessionStatus::Unreadable) {
         return Ok(());
     }
     let path = folder.join(FILE_NAME);
@@ -90,9 +103,17 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split_inclusive(|byte| *byte == b'\n')
 }
 
+/// A line is `[summary, [length, modified]]`.
 fn encode(kept: &Kept) -> Vec<u8> {
+    let Version { length, modified } = kept.version;
     // Only a time before 1970 has no JSON. Its line is then empty.
-    let mut line = serde_json::to_vec(kept).unwrap_or_default();
+    let mut line = serde_json::to_vec(&(&kept.summary, (length, modified))).unwrap_or_default();
     line.push(b'\n');
     line
+}
+
+/// None if the line is damaged.
+fn decode(line: &[u8]) -> Option<Kept> {
+    let (summary, (length, modified)) = serde_json::from_slice(line).ok()?;
+    Some(Kept { summary, version: Version { length, modified } })
 }
