@@ -49,30 +49,41 @@ struct Reader {
 }
 
 impl Reader {
+    /// The next wanted records. The page is empty only at the end of the file.
     fn next_page(&mut self) -> Result<Vec<Vec<u8>>, SessionError> {
         let scanner = match &mut self.scanner {
             Some(scanner) => scanner,
             None => {
-                let file = open_log(&self.name, &self.path, File::options().read(true))?;
-                let mut scanner = Scanner::new(file, &self.path);
-                if self.unwanted > 0
-                    && let Some(position) = cache::read_position(&self.path)
-                    && position.seq <= self.unwanted
-                {
-                    scanner.skip_to(position)?;
-                    self.unwanted -= position.seq;
-                }
+                let scanner = self.open()?;
                 self.scanner.insert(scanner)
             }
         };
         loop {
             let mut page = scanner.next_page(self.page_bytes)?;
             self.page_bytes = (self.page_bytes * PAGE_GROWTH).clamp(MIN_PAGE_BYTES, MAX_PAGE_BYTES);
-            let passed_over = page.drain(..self.unwanted.min(page.len() as u64) as usize).len();
-            self.unwanted -= passed_over as u64;
-            if !page.is_empty() || passed_over == 0 {
+            if page.is_empty() {
+                return Ok(page);
+            }
+            let passed_over = self.unwanted.min(page.len() as u64);
+            page.drain(..passed_over as usize);
+            self.unwanted -= passed_over;
+            if !page.is_empty() {
                 return Ok(page);
             }
         }
+    }
+
+    /// Opens the file, at the cache's mark if no wanted record lies before that.
+    fn open(&mut self) -> Result<Scanner, SessionError> {
+        let file = open_log(&self.name, &self.path, File::options().read(true))?;
+        let mut scanner = Scanner::new(file, &self.path);
+        if self.unwanted > 0
+            && let Some(position) = cache::read_position(&self.path)
+            && position.seq <= self.unwanted
+        {
+            scanner.skip_to(position)?;
+            self.unwanted -= position.seq;
+        }
+        Ok(scanner)
     }
 }
