@@ -40,7 +40,9 @@ impl Plugin for HistorySearch {
         ctx.add_tool(self);
         // A change of tools empties the provider's cache, as the compaction does anyway.
         ctx.around(BeforeRequest, |mut header, next| async move {
-            if !next.context().session()?.project(|compacted: &Compacted| compacted.0).await? {
+            let session = next.context().session()?;
+            let was_compacted = session.project(|compacted: &Compacted| compacted.0).await?;
+            if !was_compacted {
                 header.tools.retain(|tool| tool.name != NAME);
             }
             next.run(header).await
@@ -88,40 +90,62 @@ impl Tool for HistorySearch {
 
     async fn call(&self, call: Call) -> Result<ToolOutput, BoxError> {
         let session = call.session().ok_or("There is no conversation.")?;
-        if let Some(seq) = call.args()["record"].as_u64() {
-            let whole =
-                |text: &str| Some(text[..text.floor_char_boundary(RECORD_BYTES)].to_owned());
-            let found =
-                find(&**session, |at, text| if at == seq { whole(text) } else { None }).await?;
-            let (_, text) = found.into_iter().next().ok_or("No match has that number.")?;
-            return Ok(ToolOutput::ok(text));
-        }
-
-        let query = call.args()["query"].as_str().unwrap_or_default().to_lowercase();
-        let words: Vec<&str> = query.split_whitespace().collect();
-        if words.is_empty() {
-            return Err("Give a `query`, or a `record`.".into());
-        }
-        let found = find(&**session, |_, text| excerpt(text, &words)).await?;
-        let mut lines: Vec<String> =
-            found.iter().rev().take(MAX_MATCHES).map(|(_, text)| text.clone()).collect();
-        match found.len() {
-            0 => lines.push("Nothing has all these words.".into()),
-            count if count > MAX_MATCHES => {
-                lines.push(format!("[These are the latest of {count}.]"))
+        let text = match call.args()["record"].as_u64() {
+            Some(seq) => show_record(&**session, seq).await?,
+            None => {
+                let query = call.args()["query"].as_str().unwrap_or_default();
+                search(&**session, query).await?
             }
-            _ => {}
-        }
-        Ok(ToolOutput::ok(lines.join("\n")))
+        };
+        Ok(ToolOutput::ok(text))
     }
+}
+
+async fn show_record(session: &dyn Session, wanted_seq: u64) -> Result<String, BoxError> {
+    let whole_if_wanted = |seq, text: &str| {
+        if seq != wanted_seq {
+            return None;
+        }
+        let end = text.floor_char_boundary(RECORD_BYTES);
+        Some(text[..end].to_owned())
+    };
+    let matches = find(session, whole_if_wanted).await?;
+    let found = matches.into_iter().next().ok_or("No match has that number.")?;
+    Ok(found.shown)
+}
+
+/// A line for each of the latest texts that have all the words of `query`, newest first.
+async fn search(session: &dyn Session, query: &str) -> Result<String, BoxError> {
+    let query = query.to_lowercase();
+    let words: Vec<&str> = query.split_whitespace().collect();
+    if words.is_empty() {
+        return Err("Give a `query`, or a `record`.".into());
+    }
+    let matches = find(session, |_, text| excerpt(text, &words)).await?;
+    let count = matches.len();
+    if count == 0 {
+        return Ok("Nothing has all these words.".into());
+    }
+    let latest = matches.into_iter().rev().take(MAX_MATCHES);
+    let mut lines: Vec<String> = latest.map(|found| found.shown).collect();
+    if count > MAX_MATCHES {
+        lines.push(format!("[These are the latest of {count}.]"));
+    }
+    Ok(lines.join("\n"))
+}
+
+struct Match {
+    seq: u64,
+    /// What the model is shown of the record, after its number and its kind.
+    shown: String,
 }
 
 /// What `pick` makes of each text of the conversation, but for those that were undone or withheld.
 async fn find(
     session: &dyn Session,
     pick: impl Fn(u64, &str) -> Option<String>,
-) -> Result<Vec<(u64, String)>, SessionError> {
-    let mut found: Vec<(u64, String)> = Vec::new();
+) -> Result<Vec<Match>, SessionError> {
+    let mut matches: Vec<Match> = Vec::new();
     let mut own_calls = Vec::new();
     let mut records = session.read(1);
     while let Some(Record { seq, event, .. }) = records.try_next().await? {
@@ -138,21 +162,21 @@ async fn find(
             }
             Event::SurfaceReplace(replace) => {
                 for withheld in replace.edits.iter().filter_map(Edit::withheld) {
-                    found.retain(|(seq, _)| *seq != withheld);
+                    matches.retain(|found| found.seq != withheld);
                 }
                 continue;
             }
             Event::SessionRewind(rewind) => {
-                found.retain(|(seq, _)| *seq <= rewind.to);
+                matches.retain(|found| found.seq <= rewind.to);
                 continue;
             }
             _ => continue,
         };
-        found.extend(
-            pick(seq, &text).map(|picked| (seq, format!("[record {seq}, {kind}] {picked}"))),
-        );
+        if let Some(picked) = pick(seq, &text) {
+            matches.push(Match { seq, shown: format!("[record {seq}, {kind}] {picked}") });
+        }
     }
-    Ok(found)
+    Ok(matches)
 }
 
 /// The text around the first of `words`, if it has them all.
@@ -161,8 +185,9 @@ fn excerpt(text: &str, words: &[&str]) -> Option<String> {
     if !words.iter().all(|word| lower.contains(word)) {
         return None;
     }
+    let first_word = lower.find(words[0])?;
     // A few letters have another length in lower case, which only shifts the excerpt a little.
-    let start = text.floor_char_boundary(lower.find(words[0])?.saturating_sub(EXCERPT_BYTES / 3));
+    let start = text.floor_char_boundary(first_word.saturating_sub(EXCERPT_BYTES / 3));
     let end = text.floor_char_boundary(start + EXCERPT_BYTES);
     Some(text[start..end].replace('\n', " "))
 }
