@@ -6,7 +6,7 @@ use minidsh_llm_api::{CallModel, Delta};
 use minidsh_message::{Block, Content, Message};
 use serde_json::Value;
 use std::mem::take;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
@@ -25,22 +25,28 @@ impl Plugin for ThinkTags {
     fn mount(self, ctx: &Context) {
         ctx.around(CallModel, |request, next| async move {
             let sorter = Arc::new(Mutex::new(Sorter::default()));
-            let sort = {
-                let listening = request.clone();
-                move |delta: Option<Delta>| {
-                    let mut sorter = sorter.lock().unwrap_or_else(PoisonError::into_inner);
-                    for sorted in sorter.sort(delta) {
-                        listening.notify(sorted);
+            let original = request.clone();
+            let sort_and_pass_on = {
+                let sorter = sorter.clone();
+                let original = original.clone();
+                move |delta| {
+                    for sorted in lock(&sorter).sort(delta) {
+                        original.notify(sorted);
                     }
                 }
             };
-            let sort_each = sort.clone();
-            let mut reply = next.run(request.on_delta(move |delta| sort_each(Some(delta)))).await?;
-            sort(None);
+            let mut reply = next.run(request.on_delta(sort_and_pass_on)).await?;
+            if let Some(held_back) = lock(&sorter).finish() {
+                original.notify(held_back);
+            }
             separate(&mut reply.message);
             Ok(reply)
         });
     }
+}
+
+fn lock(sorter: &Mutex<Sorter>) -> MutexGuard<'_, Sorter> {
+    sorter.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The thoughts and the answer in `text`, if it has thoughts.
@@ -73,7 +79,7 @@ fn separate(message: &mut Message) {
     message.blocks = content.blocks;
 }
 
-/// Does the same to the deltas, as far as that can be done before the rest has come.
+/// Sorts streamed text into reasoning and answer, as far as it can before the rest has come.
 #[derive(Default)]
 struct Sorter {
     place: Place,
@@ -95,26 +101,31 @@ enum Place {
 }
 
 impl Sorter {
-    /// `None` stands for the end of the reply.
-    fn sort(&mut self, delta: Option<Delta>) -> Vec<Delta> {
+    /// The deltas to pass on in place of `delta`.
+    fn sort(&mut self, delta: Delta) -> Vec<Delta> {
         match delta {
-            Some(Delta::Text(more)) => self.sort_text(more),
-            Some(Delta::Discard) => {
+            Delta::Text(more) => self.sort_text(more),
+            Delta::Discard => {
                 *self = Sorter::default();
                 vec![Delta::Discard]
             }
-            Some(reasoning @ Delta::Reasoning(_)) if self.held.is_empty() => {
+            reasoning @ Delta::Reasoning(_) if self.held.is_empty() => {
                 self.place = Place::Answer;
                 vec![reasoning]
             }
-            Some(other) => vec![other],
-            None => match self.place {
-                Place::Start if !self.held.is_empty() => vec![Delta::Text(take(&mut self.held))],
-                Place::Thoughts if !self.held.is_empty() => {
-                    vec![Delta::Reasoning(take(&mut self.held))]
-                }
-                _ => Vec::new(),
-            },
+            other => vec![other],
+        }
+    }
+
+    /// At the end of the reply, what was held back for a tag that never came whole.
+    fn finish(&mut self) -> Option<Delta> {
+        if self.held.is_empty() {
+            return None;
+        }
+        match self.place {
+            Place::Start => Some(Delta::Text(take(&mut self.held))),
+            Place::Thoughts => Some(Delta::Reasoning(take(&mut self.held))),
+            Place::Gap | Place::Untagged | Place::Answer => None,
         }
     }
 
@@ -154,7 +165,9 @@ impl Sorter {
             deltas.extend(self.go_on(Place::Gap, answer));
             return deltas;
         }
-        if let Some(tag_start) = text.rfind('<').filter(|start| CLOSE.starts_with(&text[*start..]))
+        // The text may end in the first part of the closing tag.
+        if let Some(tag_start) = text.rfind('<')
+            && CLOSE.starts_with(&text[tag_start..])
         {
             self.held = text.split_off(tag_start);
         }
@@ -186,10 +199,15 @@ mod tests {
     /// The text that a listener is left with, when `reply` comes in pieces of `size` characters.
     fn streamed_answer(reply: &str, size: usize) -> String {
         let chars: Vec<char> = reply.chars().collect();
-        let pieces = chars.chunks(size).map(|piece| Some(Delta::Text(piece.iter().collect())));
         let mut sorter = Sorter::default();
+        let mut deltas = Vec::new();
+        for piece in chars.chunks(size) {
+            deltas.extend(sorter.sort(Delta::Text(piece.iter().collect())));
+        }
+        deltas.extend(sorter.finish());
+
         let mut shown = String::new();
-        for delta in pieces.chain([None]).flat_map(|delta| sorter.sort(delta)) {
+        for delta in deltas {
             match delta {
                 Delta::Text(more) => shown += &more,
                 Delta::Discard => shown.clear(),
