@@ -40,15 +40,15 @@ impl Plugin for MendArguments {
 
 /// None if the call needs no mending, or is past it.
 fn mend(call: &ToolCall, tool: &ToolSpec) -> Option<ToolCall> {
-    let mended = match &call.raw_arguments {
+    let arguments = match &call.raw_arguments {
         Some(raw) => {
             let read = loose_json::object(raw)?;
             schema::fit(&read, &tool.parameters).unwrap_or(read)
         }
         None => schema::fit(&call.arguments, &tool.parameters)?,
     };
-    let mut mended = ToolCall::new(&call.id, &call.name, mended);
-    // It nests too deeply.
+    let mut mended = ToolCall::new(&call.id, &call.name, arguments);
+    // Arguments that nest too deeply still make a broken call.
     if mended.raw_arguments.is_some() {
         return None;
     }
