@@ -109,7 +109,10 @@ impl SessionQuery {
             found.truncate(self.page_size());
         }
         found.sort_by_key(newest_first);
-        let next = found.last().filter(|_| has_more).map(|last| Cursor::at(last));
+        let next = match found.last() {
+            Some(last) if has_more => Some(Cursor::at(last)),
+            _ => None,
+        };
         SessionPage { sessions: found.into_iter().cloned().collect(), next }
     }
 

@@ -137,14 +137,20 @@ impl CallState {
     /// What it still waits for, inside its subagent too.
     pub fn awaited(&self) -> Vec<Awaited> {
         let mut awaited: Vec<Awaited> = self.undecided().cloned().map(Awaited::Approval).collect();
+        if self.result.is_some() {
+            return awaited;
+        }
         match &self.waits_for {
-            Some(_) if self.result.is_some() => {}
             Some(Wait::External(what)) => {
                 awaited.push(Awaited::External { id: self.called.id.clone(), what: what.clone() });
             }
             Some(Wait::Any(all)) => {
-                let others = all.iter().filter(|one| !matches!(one, Awaited::Approval(_)));
-                awaited.extend(others.filter(|one| !self.has_come(one)).cloned());
+                for one in all {
+                    // The approvals are listed already.
+                    if one.as_approval().is_none() && !self.has_come(one) {
+                        awaited.push(one.clone());
+                    }
+                }
             }
             Some(Wait::Approvals(_) | Wait::EarlierCall) | None => {}
         }

@@ -3,7 +3,9 @@
 use crate::decode;
 use futures_util::StreamExt;
 use minidsh_context::Context;
-use minidsh_session_api::{Event, SessionData, SessionError, SessionId, Store, SubagentLink};
+use minidsh_session_api::{
+    Event, Record, SessionData, SessionError, SessionId, Store, SubagentLink,
+};
 
 /// Deletes the session `id` from the store of `ctx`, with the logs of its subagents, and all the
 /// [`SessionData`] that `ctx` has for them. Its forks stay.
@@ -65,9 +67,11 @@ async fn children(store: &dyn Store, parent: &SessionId) -> Result<Vec<SessionId
 }
 
 async fn parent_of(store: &dyn Store, id: &SessionId) -> Result<Option<String>, SessionError> {
-    match decode(store.read(id, 1), 1).next().await.map(|first| first.map(|first| first.event)) {
-        Some(Ok(Event::SessionStart(start))) => Ok(start.parent),
+    let first = decode(store.read(id, 1), 1).next().await;
+    match first {
+        Some(Ok(Record { event: Event::SessionStart(start), .. })) => Ok(start.parent),
         Some(Err(error @ SessionError::Store { .. })) => Err(error),
+        // A log that is missing or damaged names no parent.
         _ => Ok(None),
     }
 }

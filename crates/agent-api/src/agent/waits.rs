@@ -75,9 +75,10 @@ impl Agent {
     pub(super) fn is_overdue(&self) -> bool {
         let state = self.0.session.state();
         // What came in time for a subagent may still be in its parent's log, so the parent decides.
-        let is_subagent = state.is_subagent();
-        let deadline = state.deadline().filter(|_| !is_subagent);
-        deadline.is_some_and(|deadline| deadline <= current_time(&self.0.ctx))
+        if state.is_subagent() {
+            return false;
+        }
+        state.deadline().is_some_and(|deadline| deadline <= current_time(&self.0.ctx))
     }
 
     pub(super) async fn end_overdue_waits(&self) -> Result<(), AgentError> {
@@ -90,7 +91,11 @@ impl Agent {
 /// An [`Agent`] appends it whenever it runs the loop. A host does when its timer fires.
 pub fn deadline_batch(state: &State, now: u64) -> Vec<Event> {
     let mut batch = Vec::new();
-    let Some(step) = state.step().filter(|_| state.cancel().is_none()) else { return batch };
+    // A turn that is cancelled waits for nothing.
+    if state.cancel().is_some() {
+        return batch;
+    }
+    let Some(step) = state.step() else { return batch };
     for call in step.open_calls() {
         // A subagent may wait for one key twice. One record wakes it, and it then says what is left.
         let mut due_keys = BTreeSet::new();
@@ -99,7 +104,9 @@ pub fn deadline_batch(state: &State, now: u64) -> Vec<Event> {
                 due_keys.insert(awaited.id().to_owned());
             }
         }
-        batch.extend(due_keys.into_iter().map(|key| WaitDelivery::new(key).timed_out(true).into()));
+        for key in due_keys {
+            batch.push(WaitDelivery::new(key).timed_out(true).into());
+        }
     }
     batch
 }
