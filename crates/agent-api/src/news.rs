@@ -41,7 +41,9 @@ pub fn remind<F>(
 /// How many bytes one plugin may [`remind`] the model of: about an eighth of the window. More would
 /// bring on the next compaction.
 pub fn room_for_reminders(state: &State) -> usize {
-    state.config().context_window.map_or(usize::MAX, |window| window as usize / 2)
+    let Some(window_tokens) = state.config().context_window else { return usize::MAX };
+    // A token is about four bytes.
+    window_tokens as usize / 2
 }
 
 /// Whether the model still sees a message that is exactly `text`.

@@ -50,17 +50,18 @@ impl RepeatWatch {
     /// What to append before the next request, if anything.
     fn judge(&self, state: &State) -> Option<Event> {
         for period in 1..=self.longest_circle {
+            let warn_at = self.warn_at.saturating_mul(period);
             let stop_at = self.stop_at.saturating_mul(period);
             let alike = count_alike_steps(state, period, stop_at);
             if alike >= stop_at {
                 return Some(TurnCancel::new(SOURCE, EndReason::Stuck).into());
             }
             // The hook may run again after a crash, and must not warn twice.
-            if alike == self.warn_at.saturating_mul(period) && !has_just_warned(state) {
+            if alike == warn_at && !has_just_warned(state) {
                 return Some(UserMessage::new(WARNING, SOURCE).into());
             }
             // What repeats with this period also does with its multiples.
-            if alike >= self.warn_at.saturating_mul(period) {
+            if alike >= warn_at {
                 break;
             }
         }
