@@ -25,10 +25,11 @@ const NOT_FOUND: [&str; 8] = [
 impl Catalogue {
     /// What to tell a user for whom `provider` has no model `name`. None if there is nothing to tell.
     pub fn advice_on_name(&self, provider: &str, name: &str) -> Option<String> {
-        let retires = match self.find(provider, name) {
-            Some(model) => Some(model.retires?),
-            None => None,
-        };
+        let mut retires = None;
+        if let Some(model) = self.find(provider, name) {
+            // A known model that has no day to retire is rightly named, so there is nothing to tell.
+            retires = Some(model.retires?);
+        }
         advice(name, retires, self.nearest(name))
     }
 
@@ -71,12 +72,10 @@ impl Catalogue {
     fn warn_of_unseen_blocks(&self, ctx: &Context, state: &State) {
         let backwards = state.surface().messages().iter().rev();
         for message in backwards.take_while(|message| message.role != Role::Assistant) {
-            for why in message
-                .blocks
-                .iter()
-                .filter_map(|block| self.why_unseen(&state.config().model, block))
-            {
-                ctx.emit(&Notice::new(why));
+            for block in &message.blocks {
+                if let Some(why) = self.why_unseen(&state.config().model, block) {
+                    ctx.emit(&Notice::new(why));
+                }
             }
         }
     }

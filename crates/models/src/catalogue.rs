@@ -145,14 +145,18 @@ impl Catalogue {
         }
     }
 
+    /// Unsets what the catalogue gave the model that `config` names. Other values are the user's.
     fn take_back_figures(&self, config: &mut SessionConfig) {
         let Some(earlier) = self.find(&config.model.provider, &config.model.name) else { return };
-        config
-            .model
-            .max_output_tokens
-            .take_if(|tokens| Some(*tokens) == earlier.reply_limit(config.context_window));
-        config.context_window.take_if(|window| Some(*window) == earlier.window);
-        config.prices.take_if(|prices| Some(*prices) == earlier.prices);
+        if config.model.max_output_tokens == earlier.reply_limit(config.context_window) {
+            config.model.max_output_tokens = None;
+        }
+        if config.context_window == earlier.window {
+            config.context_window = None;
+        }
+        if config.prices == earlier.prices {
+            config.prices = None;
+        }
         config.rates.retain(|rate| rate.model != config.model.name);
         config.model.show_reasoning = false;
         config.model.stream_arguments = false;

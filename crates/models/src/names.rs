@@ -46,7 +46,7 @@ pub(crate) fn family(name: &str) -> &str {
     name.split('-').next().unwrap_or(name)
 }
 
-/// Whether the name ends in the date of a snapshot.
+/// Whether the name has the date of a snapshot, which is a part of four or more digits.
 pub(crate) fn is_dated(name: &str) -> bool {
     name.split('-').any(|part| part.len() >= 4 && part.bytes().all(|byte| byte.is_ascii_digit()))
 }
@@ -62,7 +62,9 @@ pub(crate) fn nearest(wanted: &str, names: Vec<String>) -> Vec<String> {
         }
     }
     // Of names that are as alike, the later version is the better advice.
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| b.1.cmp(&a.1)));
+    scored.sort_by(|(a_score, a_name), (b_score, b_name)| {
+        b_score.total_cmp(a_score).then_with(|| b_name.cmp(a_name))
+    });
     scored.into_iter().take(SUGGESTIONS).map(|(_, name)| name).collect()
 }
 
