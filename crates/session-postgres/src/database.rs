@@ -35,7 +35,7 @@ const SET_UP: &str = "set default_transaction_isolation = 'read committed';
     select set_config('synchronous_commit', case when mode in ('off', 'local') then 'on' else mode end, false)
     from current_setting('synchronous_commit') mode";
 
-type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
+pub(crate) type Params<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 /// What a statement is for. An error gives it after "failed to".
 #[derive(Clone, Copy)]

@@ -29,5 +29,7 @@ pub(crate) async fn read(
     let purpose = Purpose::Session("read the draft of", id);
     let rows = database.query(purpose, READ, &[&id.as_str()]).await?;
     let Some(row) = rows.first() else { return Ok(None) };
-    Ok(Some(Draft::new(row.get::<_, i64>(0) as u64, String::from_utf8_lossy(row.get(1)))))
+    let seq: i64 = row.get(0);
+    let text = String::from_utf8_lossy(row.get(1));
+    Ok(Some(Draft::new(seq as u64, text)))
 }

@@ -4,7 +4,7 @@
 //! list first works those out from their logs.
 
 use crate::PostgresStore;
-use crate::database::{Database, Purpose};
+use crate::database::{Database, Params, Purpose};
 use minidsh_session_api::{
     SessionError, SessionId, SessionPage, SessionQuery, SessionStatus, Summary,
 };
@@ -31,34 +31,21 @@ const FIND: &str = "select id, summary_seq, status, owner, updated, deadline, ti
     order by updated desc, id desc limit $7";
 
 pub(crate) async fn keep(database: &Database, summary: &Summary) -> Result<(), SessionError> {
-    let Summary { id, seq, status, owner, updated, deadline, is_subagent, title, cost, .. } =
-        summary;
-    let seq = to_bigint(*seq);
-    let status = status.to_string();
-    let updated = to_bigint(*updated);
-    let deadline = deadline.map(to_bigint);
-    let search_text = summary.search_text();
-    let tokens = to_bigint(summary.tokens);
-    let purpose = Purpose::Session("keep the summary of", id);
-    database
-        .query(
-            purpose,
-            KEEP,
-            &[
-                &id.as_str(),
-                &seq,
-                &status,
-                owner,
-                &updated,
-                &deadline,
-                is_subagent,
-                title,
-                &search_text,
-                &tokens,
-                cost,
-            ],
-        )
-        .await?;
+    let params: Params = &[
+        &summary.id.as_str(),
+        &to_bigint(summary.seq),
+        &summary.status.to_string(),
+        &summary.owner,
+        &to_bigint(summary.updated),
+        &summary.deadline.map(to_bigint),
+        &summary.is_subagent,
+        &summary.title,
+        &summary.search_text(),
+        &to_bigint(summary.tokens),
+        &summary.cost,
+    ];
+    let purpose = Purpose::Session("keep the summary of", &summary.id);
+    database.query(purpose, KEEP, params).await?;
     Ok(())
 }
 
@@ -76,24 +63,18 @@ pub(crate) async fn find(
     let before = query.before.map_or(i64::MAX, to_bigint);
     let after_time = query.after.as_ref().map_or(i64::MAX, |cursor| to_bigint(cursor.updated));
     let after_id = query.after.as_ref().map_or("", |cursor| cursor.id.as_str());
-    let purpose = Purpose::General("list sessions");
-    let rows = database
-        .query(
-            purpose,
-            FIND,
-            &[
-                &status,
-                &query.owner,
-                &since,
-                &before,
-                &after_time,
-                &after_id,
-                &limit,
-                &query.search,
-                &query.has_deadline,
-            ],
-        )
-        .await?;
+    let params: Params = &[
+        &status,
+        &query.owner,
+        &since,
+        &before,
+        &after_time,
+        &after_id,
+        &limit,
+        &query.search,
+        &query.has_deadline,
+    ];
+    let rows = database.query(Purpose::General("list sessions"), FIND, params).await?;
 
     let mut found = rows.iter().map(summary_of).collect::<Result<Vec<_>, _>>()?;
     found.retain(|kept| unkept.iter().all(|fresh| fresh.id != kept.id));
