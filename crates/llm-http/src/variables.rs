@@ -52,14 +52,24 @@ impl SdkVariables {
 
     /// `endpoint` with the key from `key_variable`, or else with the other key or the token.
     pub fn add_key(&self, endpoint: Endpoint, key_variable: &str) -> Endpoint {
-        let from = |variable: &str| endpoint.clone().with_key_from(variable);
-        let candidates = [
-            Some(from(key_variable)),
-            self.other_key.map(from),
-            self.token.map(|variable| from(variable).with_key_as_bearer()),
-        ];
-        let with_key = candidates.into_iter().flatten().find(|endpoint| endpoint.key().is_some());
-        with_key.unwrap_or_else(|| from(key_variable))
+        let with_usual_key = endpoint.clone().with_key_from(key_variable);
+        if with_usual_key.key().is_some() {
+            return with_usual_key;
+        }
+        if let Some(variable) = self.other_key {
+            let with_other_key = endpoint.clone().with_key_from(variable);
+            if with_other_key.key().is_some() {
+                return with_other_key;
+            }
+        }
+        if let Some(variable) = self.token {
+            let with_token = endpoint.with_key_from(variable).with_key_as_bearer();
+            if with_token.key().is_some() {
+                return with_token;
+            }
+        }
+        // It has no key, but its errors name the usual variable.
+        with_usual_key
     }
 
     /// The service where the environment says that it is, or else at `usual_url`, with its key.
