@@ -101,11 +101,14 @@ impl Decoder for ResponsesDecoder {
         };
         let mut events = Vec::new();
         // The reply is made of the last event's items. These are only to be shown.
-        for (index, item) in output.iter().enumerate().filter(|(_, item)| item["type"] == "message")
-        {
-            let said = join(&item["content"], "text", "") + &join(&item["content"], "refusal", "");
+        for (index, item) in output.iter().enumerate() {
+            if item["type"] != "message" {
+                continue;
+            }
+            let content = &item["content"];
+            let shown = join(content, "text", "") + &join(content, "refusal", "");
             let kind = "response.output_text.delta";
-            events.push(json!({"type": kind, "output_index": index, "delta": said}));
+            events.push(json!({"type": kind, "output_index": index, "delta": shown}));
         }
         events.push(json!({"type": "response.completed", "response": response}));
         events
