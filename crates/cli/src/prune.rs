@@ -13,7 +13,7 @@ pub(crate) async fn prune(coding: &Coding, arguments: Prune, as_json: bool) -> R
     for waiting in old.extract_if(.., |session| session.is_waiting) {
         let id = waiting.id;
         text::warn(format_args!(
-            "{id} is kept, since it waits for an approval; `minidsh sessions delete {id}` deletes it"
+            "{id} is kept, since it waits for something; `minidsh sessions delete {id}` deletes it"
         ));
     }
     if old.is_empty() {

@@ -20,7 +20,7 @@ pub struct OldSession {
     pub modified: u64,
     /// About how many bytes their logs, checkpoints and outputs take.
     pub bytes: u64,
-    /// Whether a call in it waits for an approval, which may yet come.
+    /// Whether a call in it waits for an approval, a delivery or a timer, which may yet come.
     pub is_waiting: bool,
     family: Vec<SessionId>,
 }
@@ -52,8 +52,7 @@ impl Coding {
             if modified < cutoff {
                 let bytes = self.size_of(&*store, &family).await?;
                 let state = minidsh::session::load(&*store, &listing.id).await;
-                let is_waiting =
-                    state.is_ok_and(|state| state.waiting().into_iter().next().is_some());
+                let is_waiting = state.is_ok_and(|state| !state.awaited().is_empty());
                 old.push(OldSession {
                     id: listing.id.clone(),
                     modified,

@@ -1,8 +1,10 @@
-//! `--system`, `--output-schema` and `--output json`.
+//! What scripts rely on: `--system`, `--output-schema`, `--output json` and `--json`.
 
 use crate::desk::{BINARY, Desk, assert_has, finish};
 use minidsh_test_support::streams::{chat_calls, chat_says};
 use serde_json::{Value, json};
+use std::fs::File;
+use std::time::UNIX_EPOCH;
 
 fn desk_answering(answers: [&str; 3]) -> Desk {
     let desk = Desk::new(answers.map(chat_says));
@@ -50,4 +52,15 @@ fn the_line_of_a_call_shows_what_ran() {
     finish(desk.command(BINARY).args(["run", "go", "--session", "s"])).is(3, "echo a");
     let approve = ["approve", "s", "--args", r#"{"command": "echo b"}"#];
     finish(desk.command(BINARY).args(approve)).is(0, "✓ shell echo b");
+}
+
+#[test]
+fn a_script_does_not_prune_a_session_that_waits_for_an_answer() {
+    let desk = Desk::new([chat_calls("ask_user", json!({"question": "Which?"}))]);
+    desk.minidsh(&["run", "go", "--session", "s", "--ask-user"]).is(3, "Which?");
+    let log = File::options().write(true).open(desk.at("home/sessions/s.jsonl")).unwrap();
+    log.set_modified(UNIX_EPOCH).unwrap();
+
+    desk.minidsh(&["sessions", "prune", "--older-than", "1d"]).is(0, "s is kept");
+    desk.ok(&["sessions", "verify", "s"]);
 }
