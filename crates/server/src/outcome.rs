@@ -4,6 +4,7 @@ use crate::error::ApiError;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use minidsh_host::agent_api::llm_api::ModelError;
 use minidsh_host::{Awaited, InputStatus};
 use serde::Serialize;
 use utoipa::{IntoResponses, ToSchema};
@@ -23,9 +24,10 @@ pub(crate) struct Outcome {
     /// that stands behind a turn which is suspended or was cancelled.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
-    /// How the model failed.
+    /// How the model failed, as in the log: its `kind`, its `message`, and what else is known.
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    error: Option<ModelError>,
 }
 
 /// `queued` and `running` are only for those who do not wait.
@@ -87,7 +89,7 @@ impl Outcome {
             InputStatus::Failed { error } => {
                 outcome.status = Status::Stopped;
                 outcome.reason = Some("error".into());
-                outcome.error = Some(error.to_string());
+                outcome.error = Some(*error);
             }
             _ => {}
         }

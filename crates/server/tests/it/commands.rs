@@ -97,7 +97,7 @@ async fn a_models_failure_stops_the_input_and_is_named() {
     let service = Service::start(ScriptedModel::new([fail(ErrorKind::Other, "no credit")])).await;
     let outcome = service.ok(INPUTS, json!({"content": "Hello"})).await;
     assert_eq!(outcome["status"], "stopped");
-    assert!(outcome["error"].as_str().unwrap().contains("no credit"), "{outcome}");
+    assert_eq!(outcome["error"], json!({"kind": "other", "message": "no credit"}));
 }
 
 #[tokio::test]
