@@ -61,26 +61,36 @@ pub(crate) struct Input {
     id: Option<String>,
     /// What the user says.
     content: String,
-    /// Images and PDFs to show the model with it, each in base64.
+    /// Images and PDFs to show the model with it.
     #[serde(default)]
-    files: Vec<String>,
+    files: Vec<File>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct File {
+    /// Its bytes, in base64.
+    data: String,
+    /// What the model is told that a PDF is called.
+    name: Option<String>,
 }
 
 impl Input {
     fn into_command(self, command: fn(Content) -> Command) -> Result<Command, ApiError> {
         let mut content = Content::from(self.content);
         for file in self.files {
-            content = content.with(media_block(file).map_err(ApiError::bad_request)?);
+            let block = media_block(file.data, file.name).map_err(ApiError::bad_request)?;
+            content = content.with(block);
         }
         Ok(named(command(content), self.id))
     }
 }
 
 /// A file that a provider refuses would stay in the conversation, and fail every later turn.
-pub(crate) fn media_block(base64: String) -> Result<Block, &'static str> {
+pub(crate) fn media_block(base64: String, name: Option<String>) -> Result<Block, &'static str> {
     let bytes = BASE64_STANDARD.decode(&base64).map_err(|_| "a file is not in base64")?;
     match media::type_of(&bytes) {
-        Some(media::PDF) => Ok(Block::pdf("document.pdf", base64)),
+        Some(media::PDF) => Ok(Block::pdf(name.as_deref().unwrap_or("document.pdf"), base64)),
         Some(image) => Ok(Block::image(image, base64)),
         None => Err("a file is no PNG, JPEG, GIF, WebP or PDF"),
     }

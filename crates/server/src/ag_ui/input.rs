@@ -162,7 +162,7 @@ impl Message {
                 Part::Text { text } => texts.push(text),
                 Part::Image { source: Source::Data { value } }
                 | Part::Document { source: Source::Data { value } } => {
-                    media.push(media_block(value).map_err(|why| unusable(&why))?);
+                    media.push(media_block(value, None).map_err(|why| unusable(&why))?);
                 }
             }
         }

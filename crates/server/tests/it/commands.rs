@@ -116,3 +116,15 @@ async fn sessions_are_listed_in_pages_searched_and_deleted() {
     assert_eq!(service.ask("north", "DELETE /sessions/a", Value::Null).await.0, 204);
     assert_eq!(service.ask("north", "GET /sessions/a", Value::Null).await.0, 404);
 }
+
+#[tokio::test]
+async fn a_pdf_is_logged_under_its_name() {
+    let service = Service::start(EchoModel::new()).await;
+    let file = json!({"data": "JVBERi0xLjcK", "name": "invoice.pdf"});
+    service.ok(INPUTS, json!({"content": "Read it.", "files": [file]})).await;
+
+    let events = service.open("north", "GET /sessions/s/events?follow=false", Value::Null).await;
+    let log = events_of(events).await;
+    let input = log.iter().find(|record| record["type"] == "input/queued").unwrap();
+    assert!(input["blocks"].to_string().contains("invoice.pdf"), "{input}");
+}

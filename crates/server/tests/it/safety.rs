@@ -121,7 +121,7 @@ async fn a_wrong_request_is_told_its_cause_in_json() {
     for (route, body, status, cause) in [
         (inputs, r#"{"text":"Hi"}"#, 400, "unknown field `text`"),
         (inputs, r#"{"content":" "}"#, 422, "empty"),
-        (inputs, r#"{"content":"Hi","files":["PGI+"]}"#, 400, "no PNG"),
+        (inputs, r#"{"content":"Hi","files":[{"data":"PGI+"}]}"#, 400, "no PNG"),
         (inputs, "{", 400, "EOF"),
         (inputs, &too_large, 413, "256 KiB"),
         ("POST /sessions/s/deliveries/key", &too_deep, 400, "recursion limit"),
