@@ -84,8 +84,8 @@ pub(crate) struct Session {
     /// The earliest deadline that it waits for, likewise.
     deadline: Option<u64>,
     tokens: u64,
-    /// It is 0 without prices.
-    cost: f64,
+    /// It is null until something has been spent at known prices.
+    cost: Option<f64>,
     /// What it waits for. A list leaves this out.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<AwaitedSchema>>)]
@@ -105,7 +105,7 @@ impl From<Summary> for Session {
             updated,
             deadline,
             tokens,
-            cost,
+            cost: (cost > 0.0).then_some(cost),
             waiting: None,
         }
     }

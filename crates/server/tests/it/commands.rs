@@ -21,6 +21,14 @@ async fn a_repeated_id_gets_its_own_answer_again() {
 }
 
 #[tokio::test]
+async fn a_session_without_prices_does_not_pass_for_free() {
+    let service = Service::start(EchoModel::new()).await;
+    service.ok(INPUTS, json!({"content": "Hello"})).await;
+    let session = service.ok("GET /sessions/s", Value::Null).await;
+    assert_eq!(session.get("cost"), Some(&Value::Null));
+}
+
+#[tokio::test]
 async fn an_edited_approval_runs_once_and_names_its_maker() {
     let service =
         Service::start(ScriptedModel::new([call("refund", json!({"euros": 90})), say("Done.")]))
