@@ -128,8 +128,8 @@ fn entry(key: &str, theirs: &Value) -> Option<((String, String), Value)> {
         "provider": provider,
         "name": name,
         "protocol": protocol(provider, theirs),
-        "window": theirs["max_input_tokens"].as_f64()? as u64,
-        "max-output": theirs["max_output_tokens"].as_f64()? as u64,
+        "context-window": theirs["max_input_tokens"].as_f64()? as u64,
+        "max-output-tokens": theirs["max_output_tokens"].as_f64()? as u64,
         "prices": prices(theirs, "")?,
     });
     if let Some(thousands) = long_threshold(theirs) {
@@ -213,13 +213,13 @@ fn successor_entry(model: &Value, known: &Models) -> Option<((String, String), V
         version(name) > version(&latest.1) && version(name).iter().all(|number| *number < 100);
     let has_flat_prices =
         model["prices"]["input"].is_number() && model["prices"]["output"].is_number();
-    if !is_next || !has_flat_prices || !model["window"].is_u64() {
+    if !is_next || !has_flat_prices || !model["context-window"].is_u64() {
         return None;
     }
 
     let mut ours = known[latest].as_object()?.clone();
     ours.retain(|key, _| !["long-above", "long-prices", "retires"].contains(&key.as_str()));
-    for key in ["name", "window", "prices"] {
+    for key in ["name", "context-window", "prices"] {
         ours.insert(key.into(), model[key].clone());
     }
     ours.entry("assumed-like").or_insert(latest.1.as_str().into());

@@ -12,7 +12,7 @@ pub(crate) async fn list(coding: &Coding, as_json: bool) -> Result<()> {
     let offer = coding.offered_models().await?;
     if as_json {
         for OfferedModel { provider, name, known, .. } in &offer.models {
-            json::print_line(&json!({"provider": provider, "name": name, "known": known}));
+            json::print_line(&json!({"provider": provider, "name": name, "entry": known}));
         }
     } else {
         output::print(table(&offer.models));
@@ -56,7 +56,7 @@ fn figures(model: &ModelInfo) -> [String; 4] {
         notes.push(format!("until {}", text::plain(day)));
     }
     [
-        model.window.map(|window| window.to_string()).unwrap_or_default(),
+        model.context_window.map(|window| window.to_string()).unwrap_or_default(),
         model.prices.map(|prices| format!("{:.2}", prices.input)).unwrap_or_default(),
         model.prices.map(|prices| format!("{:.2}", prices.output)).unwrap_or_default(),
         notes.join(", "),

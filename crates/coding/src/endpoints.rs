@@ -11,7 +11,7 @@ use serde::Deserialize;
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct NamedEndpoint {
     protocol: Protocol,
-    url: String,
+    base_url: String,
     pub(crate) key_variable: Option<String>,
     /// A line for `sh` that prints the key.
     pub(crate) key_command: Option<String>,
@@ -48,7 +48,7 @@ impl TryFrom<String> for Protocol {
 impl NamedEndpoint {
     /// It knows no variable but its own, so that no other service's key is sent to it.
     pub(crate) fn provider(&self, name: &str) -> Provider {
-        let url = &self.url;
+        let url = &self.base_url;
         let variable = self.key_variable.clone().unwrap_or_default();
         match self.protocol {
             Protocol::Chat => Provider::new(name, url, variable, ChatCompletions::new),

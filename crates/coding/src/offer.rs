@@ -37,7 +37,7 @@ impl OfferedModel {
     pub fn describe(&self) -> String {
         let Some(known) = &self.known else { return String::new() };
         let mut facts = Vec::new();
-        if let Some(window) = known.window {
+        if let Some(window) = known.context_window {
             facts.push(format!("{}k window", window / 1000));
         }
         if let Some(prices) = known.prices {

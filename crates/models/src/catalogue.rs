@@ -136,7 +136,7 @@ impl Catalogue {
         name.clone_into(&mut config.model.name);
 
         let Some(model) = self.find(provider, name) else { return };
-        config.context_window = config.context_window.or(model.window);
+        config.context_window = config.context_window.or(model.context_window);
         model.set_defaults(&mut config.model, config.context_window);
         if config.prices.is_none() {
             config.prices = model.prices;
@@ -151,7 +151,7 @@ impl Catalogue {
         if config.model.max_output_tokens == earlier.reply_limit(config.context_window) {
             config.model.max_output_tokens = None;
         }
-        if config.context_window == earlier.window {
+        if config.context_window == earlier.context_window {
             config.context_window = None;
         }
         if config.prices == earlier.prices {

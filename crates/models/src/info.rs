@@ -12,7 +12,7 @@ const ADVISED_REPLY_TOKENS: u64 = 64_000;
 /// It is read from JSON or TOML with its keys in kebab case:
 ///
 /// ```
-/// let entry = r#"{"provider": "acme", "name": "large", "window": 64000, "prices": {"input": 1, "output": 4}}"#;
+/// let entry = r#"{"provider": "acme", "name": "large", "context-window": 64000, "prices": {"input": 1, "output": 4}}"#;
 /// let model: minidsh_models::ModelInfo = serde_json::from_str(entry)?;
 /// assert_eq!(model.prices.unwrap().cache_read, 1.0);
 /// # Ok::<(), serde_json::Error>(())
@@ -28,9 +28,9 @@ pub struct ModelInfo {
     /// The protocol in which it can do all that it can.
     pub protocol: Option<Protocol>,
     /// The most tokens in a request.
-    pub window: Option<u64>,
+    pub context_window: Option<u64>,
     /// The most tokens in a reply.
-    pub max_output: Option<u64>,
+    pub max_output_tokens: Option<u64>,
     /// The prices of a million tokens. A price of the cache that is not given is that of other input.
     #[serde(default, with = "written_prices")]
     pub prices: Option<Prices>,
@@ -87,8 +87,8 @@ impl ModelInfo {
             provider: provider.into(),
             name: name.into(),
             protocol: None,
-            window: None,
-            max_output: None,
+            context_window: None,
+            max_output_tokens: None,
             prices: None,
             long_above: None,
             long_prices: None,
@@ -135,8 +135,8 @@ impl ModelInfo {
             return None;
         }
         // The room for the reply is taken from the window.
-        let room = window.or(self.window).map_or(u64::MAX, |window| window / 4);
-        Some(self.max_output?.min(ADVISED_REPLY_TOKENS).min(room).max(1))
+        let room = window.or(self.context_window).map_or(u64::MAX, |window| window / 4);
+        Some(self.max_output_tokens?.min(ADVISED_REPLY_TOKENS).min(room).max(1))
     }
 }
 

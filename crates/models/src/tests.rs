@@ -17,8 +17,9 @@ fn every_built_in_model_has_its_figures() {
     let all = Catalogue::default().all();
     assert!(all.len() > 50, "only {} models", all.len());
     for model in all {
-        let is_whole =
-            model.protocol.is_some() && model.window.is_some() && model.max_output.is_some();
+        let is_whole = model.protocol.is_some()
+            && model.context_window.is_some()
+            && model.max_output_tokens.is_some();
         assert!(is_whole && model.prices.is_some() && model.can(Ability::Tools), "{model:?}");
     }
 }
@@ -72,7 +73,7 @@ fn a_misspelt_or_retired_name_gets_the_nearest() {
 #[test]
 fn a_change_of_model_replaces_the_catalogues_figures_and_keeps_the_users() {
     let mut added = ModelInfo::new("acme", "large");
-    added.window = Some(9000);
+    added.context_window = Some(9000);
     let catalogue = Catalogue::default().with(added);
     let own_prices = Prices::new(1.0, 2.0);
     let mut config = SessionConfig::new().prices(own_prices);

@@ -19,7 +19,7 @@ def flat_prices(model: ModelInfo) -> dict[str, float]:
 
 
 models = [
-    {"provider": provider.id, "name": model.id, "window": model.context_window, "prices": flat_prices(model)}
+    {"provider": provider.id, "name": model.id, "context-window": model.context_window, "prices": flat_prices(model)}
     for provider in providers
     for model in provider.models
     if not model.deprecated

@@ -65,8 +65,8 @@ fn a_named_endpoint_gets_a_fresh_key_from_its_command_when_the_old_one_is_refuse
     let desk = Desk::new([refusal(401, "expired"), chat_says("done").into()]);
     let count = desk.at("count");
     let settings = format!(
-        "[endpoints.Work]\nprotocol = 'chat'\nurl = '{}'\nkey-command = 'echo x >> {count}; grep -c x {count}'\n\
-         [[models]]\nprovider = 'Work'\nname = 'ours'\nwindow = 5000\nprices = {{ input = 1, output = 2 }}",
+        "[endpoints.Work]\nprotocol = 'chat'\nbase-url = '{}'\nkey-command = 'echo x >> {count}; grep -c x {count}'\n\
+         [[models]]\nprovider = 'Work'\nname = 'ours'\ncontext-window = 5000\nprices = {{ input = 1, output = 2 }}",
         desk.provider.url,
         count = count.display(),
     );

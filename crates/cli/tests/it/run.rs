@@ -264,7 +264,7 @@ fn short_help_has_only_the_flags_that_apply_and_the_others_are_still_taken() {
 fn a_command_does_not_get_the_key_of_a_named_endpoint() {
     let desk = Desk::new([shell("echo \"[$GATE_PASS]\" > seen"), chat_says("Done.")]);
     let endpoint = format!(
-        "[endpoints.gate]\nprotocol = 'chat'\nurl = '{}'\nkey-variable = 'GATE_PASS'",
+        "[endpoints.gate]\nprotocol = 'chat'\nbase-url = '{}'\nkey-variable = 'GATE_PASS'",
         desk.provider.url
     );
     desk.write(

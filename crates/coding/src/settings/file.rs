@@ -108,7 +108,7 @@ mod tests {
                 "endpoints.a.api-key = 'k'",
                 "line 2: unknown field `api-key`, expected one of `protocol`",
             ),
-            ("endpoints.a.protocol = 'Chat'", "line 2: missing field `url`"),
+            ("endpoints.a.protocol = 'Chat'", "line 2: missing field `base-url`"),
             ("endpoints.a.protocol = 'smoke'", "line 2: the protocols are chat, responses,"),
             ("sandbox = true", "line 2: invalid type: boolean `true`, expected a string"),
         ];
