@@ -174,6 +174,20 @@ pub(crate) enum Command {
     Fleet(crate::fleet::FleetCommand),
 }
 
+impl Command {
+    /// The first release's commands take `--json` even if they print none, as scripts may pass it.
+    pub(crate) fn refuses_json(&self) -> bool {
+        matches!(
+            self,
+            Command::Rules(_)
+                | Command::Import { .. }
+                | Command::Serve(_)
+                | Command::Mcp(McpCommand::Login { .. } | McpCommand::Logout { .. })
+                | Command::Sessions(SessionsCommand::Redact { .. })
+        )
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum OutputForm {
     Text,

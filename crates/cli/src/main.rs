@@ -85,6 +85,9 @@ async fn dispatch(cli: Cli) -> Result<Status> {
     let Some(command) = cli.command else {
         return chat::chat(&app, cli.prompt).await;
     };
+    if app.flags.json && command.refuses_json() {
+        return Err(exit::usage_error("this command prints no JSON; leave out --json"));
+    }
     match command {
         // These run a turn, and exit by how it went.
         Command::Run { prompt, no_stdin, images, files, ask_user, output_schema, output } => {

@@ -99,7 +99,7 @@ impl Server {
                 Some(tools)
             }
             Err(error) => {
-                let state = ServerState::Failed { why: error.to_string() };
+                let state = ServerState::Failed { error: error.to_string() };
                 self.ctx.add_named(&self.name, Arc::new(state));
                 self.report(error.to_string());
                 None

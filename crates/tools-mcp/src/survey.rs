@@ -18,7 +18,7 @@ impl McpConfig {
             let server = Server::new(ctx, name.clone(), config.clone(), &self.options);
             let state = match server.try_list_tools().await {
                 Ok(tools) => ServerState::Ready { tools: tools.len() },
-                Err(error) => ServerState::Failed { why: error.to_string() },
+                Err(error) => ServerState::Failed { error: error.to_string() },
             };
             (name.clone(), state)
         };
@@ -41,7 +41,7 @@ pub enum ServerState {
     /// It cannot be used.
     Failed {
         /// What is wrong, and for a server that wants a login, what to do.
-        why: String,
+        error: String,
     },
 }
 
@@ -51,7 +51,7 @@ impl fmt::Display for ServerState {
             ServerState::Ready { tools: 1 } => f.write_str("ready, with 1 tool"),
             ServerState::Ready { tools } => write!(f, "ready, with {tools} tools"),
             ServerState::Disabled => f.write_str("disabled"),
-            ServerState::Failed { why } => f.write_str(why),
+            ServerState::Failed { error } => f.write_str(error),
         }
     }
 }

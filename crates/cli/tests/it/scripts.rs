@@ -64,3 +64,9 @@ fn a_script_does_not_prune_a_session_that_waits_for_an_answer() {
     desk.minidsh(&["sessions", "prune", "--older-than", "1d"]).is(0, "s is kept");
     desk.ok(&["sessions", "verify", "s"]);
 }
+
+#[test]
+fn a_command_that_has_no_json_says_so() {
+    let desk = Desk::new([chat_says("")]);
+    desk.minidsh(&["rules", "list", "--json"]).is(2, "prints no JSON");
+}
