@@ -93,10 +93,16 @@ pub(crate) fn summary(agent: &Agent, outcome: &Result<Outcome, AgentError>) -> V
         Ok(stopped) => ("stopped", exit::cause_of_stop(&state).or(Some(stopped.to_string()))),
         Err(error) => ("failed", Some(error.to_string())),
     };
+    let reason = match outcome {
+        Ok(Outcome::Stopped { reason, .. }) => Some(reason),
+        _ => None,
+    };
     json!({
         "session": agent.session().id().as_str(),
         "status": status,
         "text": outcome.as_ref().map_or("", |outcome| outcome.text()),
+        "waiting": agent.awaited(),
+        "reason": reason,
         "detail": detail,
         "usage": spent.usage,
         "cost": state.config().prices.map(|_| spent.cost),

@@ -111,12 +111,15 @@ pub(crate) enum Command {
         /// Have the answer follow the JSON Schema in this file
         #[arg(long, value_name = "FILE")]
         output_schema: Option<PathBuf>,
-        /// Print the answer as text, or one JSON object with the status and the cost
-        #[arg(long, value_name = "FORM", conflicts_with = "json")]
-        output: Option<OutputForm>,
+        #[command(flatten)]
+        output: Output,
     },
     /// Do what a session still owes, with no new prompt
-    Resume { id: Option<SessionId> },
+    Resume {
+        id: Option<SessionId>,
+        #[command(flatten)]
+        output: Output,
+    },
     /// Approve what a session waits for, and go on
     Approve {
         #[command(flatten)]
@@ -135,6 +138,8 @@ pub(crate) enum Command {
         /// The question to answer, if there are several
         #[arg(long, value_name = "CALL")]
         call: Option<String>,
+        #[command(flatten)]
+        output: Output,
     },
     /// List, show, check, copy and undo sessions
     #[command(subcommand)]
@@ -185,6 +190,19 @@ impl Command {
                 | Command::Mcp(McpCommand::Login { .. } | McpCommand::Logout { .. })
                 | Command::Sessions(SessionsCommand::Redact { .. })
         )
+    }
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Output {
+    /// Print the answer as text, or one JSON object with the status and the cost
+    #[arg(long, value_name = "FORM", conflicts_with = "json")]
+    output: Option<OutputForm>,
+}
+
+impl Output {
+    pub(crate) fn form(self) -> OutputForm {
+        self.output.unwrap_or(OutputForm::Text)
     }
 }
 
@@ -278,6 +296,8 @@ pub(crate) struct Answer {
     /// Tell the model why
     #[arg(long, value_name = "TEXT")]
     pub(crate) reason: Option<String>,
+    #[command(flatten)]
+    pub(crate) output: Output,
 }
 
 fn json_object(text: &str) -> serde_json::Result<Value> {

@@ -42,7 +42,7 @@ mod worker;
 
 use anyhow::Result;
 use app::App;
-use args::{Cli, Command, OutputForm};
+use args::{Cli, Command};
 use clap::CommandFactory;
 use exit::Status;
 use std::io::{self, Write};
@@ -96,12 +96,14 @@ async fn dispatch(cli: Cli) -> Result<Status> {
             if let Some(file) = output_schema {
                 input = input.with_output_schema(answer::read_schema(&file)?);
             }
-            return run::run(&app, input, ask_user, output.unwrap_or(OutputForm::Text)).await;
+            return run::run(&app, input, ask_user, output.form()).await;
         }
-        Command::Resume { id } => return run::resume(&app, id).await,
+        Command::Resume { id, output } => return run::resume(&app, id, output.form()).await,
         Command::Approve { answer, args } => return run::decide(&app, answer, true, args).await,
         Command::Deny(answer) => return run::decide(&app, answer, false, None).await,
-        Command::Answer { id, text, call } => return run::answer(&app, id, text, call).await,
+        Command::Answer { id, text, call, output } => {
+            return run::answer(&app, id, text, call, output.form()).await;
+        }
         #[cfg(feature = "temporal")]
         Command::Fleet(fleet::FleetCommand::Submit(arguments)) => {
             return submit::submit(&app, arguments).await;

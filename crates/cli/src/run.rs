@@ -36,8 +36,9 @@ pub(crate) async fn run(
     work(app, opening, questions, form, async |agent| agent.run(input).await).await
 }
 
-pub(crate) async fn resume(app: &App, id: Option<SessionId>) -> Result<Status> {
-    go_on(app, app.named_session(id).await?, async |agent| agent.resume().await).await
+pub(crate) async fn resume(app: &App, id: Option<SessionId>, form: OutputForm) -> Result<Status> {
+    let id = app.named_session(id).await?;
+    go_on(app, id, form, async |agent| agent.resume().await).await
 }
 
 pub(crate) async fn decide(
@@ -47,7 +48,7 @@ pub(crate) async fn decide(
     edited_args: Option<Value>,
 ) -> Result<Status> {
     let id = app.named_session(answer.id.clone()).await?;
-    go_on(app, id, async |agent| {
+    go_on(app, id, answer.output.form(), async |agent| {
         log_decisions(agent, answer, approved, edited_args).await?;
         agent.advance().await
     })
@@ -59,6 +60,7 @@ pub(crate) async fn answer(
     mut id: Option<String>,
     mut text: Option<String>,
     call: Option<String>,
+    form: OutputForm,
 ) -> Result<Status> {
     // After `--continue`, the only word is the answer.
     if app.flags.latest && text.is_none() {
@@ -78,7 +80,7 @@ pub(crate) async fn answer(
     if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
         return Err(usage_error(format!("the answer is empty; use `minidsh answer {id} TEXT`")));
     }
-    go_on(app, id, async |agent| {
+    go_on(app, id, form, async |agent| {
         deliver_answer(agent, text, call).await?;
         agent.advance().await
     })
@@ -143,9 +145,10 @@ fn mistake(why: impl Into<String>) -> AgentError {
 async fn go_on(
     app: &App,
     id: SessionId,
+    form: OutputForm,
     begin: impl AsyncFnOnce(&Agent) -> Result<Outcome, AgentError>,
 ) -> Result<Status> {
-    work(app, Opening::resume(id), Questions::AsBefore, OutputForm::Text, begin).await
+    work(app, Opening::resume(id), Questions::AsBefore, form, begin).await
 }
 
 /// Opens the session, does `begin`, asks for approvals if someone is there, and reports the end.

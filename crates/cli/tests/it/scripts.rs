@@ -35,7 +35,8 @@ fn an_answer_that_stays_wrong_is_a_failure() {
     let ended = finish(desk.command(BINARY).args(RUN));
 
     ended.is(4, "does not follow the schema");
-    assert_eq!(serde_json::from_str::<Value>(&ended.out).unwrap()["status"], "stopped");
+    let summary: Value = serde_json::from_str(&ended.out).unwrap();
+    assert_eq!((&summary["status"], &summary["reason"]), (&json!("stopped"), &json!("stuck")));
 }
 
 #[test]
@@ -69,4 +70,18 @@ fn a_script_does_not_prune_a_session_that_waits_for_an_answer() {
 fn a_command_that_has_no_json_says_so() {
     let desk = Desk::new([chat_says("")]);
     desk.minidsh(&["rules", "list", "--json"]).is(2, "prints no JSON");
+}
+
+#[test]
+fn a_script_follows_a_turn_through_its_approval() {
+    let desk = Desk::new([chat_calls("shell", json!({"command": "echo a"})), chat_says("done")]);
+    let summary_of = |words: &[&str]| {
+        let ended = desk.minidsh(&[words, &["--output", "json"]].concat());
+        serde_json::from_str::<Value>(&ended.out).unwrap()
+    };
+
+    let suspended = summary_of(&["run", "go", "--session", "s"]);
+    let call = suspended["waiting"][0]["id"].as_str().unwrap();
+    let done = summary_of(&["approve", "s", "--call", call]);
+    assert_eq!((&done["status"], &done["text"]), (&json!("done"), &json!("done")));
 }
