@@ -1,5 +1,5 @@
-//! The records and fields that the second release added to format 1. It wrote the file in
-//! `fixtures/format-1-additions`, which is never written again.
+//! The records and fields that the second release added to format 1. The files in
+//! `fixtures/format-1-additions` are as it writes them, and are never written again.
 
 use crate::{counted, scripted};
 use minidsh::agent_api::{BeforeTurnEnd, GatherContext, ReplyVerdict};
@@ -59,6 +59,17 @@ async fn the_log_is_read_whole_and_projects_as_it_did() {
         );
     }
     insta::assert_snapshot!("additions", messages(agent.session()));
+}
+
+/// These records stand each alone, with the fields that the session above has no use for.
+#[test]
+fn the_rare_fields_are_known_and_kept() {
+    let stored = fs::read_to_string("fixtures/format-1-additions/rare-fields.jsonl").unwrap();
+    for (seq, line) in (1..).zip(stored.lines()) {
+        let record = Record::decode(seq, line.as_bytes()).unwrap();
+        assert!(!format!("{record:?}").contains("Unknown"), "{record:?}");
+        assert_eq!(json!(record), line.parse::<serde_json::Value>().unwrap());
+    }
 }
 
 #[tokio::test]
