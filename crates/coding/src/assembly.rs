@@ -11,6 +11,7 @@ use crate::saved_rules::SaveAsRules;
 use crate::sessions::{Head, origins};
 use crate::set_up::Purpose;
 use crate::settings::{Layers, SessionRole, Settings};
+use crate::stores::HOME_STORE;
 use crate::warning::Warning;
 use minidsh::agent_api::Notice;
 use minidsh::agent_api::front_end::LastingApprovals;
@@ -172,8 +173,8 @@ impl Coding {
     fn snapshots(&self, settings: &Settings) -> Snapshots {
         let snapshots = Snapshots::default().leaving_out(self.home().data_folder());
         match &settings.store {
-            Some(store) => snapshots.leaving_out(store),
-            None => snapshots,
+            Some(store) if store != HOME_STORE => snapshots.leaving_out(store),
+            _ => snapshots,
         }
     }
 

@@ -165,3 +165,15 @@ fn a_recording_is_made_redacted_and_updated_with_none_of_its_own_settings() {
     desk.minidsh(&["replay", copy.trim(), "--update"]).is(0, "+new");
     desk.minidsh(&["replay", copy.trim(), "--update"]).is(0, "is up to date");
 }
+
+#[test]
+fn a_rewind_covers_a_folder_that_is_called_as_the_store_is() {
+    let command = json!({"command": "echo x > home/made"});
+    let desk = Desk::new([chat_calls("shell", command), chat_says("Done.")]);
+    desk.script("rm -r .git; git init -q; mkdir home").is(0, "");
+    desk.ok(&["run", "go", "--session", "s", "--permissions", "all", "--store", "home"]);
+    assert!(desk.read("project/home/made").is_some());
+
+    desk.ok(&["sessions", "rewind", "s", "--turn", "0"]);
+    assert_eq!(desk.read("project/home/made"), None);
+}
