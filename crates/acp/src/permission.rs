@@ -62,7 +62,8 @@ impl EditorApprover {
         let id = self.feed.call_id(call.id(), call.context());
         let fields = calls::proposed(request, description, &self.feed.workspace);
         let proposal = ToolCallUpdate::new(id, fields);
-        match self.feed.editor.request_permission(proposal, options(description)).await {
+        let options = options(request, description);
+        match self.feed.editor.request_permission(proposal, options).await {
             Ok(RequestPermissionOutcome::Selected(selected)) => Some(selected.option_id.0),
             // The only other outcome is that the user cancelled the prompt.
             Ok(_) => {
@@ -108,13 +109,15 @@ impl Approver for EditorApprover {
     }
 }
 
-fn options(description: &CallDescription) -> Vec<PermissionOption> {
-    let always = format!("Allow this {} for the session", what_always_covers(description));
-    vec![
-        PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce),
-        PermissionOption::new(ALLOW_ALWAYS, always, PermissionOptionKind::AllowAlways),
-        PermissionOption::new(REJECT, "Reject", PermissionOptionKind::RejectOnce),
-    ]
+fn options(request: &ApprovalRequest, description: &CallDescription) -> Vec<PermissionOption> {
+    let once = PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce);
+    let reject = PermissionOption::new(REJECT, "Reject", PermissionOptionKind::RejectOnce);
+    if request.each_time {
+        return vec![once, reject];
+    }
+    let label = format!("Allow this {} for the session", what_always_covers(description));
+    let always = PermissionOption::new(ALLOW_ALWAYS, label, PermissionOptionKind::AllowAlways);
+    vec![once, always, reject]
 }
 
 /// The user's word for what a [`Grant`] for this call covers.
@@ -131,5 +134,22 @@ fn what_always_covers(description: &CallDescription) -> &'static str {
         CallKind::Execute => "command",
         CallKind::Delegate => "prompt",
         _ => "call",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn always_is_offered_only_where_it_would_hold() {
+        let mut request = ApprovalRequest::new("call_1", "pay", json!({}));
+        for each_time in [false, true] {
+            request.each_time = each_time;
+            let offered = options(&request, &CallDescription::guess(&request.args));
+            let has_always = offered.iter().any(|option| &*option.option_id.0 == ALLOW_ALWAYS);
+            assert_eq!(has_always, !each_time);
+        }
     }
 }
