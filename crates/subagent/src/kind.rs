@@ -92,8 +92,10 @@ impl Kind {
     }
 
     pub(crate) fn only_reads(&self) -> bool {
-        let is_reading =
-            |listed: &String| READING_TOOLS.iter().any(|tool| stands_for(listed, tool));
+        let is_reading = |listed: &String| {
+            // A pattern may stand for tools that write as well.
+            !listed.ends_with('*') && READING_TOOLS.iter().any(|tool| stands_for(listed, tool))
+        };
         self.tools.as_ref().is_some_and(|tools| tools.iter().all(is_reading))
     }
 
@@ -192,6 +194,13 @@ mod tests {
             ["shell", "job_stop", "read_file", "edit_file", "git__log", "git__push", "gitlab__log"];
         let kept: Vec<&str> = all.into_iter().filter(|tool| kind.keeps(tool)).collect();
         assert_eq!(kept, ["shell", "job_stop", "read_file", "git__log"]);
+    }
+
+    #[test]
+    fn a_kind_with_a_pattern_does_not_pass_for_one_that_only_reads() {
+        let with = |tools: [&str; 2]| Kind::new("k", "", "").with_tools(tools);
+        assert!(with(["Read", "Grep"]).only_reads());
+        assert!(!with(["Read", "*"]).only_reads());
     }
 
     /// How long two calls of the kind `agent` take if each needs a second, and the transcript.
