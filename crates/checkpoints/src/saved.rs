@@ -80,12 +80,17 @@ impl SavedFiles {
 
     /// Gives `other` each of these checkpoints. They never change, so a hard link is enough.
     pub(crate) fn link_into(&self, other: &SavedFiles) -> io::Result<()> {
-        // A session that has changed no file has no folder.
-        let Ok(entries) = fs::read_dir(&self.folder) else {
-            return Ok(());
+        let entries = match fs::read_dir(&self.folder) {
+            // A session that has changed no file has no folder.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            listed => listed?,
         };
         for entry in entries {
             let entry = entry?;
+            // Both sessions would write their next checkpoint through this one file.
+            if entry.file_name() == TEMPORARY {
+                continue;
+            }
             create_private_folder(&other.folder)?;
             fs::hard_link(entry.path(), other.folder.join(entry.file_name()))?;
         }
@@ -151,5 +156,35 @@ pub(crate) fn unless_missing(removed: io::Result<()>) -> io::Result<()> {
     match removed {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn original_and_fork(root: &Path) -> [SavedFiles; 2] {
+        ["original", "fork"].map(|id| SavedFiles::new(root, &id.parse().unwrap()))
+    }
+
+    #[test]
+    fn a_half_written_checkpoint_is_not_shared_with_a_fork() {
+        let root = tempfile::tempdir().unwrap();
+        let [original, fork] = original_and_fork(root.path());
+        original.save(b"shared").unwrap();
+        fs::write(original.folder.join(TEMPORARY), "half").unwrap();
+        original.link_into(&fork).unwrap();
+
+        let hash = original.save_unsynced(b"the original's").unwrap();
+        fork.save_unsynced(b"the fork's").unwrap();
+        assert_eq!(original.load(&hash).unwrap(), b"the original's");
+    }
+
+    #[test]
+    fn checkpoints_that_cannot_be_listed_fail_the_fork() {
+        let root = tempfile::tempdir().unwrap();
+        let [original, fork] = original_and_fork(root.path());
+        fs::write(&original.folder, "no folder").unwrap();
+        assert!(original.link_into(&fork).is_err());
     }
 }
