@@ -143,7 +143,7 @@ impl Watcher {
         let watcher = self.clone();
         // A task of its own, since a call's handlers are dropped when it is cut short.
         let looked = tokio::spawn(async move { watcher.look_and_log(moment).await }).await;
-        if let Ok(Err(error)) = looked {
+        if let Err(error) = looked.unwrap_or_else(|panic| Err(panic.into())) {
             self.ctx.emit(&Notice::new(format!("a rewind will not undo this command: {error}")));
         }
     }
