@@ -10,14 +10,15 @@ const TARGET: &str = "minidsh_agent_loop::driver";
 /// The spans of the open step and turn. Dropping one closes it.
 #[derive(Default)]
 pub(crate) struct Spans {
-    step: Option<Span>,
+    /// With the step's number in its turn.
+    step: Option<(u64, Span)>,
     turn: Option<Span>,
 }
 
 impl Spans {
     /// Opens and closes spans as the log opens and closes turns and steps. Returns the step's.
     ///
-    /// The loop never ends one step or turn and starts the next in one batch, so no end is missed.
+    /// One batch may end a step and start the next. None does so with turns, so no end is missed.
     pub(crate) fn follow(&mut self, session: &SessionId, state: &State) -> Span {
         let Some(turn) = state.turn() else {
             self.step = None;
@@ -34,7 +35,10 @@ impl Spans {
             self.step = None;
             return Span::none();
         }
-        self.step.get_or_insert_with(|| step_span(parent, turn)).clone()
+        let number = turn.spent.steps;
+        self.step.take_if(|(open, _)| *open != number);
+        let (_, span) = self.step.get_or_insert_with(|| (number, step_span(parent, turn)));
+        span.clone()
     }
 }
 

@@ -1,4 +1,5 @@
 use super::fixture::{Fixture, overflow, say, work};
+use crate::BatchedSteps;
 use minidsh_agent_api::RequestFailed;
 use minidsh_eventbus::EventBus;
 
@@ -56,4 +57,18 @@ async fn a_failure_is_handled_within_its_step_and_closes_both_spans() {
         &open_turn(2),
     ];
     assert_eq!(test.spans.lines()[4..9], expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn steps_that_are_batched_have_the_same_spans() {
+    let mut lines = Vec::new();
+    for is_batched in [false, true] {
+        let test = Fixture::new([work(&[0]).into(), say("one")]).await.with_tools();
+        if is_batched {
+            test.agent.context().mount(BatchedSteps).unwrap();
+        }
+        test.run("go").await.unwrap();
+        lines.push(test.spans.lines());
+    }
+    assert_eq!(lines[0], lines[1]);
 }
