@@ -47,7 +47,7 @@ impl Terminal {
         }
         let mut terminal = Terminal {
             screen: Screen::new(true),
-            writer: Writer::new(io::stdout()),
+            writer: Writer::new(writer::unbuffered_stdout()?),
             reader: None,
             panics: PanicMessages::catch(),
             is_calling: false,

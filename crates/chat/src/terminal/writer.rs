@@ -1,6 +1,6 @@
 //! Writing on a thread of its own, so that a terminal which stalls stops neither signals nor the agent.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -56,4 +56,18 @@ impl Writer {
         let count = self.backlog.count();
         drop(self.backlog.has_shrunk.wait_timeout_while(count, patience, |count| *count > 0));
     }
+}
+
+/// `Stdout` would send a frame in two parts, cut at its last line end. A resize between them
+/// rewraps the rows above the cursor, and the way back up then leaves some of them behind.
+#[cfg(unix)]
+pub(super) fn unbuffered_stdout() -> io::Result<std::fs::File> {
+    use std::os::fd::AsFd;
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+/// Elsewhere only `Stdout` knows the console's encoding.
+#[cfg(not(unix))]
+pub(super) fn unbuffered_stdout() -> io::Result<io::Stdout> {
+    Ok(io::stdout())
 }
