@@ -41,7 +41,7 @@ pub async fn choose(menu: Menu) -> io::Result<Option<usize>> {
                 Picked::Nothing => return Ok(None),
                 Picked::Item(place) => return Ok(Some(place)),
             },
-            _ => terminal.erase(),
+            _ => terminal.screen.mark_stale(),
         }
     }
 }

@@ -22,6 +22,8 @@ pub struct Screen {
     is_terminal: bool,
     paint: Paint,
     live: Vec<Row>,
+    /// The terminal may have rewrapped the live rows.
+    is_stale: bool,
 }
 
 impl Screen {
@@ -34,7 +36,7 @@ impl Screen {
         } else {
             Paint::Colours
         };
-        Screen { is_terminal, paint, live: Vec::new() }
+        Screen { is_terminal, paint, live: Vec::new(), is_stale: false }
     }
 
     /// Whether it has live rows.
@@ -54,6 +56,11 @@ impl Screen {
             measured.filter(|size| size.0 > 0 && size.1 > 0).unwrap_or(USUAL_SIZE);
         // The last column stays free, since terminals differ in what they do when it is filled.
         (usize::from(columns - 1).max(MIN_COLUMNS), usize::from(rows - 1).max(1))
+    }
+
+    /// Has the live rows drawn again, even if they are the same.
+    pub(crate) fn mark_stale(&mut self) {
+        self.is_stale = true;
     }
 
     /// Takes the live rows away.
@@ -85,7 +92,7 @@ impl Screen {
         let left_out = rows.len().saturating_sub(height);
         let rows: Vec<Row> =
             rows.into_iter().skip(left_out).map(|row| row.clipped(columns)).collect();
-        if rows == self.live {
+        if rows == self.live && !self.is_stale {
             return String::new();
         }
 
@@ -100,6 +107,7 @@ impl Screen {
             text += &painted;
         }
         self.live = rows;
+        self.is_stale = false;
         text
     }
 }

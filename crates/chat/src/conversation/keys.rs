@@ -28,7 +28,7 @@ impl Conversation {
                     self.input.paste(&text);
                 }
             },
-            Event::Resize(..) => self.terminal.erase(),
+            Event::Resize(..) => self.terminal.screen.mark_stale(),
             _ => {}
         }
         // Keys may come faster than frames, and the next one may be for a completion.

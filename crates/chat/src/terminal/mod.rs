@@ -78,13 +78,8 @@ impl Terminal {
         self.writer.write(frame);
     }
 
-    /// Has the next frame drawn whole, as after a resize.
-    pub(crate) fn erase(&mut self) {
-        self.writer.write(self.screen.erase());
-    }
-
     pub(crate) fn clear_screen(&mut self) {
-        self.erase();
+        self.writer.write(self.screen.erase());
         self.send_escapes("\x1b[H\x1b[2J");
     }
 

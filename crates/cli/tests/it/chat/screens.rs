@@ -99,14 +99,17 @@ fn a_dumb_terminal_gets_no_escape_at_all() {
 #[test]
 #[ignore = "needs tmux"]
 fn resizing_leaves_nothing_stale() {
-    let terminal = Terminal::chat(
-        [chat_calls("shell", json!({"command": "echo began; sleep 60"})).into()],
-        "MINIDSH_PERMISSIONS=all",
-    );
+    let earlier = chat_says(&format!("{}Ready.", "- a row\n".repeat(15)));
+    let command = chat_calls("shell", json!({"command": "echo began; sleep 60"}));
+    let terminal = Terminal::chat([earlier.into(), command.into()], "MINIDSH_PERMISSIONS=all");
+    // tmux makes room for rewrapped rows by pushing the top ones into the scrollback, where nothing
+    // can erase them. An earlier turn keeps the live rows away from the top.
+    terminal.types("list");
+    terminal.rests_at("Ready.");
     terminal.types("go");
     terminal.sees("    began");
     terminal.writes(&"draft ".repeat(20));
-    for (columns, words_in_a_row) in [(45, 7), (120, 19), (30, 4), (80, 12)] {
+    for (columns, words_in_a_row) in [(80, 12), (45, 7), (120, 19), (30, 4), (80, 12)] {
         terminal.tmux(&["resize-window", "-x", &columns.to_string()]);
         let row = format!("\n┃{}\n┃", " draft".repeat(words_in_a_row));
         terminal.sees(&row);
