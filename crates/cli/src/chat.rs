@@ -33,9 +33,14 @@ pub(crate) async fn chat(app: &App, prompt: Option<String>) -> Result<Status> {
         chat = chat.with_prompt(prompt);
     }
     let notes = chat.notes();
-    let agent = open_first(&app.coding, opening, &notes).await.inspect_err(|_| {
-        notes.take_unshown().iter().for_each(text::warn);
-    })?;
+    let opened = open_first(&app.coding, opening, &notes).await;
+    if opened.is_err() {
+        // No chat will open to show them.
+        for note in notes.take_unshown() {
+            text::warn(note);
+        }
+    }
+    let agent = opened?;
 
     let chat = chat.with_opener(move |present, id| {
         let notes = notes.clone();
