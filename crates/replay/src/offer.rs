@@ -26,14 +26,20 @@ pub(crate) fn from_recording(ctx: &Context, player: Arc<Player>, is_outside: fn(
     ctx.around(BeforeRequest, move |mut header, next| {
         let agent = next.context();
         header.tools.retain(|tool| !is_outside(&tool.name));
-        for (place, spec) in recorded_offer(&player, agent).into_iter().enumerate() {
+        // Each goes after the tool that it followed, since a handler may yet take others out.
+        let mut place = 0;
+        for spec in recorded_offer(&player, agent) {
             if !is_outside(&spec.name) {
+                if let Some(own) = header.tools.iter().position(|tool| tool.name == spec.name) {
+                    place = own + 1;
+                }
                 continue;
             }
             if agent.named::<dyn Tool>(&spec.name).is_none_or(|tool| tool.spec() != spec) {
                 agent.add_tool(StandIn { spec: spec.clone(), player: player.clone() });
             }
-            header.tools.insert(place.min(header.tools.len()), spec);
+            header.tools.insert(place, spec);
+            place += 1;
         }
         next.run(header)
     });
