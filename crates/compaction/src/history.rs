@@ -1,8 +1,7 @@
 //! The tool with which a model searches what compactions have dropped.
 
-use minidsh_agent_api::BeforeRequest;
+use minidsh_agent_api::AgentError;
 use minidsh_context::{Context, Plugin};
-use minidsh_eventbus::EventBus;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_session_api::futures_util::TryStreamExt;
 use minidsh_session_api::serde_json::{Value, json};
@@ -31,23 +30,33 @@ static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
 });
 
 /// The plugin that offers the tool `search_history`, from a session's first compaction on. The log
-/// still has all that was dropped. Mount it after [`Compaction`](crate::Compaction).
+/// still has all that was dropped. It goes with [`Compaction`](crate::Compaction).
 #[derive(Debug, Clone, Copy)]
 pub struct HistorySearch;
 
 impl Plugin for HistorySearch {
     fn mount(self, ctx: &Context) {
         ctx.add_tool(self);
-        // A change of tools empties the provider's cache, as the compaction does anyway.
-        ctx.around(BeforeRequest, |mut header, next| async move {
-            let session = next.context().session()?;
-            let was_compacted = session.project(|compacted: &Compacted| compacted.0).await?;
-            if !was_compacted {
-                header.tools.retain(|tool| tool.name != NAME);
-            }
-            next.run(header).await
-        });
+        ctx.provide(Arc::new(self));
     }
+}
+
+/// The tools among `tools` that a request offers now: the search is left out until a compaction.
+///
+/// A change of tools empties the provider's cache, as the compaction does anyway.
+pub(crate) async fn tools_on_offer(
+    ctx: &Context,
+    tools: &[Arc<ToolSpec>],
+) -> Result<Vec<Arc<ToolSpec>>, AgentError> {
+    let mut offered = tools.to_vec();
+    if ctx.get::<HistorySearch>().is_err() {
+        return Ok(offered);
+    }
+    let was_compacted = ctx.session()?.project(|compacted: &Compacted| compacted.0).await?;
+    if !was_compacted {
+        offered.retain(|tool| tool.name != NAME);
+    }
+    Ok(offered)
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! When to compact, and what size to aim for.
 
+use crate::history::tools_on_offer;
 use crate::in_vain::LastSummary;
 use crate::plan::{self, Extent};
 use crate::refused;
@@ -69,8 +70,13 @@ impl Plugin for Compaction {
     fn mount(self, ctx: &Context) {
         ctx.around(BeforeRequest, |header, next| async move {
             // The other handlers go first, since they may add to the request.
-            let header = next.run(header).await?;
-            make_room(next.context(), &header).await?;
+            let mut header = next.run(header).await?;
+            let agent = next.context();
+            let all_tools = std::mem::take(&mut header.tools);
+            header.tools = tools_on_offer(agent, &all_tools).await?;
+            make_room(agent, &header).await?;
+            // Asked again, so that the request is the same as if a crash had followed the compaction.
+            header.tools = tools_on_offer(agent, &all_tools).await?;
             Ok(header)
         });
         ctx.around(RequestFailed, |mut error, next| async move {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod commands;
+mod crashes;
 mod freeing;
 mod guards;
 mod import;
