@@ -5,6 +5,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 use minidsh_llm_api::{Chunk, ChunkStream, Delta, ErrorKind, ModelError, ModelResponse};
 use minidsh_message::json_size::{self, MAX_VALUES};
+use minidsh_message::serde::Deserialize;
 use serde_json::Value;
 use sse_stream::{Sse, SseByteStream};
 use std::error::Error;
@@ -68,6 +69,16 @@ pub trait Decoder: Send + 'static {
     /// Fails if the event says that the reply has failed. The stream then ends in that error.
     fn event(&mut self, event: Value, deltas: &mut Vec<Delta>) -> Result<bool, ModelError>;
 
+    /// Like [`event`](Self::event), for an event that is not parsed yet. A reply has thousands, so it
+    /// may pay to read each with [`parse_event`] into a type that borrows from `json`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`event`](Self::event), and if `json` is not valid.
+    fn event_text(&mut self, json: &str, deltas: &mut Vec<Delta>) -> Result<bool, ModelError> {
+        self.event(parse_event(json)?, deltas)
+    }
+
     /// The reply, or `None` if it is not complete. This is called once, when no more events will come.
     ///
     /// `closed` says that the stream ended with `[DONE]` or a last event, and did not just stop.
@@ -79,6 +90,15 @@ pub trait Decoder: Send + 'static {
         _ = body;
         Vec::new()
     }
+}
+
+/// Parses the JSON of one event.
+///
+/// # Errors
+///
+/// If it is not valid. That counts as a fault of the transport, so the request is tried again.
+pub fn parse_event<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, ModelError> {
+    serde_json::from_str(json).map_err(|error| transport_error(&error))
 }
 
 /// Reads a stream of server-sent events with `decoder`.
@@ -182,11 +202,14 @@ impl<D: Decoder> Reader<D> {
         if !data.starts_with('{') {
             return Ok(false);
         }
-        let object: Value = serde_json::from_str(data).map_err(|error| transport_error(&error))?;
-        if is_error(&object) {
-            return Err(provider_error(None, &object));
+        // Every shape of error has this word, and few other events do.
+        if data.contains(r#""error""#) {
+            let object = parse_event(data)?;
+            if is_error(&object) {
+                return Err(provider_error(None, &object));
+            }
         }
-        self.decoder.event(object, deltas)
+        self.decoder.event_text(data, deltas)
     }
 
     /// Counts the event that has just been read, which gave `deltas`.

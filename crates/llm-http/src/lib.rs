@@ -101,7 +101,7 @@ pub use bytes::BytesMut;
 pub use cache_marks::CacheMarks;
 pub use classify::provider_error;
 pub use endpoint::Endpoint;
-pub use events::{Decoder, decode};
+pub use events::{Decoder, decode, parse_event};
 pub use names::{CallIds, IdForm, valid_name};
 pub use optional::{OptionalField, name_refused_field};
 pub use parts::{not_blank, parts};

@@ -1,6 +1,7 @@
 //! The adapter for Chat Completions.
 
 mod calls;
+mod field;
 mod reasoning;
 mod request;
 mod settings;

@@ -4,7 +4,7 @@
 //! apart by `index`. Real servers leave that out or never change it, and likewise leave out, repeat or
 //! keep changing the `id` and the name.
 
-use crate::field::text;
+use super::field::{Field, text};
 use minidsh_llm_api::{Delta, ErrorKind, ModelError};
 use minidsh_message::serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -35,23 +35,23 @@ struct Fragment<'a> {
     name: &'a str,
     arguments: String,
     /// Where Gemini puts its signature.
-    extra_content: &'a Value,
+    extra_content: &'a Field<'a>,
 }
 
 impl<'a> Fragment<'a> {
-    fn read(item: &'a Value) -> Self {
-        let function = &item["function"];
+    fn read(item: &'a Field<'a>) -> Self {
+        let function = item.get("function");
         // The protocol has the arguments as text, but a server may send the object itself.
-        let arguments = match &function["arguments"] {
-            object @ Value::Object(_) => object.to_string(),
+        let arguments = match function.get("arguments") {
+            object @ Field::Object(_) => Value::from(object).to_string(),
             other => text(other).to_owned(),
         };
         Fragment {
-            index: item["index"].as_u64(),
-            id: text(&item["id"]),
-            name: text(&function["name"]),
+            index: item.get("index").as_u64(),
+            id: text(item.get("id")),
+            name: text(function.get("name")),
             arguments,
-            extra_content: &item["extra_content"],
+            extra_content: item.get("extra_content"),
         }
     }
 }
@@ -61,7 +61,11 @@ impl Calls {
         self.0.is_empty()
     }
 
-    pub(super) fn add(&mut self, item: &Value, deltas: &mut Vec<Delta>) -> Result<(), ModelError> {
+    pub(super) fn add(
+        &mut self,
+        item: &Field<'_>,
+        deltas: &mut Vec<Delta>,
+    ) -> Result<(), ModelError> {
         let fragment = Fragment::read(item);
         let position = match self.continued_by(&fragment) {
             Some(position) => position,
@@ -112,7 +116,7 @@ impl Call {
         }
         self.add_name(fragment.name, position, deltas);
         if fragment.extra_content.is_object() {
-            self.attached = json!({"extra_content": fragment.extra_content});
+            self.attached = json!({"extra_content": Value::from(fragment.extra_content)});
         }
         if !fragment.arguments.is_empty() {
             self.arguments.push_str(&fragment.arguments);

@@ -9,7 +9,7 @@
 //! | the list `reasoning_details`, with the upstream provider's signatures | OpenRouter |
 //! | parts of type `thinking`, in a `content` that is a list | Mistral |
 
-use crate::field::{list, text};
+use super::field::{Field, list, text};
 use minidsh_llm_api::Delta;
 use minidsh_message::Block;
 use serde_json::{Value, json};
@@ -25,24 +25,24 @@ pub(super) struct StreamedReasoning {
 
 impl StreamedReasoning {
     /// Takes in the reasoning that a delta has beside its content.
-    pub(super) fn read_fields(&mut self, delta: &Value, deltas: &mut Vec<Delta>) {
+    pub(super) fn read_fields(&mut self, delta: &Field<'_>, deltas: &mut Vec<Delta>) {
         for field in ["reasoning_content", "reasoning"] {
-            let more = text(&delta[field]);
+            let more = text(delta.get(field));
             if !more.is_empty() {
                 self.add_text(field, more, deltas);
                 // Some servers send the same reasoning in both fields.
                 break;
             }
         }
-        for piece in list(&delta["reasoning_details"]) {
-            self.add_detail(piece);
+        for piece in list(delta.get("reasoning_details")) {
+            self.add_detail(&piece.into());
         }
     }
 
     /// Takes in the reasoning in one part of a delta's content.
-    pub(super) fn read_part(&mut self, part: &Value, deltas: &mut Vec<Delta>) {
-        for thought in list(&part["thinking"]) {
-            self.add_text("thinking", text(&thought["text"]), deltas);
+    pub(super) fn read_part(&mut self, part: &Field<'_>, deltas: &mut Vec<Delta>) {
+        for thought in list(part.get("thinking")) {
+            self.add_text("thinking", text(thought.get("text")), deltas);
         }
     }
 
@@ -95,7 +95,7 @@ impl StreamedReasoning {
 /// Whether `piece` is more of `detail`. A signature ends a detail, and an encrypted one comes whole.
 fn continues(detail: &Value, piece: &Value) -> bool {
     let same_detail = detail["type"] == piece["type"] && detail["index"] == piece["index"];
-    let is_signed = !text(&detail["signature"]).is_empty();
+    let is_signed = detail["signature"].as_str().is_some_and(|signature| !signature.is_empty());
     same_detail && !is_signed && piece["type"] != "reasoning.encrypted"
 }
 
@@ -105,7 +105,7 @@ pub(super) fn put_back(reply: &mut Value, reasoning: &str, data: &Value) {
         reply["reasoning_details"] = details.clone();
         return;
     }
-    match text(&data["field"]) {
+    match data["field"].as_str().unwrap_or_default() {
         field @ ("reasoning_content" | "reasoning") => reply[field] = reasoning.into(),
         "thinking" => {
             let thought = json!({"type": "text", "text": reasoning});

@@ -1,10 +1,10 @@
 //! Reading the reply.
 
 use super::calls::Calls;
+use super::field::{Field, count, list, text};
 use super::reasoning::StreamedReasoning;
-use crate::field::{count, list, text};
 use minidsh_llm_api::{Delta, ErrorKind, ModelError, ModelResponse, StopReason, Usage};
-use minidsh_llm_http::{Decoder, assemble, provider_error};
+use minidsh_llm_http::{Decoder, assemble, parse_event, provider_error};
 use minidsh_message::Block;
 use serde_json::Value;
 use std::mem::take;
@@ -22,19 +22,24 @@ pub(super) struct ChatDecoder {
 
 impl Decoder for ChatDecoder {
     fn event(&mut self, event: Value, deltas: &mut Vec<Delta>) -> Result<bool, ModelError> {
+        self.event_text(&event.to_string(), deltas)
+    }
+
+    fn event_text(&mut self, json: &str, deltas: &mut Vec<Delta>) -> Result<bool, ModelError> {
+        let event: Field<'_> = parse_event(json)?;
         if let Some(usage) = find_usage(&event) {
             self.usage = read_usage(usage);
         }
-        for choice in list(&event["choices"]) {
+        for choice in list(event.get("choices")) {
             // There are further choices only if the user's extra fields ask for them.
-            if count(&choice["index"]) != 0 {
+            if count(choice.get("index")) != 0 {
                 continue;
             }
-            if choice["error"].is_object() {
-                return Err(provider_error(None, choice));
+            if choice.get("error").is_object() {
+                return Err(provider_error(None, &choice.into()));
             }
-            self.read_delta(&choice["delta"], deltas)?;
-            self.read_finish_reason(text(&choice["finish_reason"]))?;
+            self.read_delta(choice.get("delta"), deltas)?;
+            self.read_finish_reason(text(choice.get("finish_reason")))?;
         }
         // Usage may follow the finish reason, so only the stream's end is the end.
         Ok(false)
@@ -82,24 +87,24 @@ impl Decoder for ChatDecoder {
 }
 
 impl ChatDecoder {
-    fn read_delta(&mut self, delta: &Value, deltas: &mut Vec<Delta>) -> Result<(), ModelError> {
+    fn read_delta(&mut self, delta: &Field<'_>, deltas: &mut Vec<Delta>) -> Result<(), ModelError> {
         self.reasoning.read_fields(delta, deltas);
 
-        let content = &delta["content"];
+        let content = delta.get("content");
         self.add_text(text(content), deltas);
         // Mistral's content is a list of parts when the model reasons.
         for part in list(content) {
-            self.add_text(part.as_str().unwrap_or(text(&part["text"])), deltas);
+            self.add_text(part.as_str().unwrap_or(text(part.get("text"))), deltas);
             self.reasoning.read_part(part, deltas);
         }
 
-        let refusal = text(&delta["refusal"]);
+        let refusal = text(delta.get("refusal"));
         if !refusal.is_empty() {
             self.refused = true;
             self.add_text(refusal, deltas);
         }
 
-        for fragment in list(&delta["tool_calls"]) {
+        for fragment in list(delta.get("tool_calls")) {
             self.calls.add(fragment, deltas)?;
         }
         Ok(())
@@ -139,35 +144,35 @@ impl ChatDecoder {
     }
 }
 
-fn find_usage(event: &Value) -> Option<&Value> {
+fn find_usage<'a>(event: &'a Field<'a>) -> Option<&'a Field<'a>> {
     // Groq has a field of its own.
-    let places = [&event["usage"], &event["x_groq"]["usage"]];
+    let places = [event.get("usage"), event.get("x_groq").get("usage")];
     places.into_iter().find(|usage| usage.is_object())
 }
 
-fn read_usage(reported: &Value) -> Usage {
-    let details = &reported["prompt_tokens_details"];
-    let input = count(&reported["prompt_tokens"]);
+fn read_usage(reported: &Field<'_>) -> Usage {
+    let details = reported.get("prompt_tokens_details");
+    let input = count(reported.get("prompt_tokens"));
     // xAI and Gemini count reasoning in the total alone, so what the total has beyond the input is
     // output. Mistral counts audio there too, which is not.
-    let beyond_input = count(&reported["total_tokens"])
+    let beyond_input = count(reported.get("total_tokens"))
         .saturating_sub(input)
-        .saturating_sub(count(&details["audio_tokens"]));
-    let output = count(&reported["completion_tokens"]).max(beyond_input);
+        .saturating_sub(count(details.get("audio_tokens")));
+    let output = count(reported.get("completion_tokens")).max(beyond_input);
 
     let mut usage = Usage::new(input, output);
     usage.cache_read_tokens = first_count(&[
-        &details["cached_tokens"],            // OpenAI
-        &reported["prompt_cache_hit_tokens"], // DeepSeek
-        &reported["cache_read_input_tokens"], // Anthropic's name, which some gateways use
+        details.get("cached_tokens"),            // OpenAI
+        reported.get("prompt_cache_hit_tokens"), // DeepSeek
+        reported.get("cache_read_input_tokens"), // Anthropic's name, which some gateways use
     ]);
     usage.cache_write_tokens = first_count(&[
-        &details["cache_write_tokens"],           // OpenRouter
-        &reported["cache_creation_input_tokens"], // Anthropic's name
+        details.get("cache_write_tokens"),           // OpenRouter
+        reported.get("cache_creation_input_tokens"), // Anthropic's name
     ]);
     usage
 }
 
-fn first_count(fields: &[&Value]) -> u64 {
+fn first_count(fields: &[&Field<'_>]) -> u64 {
     fields.iter().find_map(|field| field.as_u64()).unwrap_or(0)
 }
