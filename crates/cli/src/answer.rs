@@ -3,18 +3,12 @@
 use crate::exit::{self, usage_error};
 use anyhow::Result;
 use minidsh::Agent;
-use minidsh::agent_api::{AgentError, BeforeDone, Ending, Outcome};
-use minidsh::context::Context;
-use minidsh::eventbus::EventBus;
-use minidsh::json_answer::{correction, without_fence};
-use minidsh::session_api::{Delivery, EndReason, InputQueued, SessionContext, Turn, TurnCancel};
+use minidsh::agent_api::{AgentError, Outcome};
+use minidsh::json_answer::without_fence;
 use minidsh_coding::CodingError;
 use minidsh_coding::instructions::text;
 use serde_json::{Value, json};
 use std::path::Path;
-
-pub(crate) const SOURCE: &str = "output-schema";
-const MAX_CORRECTIONS: usize = 2;
 
 pub(crate) fn read_schema(file: &Path) -> Result<Value> {
     let wrong = |why: &dyn std::fmt::Display| usage_error(format!("{}: {why}", file.display()));
@@ -26,51 +20,6 @@ pub(crate) fn read_schema(file: &Path) -> Result<Value> {
         return Err(wrong(&r#"providers take only a schema whose `type` is "object""#));
     }
     Ok(schema)
-}
-
-/// Sends an answer back that does not follow its turn's schema. The log has the schema, so this
-/// also holds when the turn goes on after an approval or a crash.
-pub(crate) fn check_answers(ctx: &Context) {
-    ctx.around(BeforeDone, |ending, next| async move {
-        check(next.context(), &ending).await?;
-        next.run(ending).await
-    });
-}
-
-async fn check(ctx: &Context, ending: &Ending) -> Result<(), AgentError> {
-    let turn = &ending.turn;
-    let Some(schema) = &turn.output_schema else { return Ok(()) };
-    let Some(fault) = fault_of(schema, reply_text(turn)) else { return Ok(()) };
-
-    let session = ctx.session()?;
-    let corrections = turn.inputs.iter().filter(|id| id.starts_with(SOURCE)).count();
-    if corrections >= MAX_CORRECTIONS || !ending.can_go_on {
-        let why = format!("the answer does not follow the schema: {fault}");
-        let cancel = TurnCancel::new(SOURCE, EndReason::Stuck).detail(why);
-        return Ok(session.append(cancel).await?);
-    }
-    let id = format!("{SOURCE}-{}", session.state().seq());
-    let text = correction(schema, &fault);
-    let input = InputQueued::new(id, text, Delivery::NextStep).source(SOURCE.to_owned());
-    Ok(session.append(input).await?)
-}
-
-fn reply_text(turn: &Turn) -> &str {
-    turn.reply.as_ref().map_or("", |reply| &reply.content)
-}
-
-fn fault_of(schema: &Value, answer: &str) -> Option<String> {
-    let value: Value = match serde_json::from_str(without_fence(answer)) {
-        Ok(value) => value,
-        Err(error) => return Some(format!("it is no JSON: {error}")),
-    };
-    match jsonschema::validator_for(schema) {
-        Ok(validator) => {
-            let fault = validator.validate(&value).err()?;
-            Some(format!("at \"{}\", {fault}", fault.instance_path()))
-        }
-        Err(error) => Some(format!("the schema is wrong: {error}")),
-    }
 }
 
 /// The outcome, with the bare JSON if its turn had a schema.

@@ -1,6 +1,6 @@
 //! How the command ends: its exit status, and its last words.
 
-use crate::{answer, output, signals, text};
+use crate::{output, signals, text};
 use minidsh::agent_api::Outcome;
 use minidsh::session_api::{EndReason, SessionId, State};
 use minidsh_coding::CodingError;
@@ -89,7 +89,7 @@ pub(crate) fn report_outcome(
 /// Why the last turn stopped, if a hook or a schema stopped it. Its bare reason would blame the model.
 pub(crate) fn cause_of_stop(state: &State) -> Option<String> {
     let cancel = state.last_turn()?.cancel.as_ref()?;
-    if !["hooks", answer::SOURCE].contains(&cancel.by.as_str()) {
+    if !["hooks", "output-schema"].contains(&cancel.by.as_str()) {
         return None;
     }
     let detail = cancel.detail.as_ref()?;

@@ -165,7 +165,6 @@ async fn work(
     let view = View::new(streams_answer);
     let watch = |ctx: &Context| {
         view.watch(ctx);
-        answer::check_answers(ctx);
         if as_json {
             json::watch(ctx);
         }

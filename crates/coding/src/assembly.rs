@@ -6,6 +6,7 @@ use crate::guards;
 use crate::model::WORKSPACE_KEY;
 use crate::modes::logged_mode;
 use crate::opening::Opening;
+use crate::output_schema::OutputSchema;
 use crate::plan;
 use crate::saved_rules::SaveAsRules;
 use crate::sessions::{Head, origins};
@@ -130,6 +131,7 @@ impl Coding {
         let coding = self.clone();
         ctx.on(move |notice: &Notice, _| coding.warn(Warning::Notice(notice.to_string())));
         self.give_model(agent, &settings, workspace).await?;
+        ctx.mount(OutputSchema)?;
         let origins = origins(&*self.store().await?, agent.session().state().start()).await;
         let has_own_files = ctx.get::<dyn FileSystem>().is_ok();
         self.mount_configured_parts(ctx, &settings, workspace, origins, Purpose::Live)?;

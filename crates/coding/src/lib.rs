@@ -75,6 +75,7 @@ mod model;
 mod modes;
 mod offer;
 mod opening;
+mod output_schema;
 mod outputs;
 mod parts;
 mod plan;

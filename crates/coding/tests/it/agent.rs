@@ -169,3 +169,17 @@ async fn what_is_left_out_is_a_warning() {
     assert_eq!(warnings[0], "project/AGENTS.md leads outside the repository, and is not read");
     assert!(warnings[1].starts_with("MCP server \"broken\""), "{warnings:?}");
 }
+
+#[tokio::test]
+async fn an_answer_is_held_to_its_schema_whoever_finishes_the_turn() {
+    let desk = Desk::new();
+    let agent = desk.scripted("", [write_file("a", "new")]).open(session("s")).await.unwrap();
+    let schema = json!({"type": "object", "required": ["count"]});
+    agent.run(Input::new("Count.").with_output_schema(schema)).await.unwrap();
+    agent.close().await;
+
+    let coding = desk.scripted("", [say("{}"), say(r#"{"count": 3}"#)]);
+    let agent = coding.open(session("s")).await.unwrap();
+
+    assert_eq!(agent.approve_all().await.unwrap().text(), r#"{"count": 3}"#);
+}
