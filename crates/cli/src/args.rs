@@ -1,12 +1,9 @@
 //! The command line. The comments on these types are its help.
 
 use crate::flags::SettingFlags;
-use crate::help;
-use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, Parser, Subcommand};
 use minidsh::session_api::SessionId;
 use serde_json::{Map, Value};
-use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -32,39 +29,6 @@ pub(crate) struct Cli {
     /// What the chat begins with.
     #[arg(skip)]
     pub(crate) prompt: Option<String>,
-}
-
-impl Cli {
-    /// Like `parse`, but words with a space between them are a prompt, and not a mistyped command.
-    /// So is a list or front matter, which would pass for a mistyped flag.
-    pub(crate) fn parse_with_prompt() -> Cli {
-        let mut words: Vec<OsString> = std::env::args_os().collect();
-        let error = match Cli::try_parse_from(&words) {
-            Ok(cli) => return cli,
-            Err(error) => error,
-        };
-        if error.kind() == ErrorKind::DisplayHelp && words.iter().any(|word| word == "-h") {
-            help::exit_with_short_help(&words);
-        }
-        if let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand)
-            && word.trim().contains(char::is_whitespace)
-        {
-            let others = words.iter().filter(|other| **other != **word);
-            return match Cli::try_parse_from(others) {
-                Ok(cli) if cli.command.is_none() => Cli { prompt: Some(word.clone()), ..cli },
-                _ => error.exit(),
-            };
-        }
-        let is_prose = |word: &OsString| {
-            let word = word.to_string_lossy();
-            word.starts_with("- ")
-                || (word.starts_with("---") && word.contains(char::is_whitespace))
-        };
-        let Some(place) = words.iter().position(is_prose) else { error.exit() };
-        let prompt = words.remove(place);
-        words.extend(["--".into(), prompt]);
-        Cli::try_parse_from(words).unwrap_or_else(|_| error.exit())
-    }
 }
 
 /// The flags that no configuration file can set.

@@ -24,6 +24,7 @@ mod keys;
 mod mcp;
 mod models;
 mod output;
+mod parse;
 mod prune;
 mod question;
 mod replay;
@@ -53,7 +54,7 @@ use std::time::Duration;
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(200);
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_with_prompt();
+    let cli = parse::command_line();
     let mut runtime = match cli.command {
         Some(Command::Serve(_)) => tokio::runtime::Builder::new_multi_thread(),
         // One thread is enough for one agent, and spares each step a hand-over between threads.
