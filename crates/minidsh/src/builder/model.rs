@@ -68,7 +68,9 @@ impl Builder {
         self.scope.named::<dyn LlmAdapter>(provider).is_some()
     }
 
-    fn choose_model(self, provider: &str, model: &str) -> Self {
+    fn choose_model(mut self, provider: &str, model: &str) -> Self {
+        // An earlier choice may have asked for one, and not every server takes it.
+        self.wants_cache_key = false;
         let provider = provider.to_owned();
         let model = model.to_owned();
         self.configure(|config| {

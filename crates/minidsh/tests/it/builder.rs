@@ -265,6 +265,15 @@ async fn a_known_model_brings_its_provider_protocol_and_figures() {
     assert!(error.to_string().contains("the nearest names are claude-sonnet-5-6"), "{error}");
 }
 
+#[tokio::test]
+#[cfg(feature = "llm-anthropic")]
+async fn a_model_that_replaces_a_known_one_gets_no_cache_key() {
+    let known = Agent::builder().model_named("claude-sonnet-5-6");
+    let agent = known.model(ScriptedModel::new([say("unused")])).build().await.unwrap();
+
+    assert_eq!(agent.session().state().config().model.cache_key, None);
+}
+
 fn with_token_limit(builder: Builder, tokens: u64) -> Builder {
     builder.configure(move |config| config.limits.tokens = Some(tokens))
 }
