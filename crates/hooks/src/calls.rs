@@ -146,7 +146,11 @@ fn response(input: &Value, output: &ToolOutput) -> Value {
 
 /// The call's place in its step. Its id would be another in a replay.
 fn key_start(call: &Call) -> String {
-    format!("{} ", place_in_step(call).unwrap_or_default())
+    match place_in_step(call) {
+        Some(place) => format!("{place} "),
+        // A program made this call, perhaps from within a tool, and so chose its id.
+        None => format!("{}/{} ", call.name(), call.id()),
+    }
 }
 
 fn place_in_step(call: &Call) -> Option<usize> {

@@ -3,14 +3,16 @@
 #![cfg(unix)]
 
 use minidsh::compaction::{Compaction, HistorySearch};
+use minidsh::message::ToolCall;
 use minidsh::permission::{Mode, Permissions};
 use minidsh::prelude::*;
 use minidsh::replay::Recording;
 use minidsh::session::MemoryStore;
 use minidsh::session_api::{EndReason, Event};
+use minidsh::tools_api::ToolsContext;
 use minidsh::{shell::LocalShell, tools_shell::ShellTool};
 use minidsh_hooks::Hooks;
-use minidsh_testkit::{Scripted, ScriptedModel, Sweep, call, json, say, transcript};
+use minidsh_testkit::{Map, Scripted, ScriptedModel, Sweep, call, json, say, transcript};
 use serde_json::Value;
 use std::fs;
 use tempfile::TempDir;
@@ -222,4 +224,19 @@ async fn a_hook_that_has_answered_does_not_run_again_after_a_crash() {
 
     assert_eq!(open(say("Done.")).await.resume().await.unwrap().text(), "Done.");
     assert_eq!(desk.read("ran"), "x\n");
+}
+
+#[tokio::test]
+async fn a_call_from_outside_a_step_does_not_get_the_answers_to_another() {
+    let desk = Desk::new(&[("PreToolUse", "! grep -q Bash || exit 2")]);
+    let look = tool("look", "Looks", async |_: Map| Ok("seen"));
+    let agent = desk.builder([]).tool(look).build().await.unwrap();
+    let ctx = agent.context();
+
+    let args = json!({"command": "true"});
+    let calls = [ToolCall::new("1", "look", args.clone()), ToolCall::new("2", "shell", args)];
+    let outputs = ctx.tools().unwrap().call(ctx, &calls).await;
+
+    assert_eq!(outputs[0].text, "seen");
+    assert!(outputs[1].text.contains("a hook blocked it"), "{}", outputs[1].text);
 }
