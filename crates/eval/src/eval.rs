@@ -5,6 +5,7 @@ use crate::trial::{self, Trial, final_status};
 use crate::{Attempt, Case, EvalError, Results, TrialResult, TrialStatus};
 use futures_util::{StreamExt, stream};
 use minidsh::agent_api::InputStatus;
+use minidsh::replay::Recording;
 use minidsh::report::Report;
 use minidsh::session_api::{SessionId, State};
 use minidsh::{BoxError, Builder};
@@ -96,6 +97,7 @@ impl Eval {
         for trial in &trials {
             if let Ok(Some((_, state))) = trial.find().await {
                 self.spend(state.spent().cost);
+                self.spend(trial.spent_on_judges().await.unwrap_or_default());
             }
         }
 
@@ -164,23 +166,27 @@ impl Eval {
 
         // Also after a failure, whose log shows how far it got.
         let Some((id, state)) = trial.find().await? else { return worked };
-        let records = trial::read(&trial.store(), &id).await?;
+        let logs = Recording::from_store(&trial.store(), &id).await?;
         result.note_log(&id, &state);
-        let subagents = trial::subagent_logs(&trial.store(), &records).await?;
-        let page = Report::with_subagents(&records, subagents.iter().map(Vec::as_slice))?.html();
+        let page = Report::with_subagents(logs.records(), logs.subagents())?.html();
         fs::write(trial.folder.join("report.html"), page)?;
         worked?;
 
         match final_status(&state) {
             Some(InputStatus::Done { text }) => {
-                let attempt =
-                    Attempt { answer: &text, records: &records, workspace: trial.workspace() };
+                let attempt = Attempt {
+                    answer: &text,
+                    records: logs.records(),
+                    workspace: trial.workspace(),
+                };
                 let judge = async || match &self.judge {
                     Some(judge) => Ok(judge()),
                     None => agent(trial).await,
                 };
-                let score = score(trial, &attempt, judge).await?;
-                self.spend(score.judges_cost);
+                let counted = trial.spent_on_judges().await?;
+                let score = score(trial, &attempt, &trial::tools_called(&logs), judge).await;
+                self.spend(trial.spent_on_judges().await? - counted);
+                let score = score?;
                 result.cost += score.judges_cost;
                 result.reasons = score.faults;
             }

@@ -2,7 +2,7 @@
 
 use crate::Attempt;
 use crate::case::Scorer;
-use crate::trial::{Trial, tools_called};
+use crate::trial::Trial;
 use minidsh::agent_api::{BeforeRequest, Input, InputStatus};
 use minidsh::{AskError, BoxError, Builder};
 use sha2::{Digest, Sha256};
@@ -34,13 +34,13 @@ pub(crate) struct Score {
     pub(crate) judges_cost: f64,
 }
 
-/// `judge` makes the builder of an agent whose model is to judge.
+/// `called` has the names of the tools that were called. `judge` makes the builder of an agent whose model is to judge.
 pub(crate) async fn score(
     trial: &Trial,
     attempt: &Attempt<'_>,
+    called: &[String],
     judge: impl AsyncFn() -> Result<Builder, BoxError>,
 ) -> Result<Score, BoxError> {
-    let called = tools_called(&trial.store(), attempt.records).await?;
     let mut score = Score::default();
     for scorer in &trial.case.scorers {
         let fault = match scorer {
@@ -110,7 +110,7 @@ async fn ask_judge(
         header.tools.clear();
         next.run(header)
     });
-    let judge = trial.open(builder, &trial.folder.join("judges"), &id).await?;
+    let judge = trial.open(builder, &trial.judges_folder(), &id).await?;
 
     let ask = async {
         // A request that failed in an earlier run is tried again.

@@ -3,9 +3,10 @@
 use crate::{Case, workspace};
 use futures_util::TryStreamExt;
 use minidsh::agent_api::{Input, InputStatus};
+use minidsh::replay::Recording;
 use minidsh::session::{decode, load};
 use minidsh::session_api::{
-    EndReason, Event, Record, SessionError, SessionId, SessionQuery, State, Store, SubagentLink,
+    EndReason, Event, Record, SessionError, SessionId, SessionQuery, State, Store,
 };
 use minidsh::session_jsonl::JsonlStore;
 use minidsh::{Agent, BoxError, Builder};
@@ -46,6 +47,22 @@ impl Trial {
 
     pub(crate) fn store(&self) -> JsonlStore {
         JsonlStore::new(&self.folder)
+    }
+
+    /// Where its judges keep their logs.
+    pub(crate) fn judges_folder(&self) -> PathBuf {
+        self.folder.join("judges")
+    }
+
+    /// What all its judges have cost, in any run and whether or not they came to a verdict.
+    pub(crate) async fn spent_on_judges(&self) -> Result<f64, SessionError> {
+        let store = JsonlStore::new(self.judges_folder());
+        let mut cost = 0.0;
+        let mut judges = store.list();
+        while let Some(judge) = judges.try_next().await? {
+            cost += load(&store, &judge.id).await?.spent().cost;
+        }
+        Ok(cost)
     }
 
     /// Its session and what that folds to, if an earlier run began it.
@@ -116,39 +133,17 @@ fn is_final(status: &InputStatus) -> bool {
     }
 }
 
-pub(crate) async fn read(store: &JsonlStore, id: &SessionId) -> Result<Vec<Record>, SessionError> {
+async fn read(store: &JsonlStore, id: &SessionId) -> Result<Vec<Record>, SessionError> {
     decode(store.read(id, 1), 1).try_collect().await
 }
 
-/// The names of the tools that were called in `records`, and by subagents at any depth.
-pub(crate) async fn tools_called(
-    store: &JsonlStore,
-    records: &[Record],
-) -> Result<Vec<String>, SessionError> {
-    let subagents = subagent_logs(store, records).await?;
+/// The names of the tools that were called in a trial, also by subagents at any depth.
+pub(crate) fn tools_called(logs: &Recording) -> Vec<String> {
     let mut names = Vec::new();
-    for record in records.iter().chain(subagents.iter().flatten()) {
+    for record in logs.records().iter().chain(logs.subagents().flatten()) {
         if let Event::ToolCalled(call) = &record.event {
             names.push(call.name.clone());
         }
     }
-    Ok(names)
-}
-
-/// The logs of the subagents that `records` started, at any depth.
-pub(crate) async fn subagent_logs(
-    store: &JsonlStore,
-    records: &[Record],
-) -> Result<Vec<Vec<Record>>, SessionError> {
-    let links_in = |log: &[Record]| -> Vec<SubagentLink> {
-        log.iter().filter_map(|record| SubagentLink::from_event(&record.event)).collect()
-    };
-    let mut logs = Vec::new();
-    let mut unread = links_in(records);
-    while let Some(link) = unread.pop() {
-        let log = read(store, &link.session.parse()?).await?;
-        unread.extend(links_in(&log));
-        logs.push(log);
-    }
-    Ok(logs)
+    names
 }

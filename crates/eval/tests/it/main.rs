@@ -1,7 +1,7 @@
 //! Evals on scripted models. A script that runs out fails its request, so a trial that is paid for
 //! twice shows as an error.
 
-use minidsh::llm_api::{ErrorKind, Usage};
+use minidsh::llm_api::{ErrorKind, ModelResponse, StopReason, Usage};
 use minidsh::prelude::*;
 use minidsh::session_api::Prices;
 use minidsh_eval::{Case, Eval, Results, TrialStatus};
@@ -110,19 +110,33 @@ async fn a_judge_is_paid_once_for_each_criterion() {
     assert!(judged("It is kind.", verdict(true)).await.is_empty());
 }
 
+/// An agent whose one reply costs 1.
+fn costing_one(text: &str) -> Builder {
+    let usage = Usage::new(1_000_000, 0);
+    let reply = ModelResponse::new(Message::assistant(text), StopReason::EndTurn, usage);
+    let builder = Agent::builder().model(ScriptedModel::new([Scripted::from(reply)]));
+    builder.configure(|config| config.prices = Some(Prices::new(1.0, 1.0)))
+}
+
+#[tokio::test]
+async fn what_the_judges_of_an_earlier_run_cost_counts_from_the_start() {
+    let out = tempfile::tempdir().unwrap();
+    let agent = async |_: &minidsh_eval::Trial| Ok(costing_one("yes"));
+    let judge = || costing_one(r#"{"reason": "So.", "meets_criterion": true}"#);
+    let old = Case::new("old", "go").judged_by("It agrees.");
+    Eval::new([old.clone()], out.path()).with_judge(judge).run(agent).await.unwrap();
+
+    let eval = Eval::new([Case::new("new", "go").must_not_call("x"), old], out.path());
+    let eval = eval.with_judge(judge).with_trials_at_once(1).with_max_cost(1.5);
+
+    let results = eval.run(agent).await.unwrap();
+    assert_eq!(statuses(&results), [TrialStatus::Skipped, TrialStatus::Passed]);
+}
+
 #[tokio::test]
 async fn no_trial_begins_past_the_limit_on_cost_even_in_a_later_run() {
     let out = tempfile::tempdir().unwrap();
-    let one_each = async |_: &minidsh_eval::Trial| {
-        let usage = Usage::new(1_000_000, 0);
-        let reply = minidsh::llm_api::ModelResponse::new(
-            Message::assistant("yes"),
-            minidsh::llm_api::StopReason::EndTurn,
-            usage,
-        );
-        let builder = Agent::builder().model(ScriptedModel::new([Scripted::from(reply)]));
-        Ok(builder.configure(|config| config.prices = Some(Prices::new(1.0, 1.0))))
-    };
+    let one_each = async |_: &minidsh_eval::Trial| Ok(costing_one("yes"));
     for _ in 0..2 {
         let eval = Eval::new([saying("yes")], out.path()).with_repeats(4).with_trials_at_once(1);
         let total = eval.with_max_cost(1.5).run(one_each).await.unwrap().total();
