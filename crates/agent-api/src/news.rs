@@ -57,6 +57,14 @@ enum Moment {
     AfterOtherHandlers,
 }
 
+fn mark_as_reminders(events: &mut [Event]) {
+    for event in events {
+        if let Event::UserMessage(message) = event {
+            message.reminder = true;
+        }
+    }
+}
+
 fn mount<F>(
     ctx: &Context,
     moment: Moment,
@@ -86,11 +94,14 @@ fn mount<F>(
             let is_fresh =
                 fresh.lock().unwrap_or_else(PoisonError::into_inner).remove(session.id());
             let tell = async || -> Result<(), AgentError> {
-                let news = match agent.get::<dyn Playback>() {
+                let mut news = match agent.get::<dyn Playback>() {
                     Ok(playback) => playback.take(session.id(), is_own),
                     Err(_) if is_fresh => gather(agent.clone()).await?,
                     Err(_) => Vec::new(),
                 };
+                if moment == Moment::AfterOtherHandlers {
+                    mark_as_reminders(&mut news);
+                }
                 if !news.is_empty() {
                     session.append_all(news).await?;
                 }

@@ -85,6 +85,7 @@ mod size;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod this_step;
 
 pub use check::SummaryCheck;
 pub use history::HistorySearch;

@@ -6,6 +6,7 @@ use crate::plan::{self, Extent};
 use crate::refused;
 use crate::size::Size;
 use crate::summary;
+use crate::this_step::{Stage, ThisStep};
 use minidsh_agent_api::front_end::{Action, Invocation, SlashCommand};
 use minidsh_agent_api::{AgentError, BeforeRequest, RequestFailed};
 use minidsh_context::{Context, Plugin};
@@ -101,6 +102,12 @@ async fn make_room(ctx: &Context, header: &Header) -> Result<(), AgentError> {
     let before = Size::of(&session.state(), header);
     if before.tokens <= before.budget {
         return Ok(());
+    }
+
+    match session.project(|step: &ThisStep| step.stage).await? {
+        Stage::Begun => {}
+        Stage::Summarised if before.tokens > before.window => return Err(too_large(&before).into()),
+        Stage::Summarised | Stage::Reminded => return Ok(()),
     }
 
     // What was tried in vain is not paid for again at every step, but only when nothing else helps.

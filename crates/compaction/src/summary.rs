@@ -4,6 +4,7 @@ use crate::check::{SummaryCheck, is_no_summary};
 use crate::clip::clip;
 use crate::entry::Entry;
 use crate::size;
+use crate::this_step::ThisStep;
 use minidsh_agent_api::{AgentError, Notice};
 use minidsh_context::Context;
 use minidsh_eventbus::EventBus;
@@ -56,11 +57,17 @@ pub(crate) async fn write(
         .map(|entry| Paragraph { seq: entry.seq, text: transcribe(entry.message) })
         .collect();
 
+    // What was asked before a crash is not paid for again.
+    let mut earlier = ctx.session()?.project(|step: &ThisStep| step.summary_calls.clone()).await?;
     let mut summary = String::new();
     let mut remaining = transcript.as_slice();
     while !remaining.is_empty() {
         let (part, later) = remaining.split_at(count_fitting(remaining, part_tokens));
-        match summarise_part(ctx, header, &instruction, &summary, part).await {
+        let call = match take_earlier(&mut earlier, part) {
+            Some(call) => call,
+            None => ask(ctx, header, &instruction, &summary, part).await?,
+        };
+        match summary_in(ctx, call) {
             Ok(text) => {
                 summary = format!("{HEADING}\n\n{text}");
                 remaining = later;
@@ -89,13 +96,21 @@ fn is_overflow(error: &AgentError) -> bool {
     matches!(error, AgentError::Model(error) if error.kind == ErrorKind::ContextOverflow)
 }
 
-async fn summarise_part(
+/// Takes the first of the `earlier` calls that was shown `part`.
+fn take_earlier(earlier: &mut Vec<ModelCall>, part: &[Paragraph]) -> Option<ModelCall> {
+    let shown = seqs_of(part);
+    let index = earlier.iter().position(|call| call.shown == shown)?;
+    Some(earlier.remove(index))
+}
+
+/// Asks for the summary of `part`, and gives the record of that.
+async fn ask(
     ctx: &Context,
     header: &Header,
     instruction: &str,
     summary_so_far: &str,
     part: &[Paragraph],
-) -> Result<String, AgentError> {
+) -> Result<ModelCall, AgentError> {
     let request = request(header, instruction, summary_so_far, part);
     let reply = ctx.llm()?.call(ctx, request).await;
     // Logged whatever came of it, so that its cost is counted and a replay can give the same answer.
@@ -107,11 +122,17 @@ async fn summarise_part(
     {
         call.model.clone_from(&origin.model);
     }
-    session.append(call).await?;
+    session.append(call.clone()).await?;
+    Ok(call)
+}
 
-    let reply = reply?;
-    let summary = reply.message.content.trim();
-    if summary.is_empty() || reply.stop_reason != StopReason::EndTurn {
+/// The summary that came of `call`, if it can be used.
+fn summary_in(ctx: &Context, call: ModelCall) -> Result<String, AgentError> {
+    if let Some(error) = call.error {
+        return Err(AgentError::Model(error));
+    }
+    let summary = call.reply.trim();
+    if summary.is_empty() || call.stop_reason != Some(StopReason::EndTurn) {
         let why = "the summary that would make room came back empty or cut off";
         return Err(ModelError::new(ErrorKind::Other, why).into());
     }
@@ -121,6 +142,10 @@ async fn summarise_part(
         return Err(ModelError::new(ErrorKind::Other, why).into());
     }
     Ok(summary.to_owned())
+}
+
+fn seqs_of(part: &[Paragraph]) -> Vec<u64> {
+    part.iter().map(|paragraph| paragraph.seq).collect()
 }
 
 fn request(
@@ -148,8 +173,7 @@ fn record(
     part: &[Paragraph],
     reply: &Result<ModelResponse, ModelError>,
 ) -> ModelCall {
-    let shown: Vec<u64> = part.iter().map(|paragraph| paragraph.seq).collect();
-    let call = ModelCall::new(PURPOSE, instruction, shown);
+    let call = ModelCall::new(PURPOSE, instruction, seqs_of(part));
     match reply {
         Ok(reply) => {
             call.reply(&reply.message.content).stop_reason(reply.stop_reason).usage(reply.usage)

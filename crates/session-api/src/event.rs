@@ -138,6 +138,8 @@ crate::event_table::events! {
         blocks: Vec<Block>,
         /// The id of the queued input that it claims.
         input: Option<String>,
+        /// Whether it was added after room had been made for the step's request.
+        reminder: bool,
     }
 
     /// All of a request but its messages, from here on.
