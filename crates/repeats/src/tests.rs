@@ -123,6 +123,8 @@ async fn a_hook_that_runs_twice_warns_once() {
     let agent = builder(vec![look(); 3])
         .around(BeforeRequest, async |header, next| {
             let header = next.run(header).await?;
+            // As a plugin does that reminds the model of something.
+            next.context().session()?.append(UserMessage::new("Use tabs.", "another")).await?;
             next.run(header).await
         })
         .plugin(RepeatWatch::default());

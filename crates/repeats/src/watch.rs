@@ -4,6 +4,7 @@ use crate::alike::count_alike_steps;
 use minidsh_agent_api::BeforeRequest;
 use minidsh_context::{Context, Plugin};
 use minidsh_eventbus::EventBus;
+use minidsh_session_api::message::Role;
 use minidsh_session_api::{
     EndReason, Event, SessionContext, State, TurnCancel, UserMessage, play_back,
 };
@@ -95,7 +96,9 @@ fn is_own(event: &Event) -> bool {
     matches!(event, Event::UserMessage(message) if message.source == SOURCE)
 }
 
+/// Other plugins may have added messages after the warning.
 fn has_just_warned(state: &State) -> bool {
-    let last = state.surface().messages().last();
-    last.is_some_and(|message| message.content == WARNING)
+    let newest_first = state.surface().messages().iter().rev();
+    let mut since_last_step = newest_first.take_while(|message| message.role == Role::User);
+    since_last_step.any(|message| message.content == WARNING)
 }
