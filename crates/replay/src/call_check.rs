@@ -96,6 +96,7 @@ impl CallCheck<'_> {
     /// Whether the call ends with its recorded result, whatever happens to it on the way.
     fn any_way_is_right(&self) -> bool {
         match self.recorded.outcome() {
+            Some(_) if self.recorded.raced_policy => true,
             // A crash did that, and today there is none.
             Some(ToolOutcome::Unknown) => true,
             Some(ToolOutcome::Error) if self.recorded.start.is_none() => {

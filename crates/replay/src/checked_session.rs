@@ -7,6 +7,7 @@ use crate::compare;
 use crate::error::Stop;
 use crate::landmark::{self, is_boundary, is_landmark};
 use crate::player::{Player, lock};
+use crate::recorded::RecordedCall;
 use crate::tape::{Tape, comes_from_outside};
 use async_trait::async_trait;
 use minidsh_context::Context;
@@ -22,20 +23,26 @@ use std::sync::{Arc, Mutex};
 pub(crate) struct CheckedSessions(pub(crate) Arc<Player>);
 
 impl CheckedSessions {
-    fn recorded_log(&self, spec: &SessionSpec) -> Option<Arc<[Record]>> {
-        let player = &self.0;
-        let Some(parent) = &spec.parent else {
-            // The top agent is the first, and there is no other without a parent.
-            return match player.root.get() {
-                None => Some(player.logs.root.clone()),
-                Some(_) => None,
-            };
-        };
+    fn tape_for(&self, spec: &SessionSpec) -> Result<Tape, SessionError> {
+        let logs = &self.0.logs;
+        // The top agent is the first, and there is no other without a parent.
+        if spec.parent.is_none() && self.0.root.get().is_none() {
+            return Tape::new(logs.root.clone(), false);
+        }
+        if let Some(call) = self.call_that_starts(spec)
+            && let Some(child) = &call.child
+            && let Some(log) = logs.children.get(child)
+        {
+            return Tape::new(log.clone(), call.raced_policy);
+        }
+        Err(SessionError::store("open a session", "it is not in the recording"))
+    }
+
+    fn call_that_starts(&self, subagent: &SessionSpec) -> Option<RecordedCall> {
         // A subagent's id is its call's idempotency key, which ends in the call's id.
-        let call_id = spec.id.as_ref()?.as_str().rsplit('-').next()?;
-        let parents_tape = player.tape(parent)?;
-        let child = lock(&parents_tape).call(call_id).child?;
-        player.logs.children.get(&child).cloned()
+        let call_id = subagent.id.as_ref()?.as_str().rsplit('-').next()?;
+        let parents_tape = self.0.tape(subagent.parent.as_ref()?)?;
+        Some(lock(&parents_tape).call(call_id))
     }
 }
 
@@ -47,10 +54,7 @@ impl Sessions for CheckedSessions {
         mut spec: SessionSpec,
     ) -> Result<Arc<dyn Session>, SessionError> {
         let player = self.0.clone();
-        let Some(log) = self.recorded_log(&spec) else {
-            return Err(SessionError::store("open a session", "it is not in the recording"));
-        };
-        let tape = Tape::new(log)?;
+        let tape = self.tape_for(&spec)?;
         if let Some(start) = tape.start() {
             ctx.provide::<dyn Clock>(Arc::new(RecordedUid(start.uid.clone())));
             spec.workspace = start.workspace.clone();

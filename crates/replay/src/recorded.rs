@@ -30,6 +30,9 @@ pub(crate) struct RecordedCall {
     pub(crate) result: Option<ToolResult>,
     /// The session of the subagent that it started.
     pub(crate) child: Option<String>,
+    /// Whether the policy changed during its step. A replay has the change from the step's reply on,
+    /// so its guards may judge by another policy than the recorded ones did.
+    pub(crate) raced_policy: bool,
 }
 
 impl RecordedCall {
@@ -69,6 +72,11 @@ impl Recorded {
                 self.built_in.push((record.seq, first_release::built_in_of(header)));
             }
             Event::SurfaceReplace(_) | Event::SessionRewind(_) => self.last_edit = record.seq,
+            Event::SessionConfig(config) if config.policy != state.config().policy => {
+                for call in state.step().iter().flat_map(|step| &step.calls) {
+                    self.call(&call.called.id).raced_policy = true;
+                }
+            }
             Event::ApprovalRequest(request) => {
                 let call = self.call(&request.id);
                 call.asked = true;

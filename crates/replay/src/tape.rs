@@ -3,6 +3,7 @@
 use crate::landmark::{is_boundary, is_landmark};
 use crate::recorded::{Recorded, RecordedCall, RecordedRequest};
 use crate::seq_map::SeqMap;
+use minidsh_llm_api::ErrorKind;
 use minidsh_message::Release;
 use minidsh_session_api::serde_json::Value;
 use minidsh_session_api::{
@@ -25,10 +26,12 @@ pub(crate) struct Tape {
     /// From a call's id today to its recorded one.
     recorded_ids: HashMap<String, String>,
     in_turn: bool,
+    /// Whether this is the log of a subagent whose call raced a change of its parent's policy.
+    raced_policy: bool,
 }
 
 impl Tape {
-    pub(crate) fn new(records: Arc<[Record]>) -> Result<Self, SessionError> {
+    pub(crate) fn new(records: Arc<[Record]>, raced_policy: bool) -> Result<Self, SessionError> {
         Ok(Tape {
             recorded: Recorded::of(&records)?,
             records,
@@ -38,6 +41,7 @@ impl Tape {
             seqs: SeqMap::new(),
             recorded_ids: HashMap::new(),
             in_turn: false,
+            raced_policy,
         })
     }
 
@@ -76,7 +80,9 @@ impl Tape {
     /// The recording of the call that has this id today.
     pub(crate) fn call(&self, id: &str) -> RecordedCall {
         let recorded = self.recorded_ids.get(id).and_then(|id| self.recorded.calls.get(id));
-        recorded.cloned().unwrap_or_default()
+        let mut call = recorded.cloned().unwrap_or_default();
+        call.raced_policy |= self.raced_policy;
+        call
     }
 
     /// The open step's recorded request, and the records from its reply or error on.
@@ -218,5 +224,8 @@ pub(crate) fn comes_from_outside(event: &Event) -> bool {
 }
 
 fn asks_the_same(a: &ModelCall, b: &ModelCall) -> bool {
-    !a.shown.is_empty() && a.purpose == b.purpose && a.shown == b.shown
+    // After an overflow the same may be asked again with no crash, on the way to asking less.
+    let has_overflowed =
+        a.error.as_ref().is_some_and(|error| error.kind == ErrorKind::ContextOverflow);
+    !has_overflowed && !a.shown.is_empty() && a.purpose == b.purpose && a.shown == b.shown
 }

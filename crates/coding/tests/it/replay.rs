@@ -103,3 +103,16 @@ async fn a_recording_with_paths_of_its_machine_replays_in_another_checkout() {
     let replayed = coding.replay(recording(&first).await, ReplayTools::Recorded, |builder| builder);
     assert_eq!(replayed.await.unwrap().answers, ["done"]);
 }
+
+#[tokio::test]
+async fn a_session_replays_whose_mode_was_changed_while_a_call_waited() {
+    let desk = Desk::new();
+    run(&desk.scripted("", [write_file("a", "new")]), "s", "go").await;
+    let coding = desk.scripted("permissions = 'all'", [say("done")]);
+    let agent = coding.open(session("s")).await.unwrap();
+    agent.approve_all().await.unwrap();
+    agent.close().await;
+
+    let answers = replay(&desk, &desk.scripted("", []), ReplayTools::Recorded).await.unwrap();
+    assert_eq!(answers, ["done"]);
+}
