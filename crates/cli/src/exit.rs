@@ -86,10 +86,11 @@ pub(crate) fn report_outcome(
     status
 }
 
-/// Why the last turn stopped, if a hook or a schema stopped it. Its bare reason would blame the model.
+/// Why the last turn stopped, if a plugin stopped it and said why. Its bare reason would name
+/// another cause.
 pub(crate) fn cause_of_stop(state: &State) -> Option<String> {
     let cancel = state.last_turn()?.cancel.as_ref()?;
-    if !["hooks", "output-schema"].contains(&cancel.by.as_str()) {
+    if !matches!(cancel.reason, EndReason::Stuck | EndReason::Refused) {
         return None;
     }
     let detail = cancel.detail.as_ref()?;
