@@ -100,13 +100,13 @@ pub(crate) fn media_block(base64: String, name: Option<String>) -> Result<Block,
 #[serde(deny_unknown_fields)]
 pub(crate) struct Decision {
     /// An id of your own, which makes the request safe to repeat.
-    id: Option<String>,
-    approved: bool,
+    pub(crate) id: Option<String>,
+    pub(crate) approved: bool,
     /// Run the call with these arguments in place of the model's.
     #[schema(value_type = Option<Object>)]
-    args: Option<Map<String, Value>>,
+    pub(crate) args: Option<Map<String, Value>>,
     /// Why. The model is told the reason for a denial.
-    reason: Option<String>,
+    pub(crate) reason: Option<String>,
 }
 
 impl Decision {
@@ -115,7 +115,7 @@ impl Decision {
             None if self.approved => Command::approve(call),
             None => Command::deny(call, ""),
             Some(args) if self.approved => Command::approve_edited(call, args.into()),
-            Some(_) => return Err(ApiError::bad_request("a denial takes no `args`")),
+            Some(_) => return Err(ApiError::bad_request("a denial takes no arguments")),
         };
         Ok(named(command.with_reason(self.reason.unwrap_or_default()), self.id))
     }

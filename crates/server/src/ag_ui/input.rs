@@ -6,10 +6,11 @@ use crate::error::ApiError;
 use crate::server::Access;
 use minidsh_host::message::Content;
 use minidsh_host::session_api::SessionId;
-use minidsh_host::{Command, HostError};
-use serde::Deserialize;
+use minidsh_host::{Command, HostError, InputStatus};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashSet;
+use std::fmt::Display;
 use utoipa::ToSchema;
 
 /// AG-UI's `RunAgentInput`.
@@ -58,8 +59,21 @@ enum Source {
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) commands: Vec<Command>,
-    /// What the client sent that has no effect, in words.
-    pub(super) ignored: Vec<String>,
+    pub(super) ignored: Vec<Ignored>,
+}
+
+/// Something that the client sent, and that has no effect.
+#[derive(Serialize)]
+pub(super) struct Ignored {
+    kind: &'static str,
+    /// For people.
+    message: String,
+}
+
+impl Ignored {
+    pub(super) fn new(kind: &'static str, message: impl Into<String>) -> Self {
+        Ignored { kind, message: message.into() }
+    }
 }
 
 impl RunInput {
@@ -78,21 +92,29 @@ impl RunInput {
             [("tools", &self.tools), ("context", &self.context), ("state", &self.state)]
         {
             if !is_empty(value) {
-                plan.ignored.push(format!("the client's {name}"));
+                plan.ignored.push(Ignored::new(name, format!("the client's {name}")));
             }
         }
 
-        self.plan_answers(access, &mut plan).await?;
+        self.plan_answers(access, thread_exists, &mut plan).await?;
         self.plan_prompts(access, thread_exists, &mut plan).await?;
         Ok(plan)
     }
 
     /// Adds a command for each answer to an interrupt that still waits.
-    async fn plan_answers(&self, access: &Access, plan: &mut Plan) -> Result<(), ApiError> {
+    async fn plan_answers(
+        &self,
+        access: &Access,
+        thread_exists: bool,
+        plan: &mut Plan,
+    ) -> Result<(), ApiError> {
         let session = self.thread_id.as_str();
         let answers = self.resume.as_deref().unwrap_or_default();
-        let awaited =
-            if answers.is_empty() { Vec::new() } else { access.host.awaited(session).await? };
+        let awaited = if answers.is_empty() || !thread_exists {
+            Vec::new()
+        } else {
+            access.host.awaited(session).await?
+        };
         let mut answered = HashSet::new();
         for answer in answers {
             if !answered.insert(&answer.interrupt_id) {
@@ -104,9 +126,11 @@ impl RunInput {
             match awaited.iter().find(|awaited| awaited.id() == answer.interrupt_id) {
                 Some(awaited) => plan.commands.push(interrupt::command_for(awaited, answer)?),
                 // No error, since a client cannot go on without answering each interrupt that it saw.
-                None => plan
-                    .ignored
-                    .push(format!("the answer to {}, which no longer waits", answer.interrupt_id)),
+                None => {
+                    let what =
+                        format!("the answer to {}, which no longer waits", answer.interrupt_id);
+                    plan.ignored.push(Ignored::new("answer", what));
+                }
             }
         }
         Ok(())
@@ -127,46 +151,78 @@ impl RunInput {
             .map_or(0, |last| last + 1);
         let (history, new_messages) = self.messages.split_at(history_length);
         if !thread_exists && !history.is_empty() {
-            plan.ignored.push("the messages from before the thread began".into());
+            plan.ignored.push(Ignored::new("history", "the messages from before the thread began"));
         }
         if self.messages.iter().any(|message| matches!(&*message.role, "system" | "developer")) {
-            plan.ignored.push("the client's system and developer messages".into());
+            plan.ignored.push(Ignored::new("system", "the client's system and developer messages"));
         }
+        let mut has_failed = false;
         for message in new_messages.iter().filter(|message| message.role == "user") {
             // It may have come before, in a run that broke off or got no reply.
             match access.host.status(session, &message.id).await {
-                Ok(_) => continue,
+                Ok(status) => {
+                    has_failed = matches!(status, InputStatus::Failed { .. });
+                    continue;
+                }
                 Err(HostError::NotFound(_) | HostError::UnknownCommand(_)) => {}
                 Err(error) => return Err(error.into()),
             }
-            let command = Command::prompt(message.content()?).with_id(&message.id);
-            command.validate()?;
-            plan.commands.push(command);
+            if let Some(command) = message.to_prompt(&mut plan.ignored)? {
+                command.validate()?;
+                plan.commands.push(command);
+            }
+        }
+        // A client tries again by sending the same messages.
+        if has_failed && plan.commands.is_empty() {
+            plan.commands.push(Command::resume());
         }
         Ok(())
     }
 }
 
 impl Message {
-    fn content(&self) -> Result<Content, ApiError> {
-        if let Some(text) = self.content.as_str() {
-            return Ok(text.into());
-        }
-        let unusable = |why: &dyn std::fmt::Display| {
-            ApiError::bad_request(format!("message {}: {why}", self.id))
+    /// None if no part of it can be used.
+    ///
+    /// A part that cannot be used is no error. The client would send it again with every later run.
+    fn to_prompt(&self, ignored: &mut Vec<Ignored>) -> Result<Option<Command>, ApiError> {
+        let prompt_of = |content: &Content| Command::prompt(content.clone()).with_id(&self.id);
+        let parts = match &self.content {
+            Value::String(text) => return Ok(Some(prompt_of(&text.as_str().into()))),
+            Value::Array(parts) => parts,
+            _ => {
+                let why = format!("message {}: its content is no text and no list", self.id);
+                return Err(ApiError::bad_request(why));
+            }
         };
+        let mut skip = |why: &dyn Display| {
+            ignored.push(Ignored::new("part", format!("a part of message {}: {why}", self.id)));
+        };
+
         let mut texts = Vec::new();
         let mut media = Vec::new();
-        for part in Vec::<Part>::deserialize(&self.content).map_err(|error| unusable(&error))? {
-            match part {
-                Part::Text { text } => texts.push(text),
-                Part::Image { source: Source::Data { value } }
-                | Part::Document { source: Source::Data { value } } => {
-                    media.push(media_block(value, None).map_err(|why| unusable(&why))?);
+        for part in parts {
+            match Part::deserialize(part) {
+                Ok(Part::Text { text }) => texts.push(text),
+                Ok(Part::Image { source } | Part::Document { source }) => {
+                    let Source::Data { value } = source;
+                    match media_block(value, None) {
+                        Ok(block) => media.push(block),
+                        Err(why) => skip(&why),
+                    }
                 }
+                Err(why) => skip(&why),
             }
         }
-        Ok(media.into_iter().fold(Content::from(texts.join("\n")), Content::with))
+
+        let text_alone = Content::from(texts.join("\n"));
+        if !media.is_empty() {
+            let whole = prompt_of(&media.into_iter().fold(text_alone.clone(), Content::with));
+            match whole.validate() {
+                Ok(()) => return Ok(Some(whole)),
+                Err(why) => skip(&format!("its files: {why}")),
+            }
+        }
+        Ok(if texts.is_empty() { None } else { Some(prompt_of(&text_alone)) })
     }
 }
 

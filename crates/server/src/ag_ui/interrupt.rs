@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use minidsh_host::session_api::{Expected, SubagentLink};
 use minidsh_host::{Awaited, Command};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use std::collections::HashSet;
 use utoipa::ToSchema;
 
 #[derive(Deserialize, ToSchema)]
@@ -14,7 +15,7 @@ use utoipa::ToSchema;
 pub(super) struct ResumeEntry {
     pub(super) interrupt_id: String,
     status: ResumeStatus,
-    /// For an approval `{approved, args?, reason?}`, and for a question its answer.
+    /// For an approval `{approved, editedArgs?, reason?}`, and for a question its answer.
     #[serde(default)]
     payload: Value,
 }
@@ -26,7 +27,22 @@ enum ResumeStatus {
     Cancelled,
 }
 
-pub(super) fn describe(awaited: &Awaited) -> Value {
+/// An unknown field is refused, since a misspelt edit would run the call as it was.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Approval {
+    approved: bool,
+    edited_args: Option<Map<String, Value>>,
+    reason: Option<String>,
+}
+
+/// Each has its own id, as the protocol demands. Calls that wait for the same key share one.
+pub(super) fn describe_all(awaited: &[Awaited]) -> Vec<Value> {
+    let mut ids = HashSet::new();
+    awaited.iter().filter(|awaited| ids.insert(awaited.id())).map(describe).collect()
+}
+
+fn describe(awaited: &Awaited) -> Value {
     let mut interrupt = match awaited {
         Awaited::Approval(request) => json!({
             "reason": "tool_call",
@@ -34,7 +50,7 @@ pub(super) fn describe(awaited: &Awaited) -> Value {
             "toolCallId": SubagentLink::outer_id(&request.id),
             "responseSchema": {
                 "type": "object",
-                "properties": {"approved": {"type": "boolean"}, "args": {"type": "object"}, "reason": {"type": "string"}},
+                "properties": {"approved": {"type": "boolean"}, "editedArgs": {"type": "object"}, "reason": {"type": "string"}},
                 "required": ["approved"],
             },
             "metadata": request,
@@ -64,7 +80,9 @@ pub(super) fn command_for(awaited: &Awaited, answer: &ResumeEntry) -> Result<Com
         }
         Awaited::Approval(_) => {
             let unusable = |error| ApiError::bad_request(format!("the answer to {id}: {error}"));
-            Decision::deserialize(&answer.payload).map_err(unusable)?.into_command(id.to_owned())
+            let Approval { approved, edited_args, reason } =
+                Approval::deserialize(&answer.payload).map_err(unusable)?;
+            Decision { id: None, approved, args: edited_args, reason }.into_command(id.to_owned())
         }
         _ if is_cancelled => Ok(Command::cancel()),
         Awaited::Delivery(Expected { question: Some(_), .. }) => {

@@ -13,7 +13,7 @@ use crate::server::Access;
 use crate::stream::{self, Gone, Sink};
 use axum::response::{Response, sse};
 use futures_util::TryStreamExt;
-use input::{Plan, RunInput};
+use input::{Ignored, Plan, RunInput};
 use minidsh_host::session_api::EndReason;
 use minidsh_host::{HostError, InputStatus, Update, Updates};
 use serde_json::{Value, json};
@@ -49,7 +49,10 @@ pub(crate) async fn run(
             Ok(()) => last_command = Some(id),
             Err(error) if last_command.is_none() => return Err(error.into()),
             // An earlier command has taken effect, so the run has begun.
-            Err(error) => ignored.push(format!("an answer or a message: {error}")),
+            Err(error) => {
+                let why = ApiError::from(error).message;
+                ignored.push(Ignored::new("command", format!("an answer or a message: {why}")));
+            }
         }
     }
 
@@ -81,12 +84,13 @@ enum Failure {
 }
 
 impl Run {
-    async fn write(mut self, sink: Sink, ignored: Vec<String>) -> Result<(), Gone> {
+    async fn write(mut self, sink: Sink, ignored: Vec<Ignored>) -> Result<(), Gone> {
         let mut started = self.event("RUN_STARTED");
         started["protocolVersion"] = json!(PROTOCOL_VERSION);
         send(&sink, [started]).await?;
         if !ignored.is_empty() {
-            send(&sink, [json!({"type": "CUSTOM", "name": "minidsh.ignored", "value": ignored})])
+            let value = json!({"items": ignored});
+            send(&sink, [json!({"type": "CUSTOM", "name": "minidsh.ignored", "value": value})])
                 .await?;
         }
 
@@ -115,22 +119,43 @@ impl Run {
             self.thread.recall(next(&access, &mut updates).await?);
         }
 
+        let queued_earlier = self.thread.last_queued();
         // A run with nothing new to say joins whatever the session is doing.
         let subject = self.last_command.clone().or(self.thread.last_input());
+        let mut status = self.follow_until_settled(sink, &mut updates, subject).await?;
+        // A message that came while a turn waited gets its own turn once that one has ended.
+        if queued_earlier.is_some()
+            && matches!(status, InputStatus::Done { .. })
+            && self.thread.last_input() == queued_earlier
+        {
+            status = self.follow_until_settled(sink, &mut updates, queued_earlier).await?;
+        }
+        self.ending(status).await
+    }
+
+    /// Streams what happens until the command `subject` has its outcome.
+    async fn follow_until_settled(
+        &mut self,
+        sink: &Sink,
+        updates: &mut Updates,
+        subject: Option<String>,
+    ) -> Result<InputStatus, Failure> {
+        let access = self.access.clone();
+        let session = self.session.clone();
         // In a task of its own, or it would keep its permit to read while this waits for a slow reader.
         let mut settled =
             AbortOnDropHandle::new(tokio::spawn(settle(access.clone(), session, subject)));
         let (status, last_seq) = loop {
             tokio::select! {
                 settled = &mut settled => break settled.map_err(|panic| HostError::Backend(panic.into()))??,
-                update = next(&access, &mut updates) => send(sink, self.thread.follow(update?)).await?,
+                update = next(&access, updates) => send(sink, self.thread.follow(update?)).await?,
             }
         };
         while self.thread.seq() < last_seq {
-            let update = next(&access, &mut updates).await?;
+            let update = next(&access, updates).await?;
             send(sink, self.thread.follow(update)).await?;
         }
-        self.ending(status).await
+        Ok(status)
     }
 
     async fn ending(&self, status: InputStatus) -> Result<Value, Failure> {
@@ -149,7 +174,7 @@ impl Run {
         if awaited.is_empty() {
             return Ok(self.finished(json!({"type": outcome})));
         }
-        let interrupts: Vec<Value> = awaited.iter().map(interrupt::describe).collect();
+        let interrupts = interrupt::describe_all(&awaited);
         Ok(self.finished(json!({"type": "interrupt", "interrupts": interrupts})))
     }
 

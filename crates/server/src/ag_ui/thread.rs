@@ -51,8 +51,11 @@ impl Thread {
     }
 
     pub(super) fn last_input(&self) -> Option<String> {
-        let last_queued = self.queued.last().and_then(|queued| queued["id"].as_str());
-        last_queued.map(str::to_owned).or(self.last_claimed.clone())
+        self.last_queued().or(self.last_claimed.clone())
+    }
+
+    pub(super) fn last_queued(&self) -> Option<String> {
+        Some(self.queued.last()?["id"].as_str()?.to_owned())
     }
 
     /// Takes in what happened before the run.

@@ -2,7 +2,8 @@
 
 use crate::service::{Service, events_of};
 use minidsh::llm::EchoModel;
-use minidsh_testkit::{ScriptedModel, call, say};
+use minidsh::llm_api::ErrorKind;
+use minidsh_testkit::{ScriptedModel, call, fail, say};
 use serde_json::{Value, json};
 
 async fn run(service: &Service, mut input: Value) -> Vec<Value> {
@@ -68,7 +69,10 @@ async fn a_client_is_told_what_has_no_effect() {
         json!({"messages": [user("m", "Hi")], "tools": [{"name": "confetti"}], "state": {}}),
     )
     .await;
-    assert_eq!(of_type(&events, "CUSTOM")[0]["value"], json!(["the client's tools"]));
+    assert_eq!(
+        of_type(&events, "CUSTOM")[0]["value"],
+        json!({"items": [{"kind": "tools", "message": "the client's tools"}]})
+    );
 }
 
 #[tokio::test]
@@ -87,4 +91,65 @@ async fn a_thread_shows_what_waits_whatever_became_of_later_inputs() {
     let twice = json!({"threadId": "t", "runId": "r", "messages": [], "resume": [answer, answer]});
     assert_eq!(service.ask("north", "POST /ag-ui", twice).await.0, 400);
     assert!(service.refunds().is_empty());
+}
+
+fn text_of(events: &[Value]) -> String {
+    let pieces = of_type(events, "TEXT_MESSAGE_CONTENT");
+    pieces.iter().map(|piece| piece["delta"].as_str().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn an_edit_is_taken_and_a_message_that_came_meanwhile_is_answered_in_the_same_run() {
+    let script = [call("refund", json!({"euros": 9})), say("Done."), say("Welcome.")];
+    let service = Service::start(ScriptedModel::new(script)).await;
+    run(&service, json!({"messages": [user("m", "Refund me.")]})).await;
+    let waiting = run(&service, json!({"messages": [user("n", "Thanks.")]})).await;
+    let id = &waiting.last().unwrap()["outcome"]["interrupts"][0]["id"];
+
+    let payload = json!({"approved": true, "editedArgs": {"euros": 5}});
+    let answer = json!({"interruptId": id, "status": "resolved", "payload": payload});
+    let events =
+        run(&service, json!({"messages": [user("n", "Thanks.")], "resume": [answer]})).await;
+
+    assert_eq!(service.refunds(), [5]);
+    assert_eq!(text_of(&events), "Done.Welcome.");
+}
+
+#[tokio::test]
+async fn parts_that_cannot_be_used_are_named_and_the_rest_is_answered() {
+    let service = Service::start(EchoModel::new()).await;
+    let huge_png = format!("iVBORw0KGgoA{}", "AAAA".repeat(100_000));
+    let content = json!([
+        {"type": "text", "text": "Look"},
+        {"type": "audio", "source": {"type": "data", "value": "AAAA"}},
+        {"type": "image", "source": {"type": "url", "value": "http://127.0.0.1:1/a.png"}},
+        {"type": "image", "source": {"type": "data", "value": huge_png}},
+    ]);
+
+    let message = json!({"id": "m", "role": "user", "content": content});
+    let events = run(&service, json!({"messages": [message]})).await;
+
+    assert_eq!(of_type(&events, "CUSTOM")[0]["value"]["items"].as_array().unwrap().len(), 3);
+    assert_eq!(text_of(&events), "echo: Look");
+}
+
+#[tokio::test]
+async fn the_same_messages_again_try_a_failed_turn_again() {
+    let service =
+        Service::start(ScriptedModel::new([fail(ErrorKind::Other, "down"), say("Hi.")])).await;
+    let input = json!({"messages": [user("m", "Hello")]});
+
+    assert_eq!(run(&service, input.clone()).await.last().unwrap()["type"], "RUN_ERROR");
+    assert_eq!(text_of(&run(&service, input).await), "Hi.");
+}
+
+#[tokio::test]
+async fn an_answer_for_a_thread_that_is_gone_does_not_block_the_next_message() {
+    let service = Service::start(EchoModel::new()).await;
+    let answer = json!({"interruptId": "call_9", "status": "cancelled"});
+
+    let events = run(&service, json!({"messages": [user("m", "Hi")], "resume": [answer]})).await;
+
+    assert_eq!(of_type(&events, "CUSTOM")[0]["value"]["items"][0]["kind"], "answer");
+    assert_eq!(text_of(&events), "echo: Hi");
 }
