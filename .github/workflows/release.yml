@@ -15,11 +15,12 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # An old system, so that the binary needs no new C library.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          # In a container of an older system, so that the binary needs no new C library.
+          - { runner: ubuntu-24.04, container: "rust:1.95-bookworm", target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, container: "rust:1.95-bookworm", target: aarch64-unknown-linux-gnu }
           - { runner: macos-latest, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     timeout-minutes: 60
     env:
       TARGET: ${{ matrix.target }}
@@ -34,19 +35,22 @@ jobs:
           minidsh/minidsh --version
           tar -czf "minidsh-$TARGET.tar.gz" minidsh
           shasum -a 256 "minidsh-$TARGET.tar.gz" >"minidsh-$TARGET.tar.gz.sha256"
-      - uses: actions/upload-artifact@v4
+      - name: Hold the version against the tag
+        if: github.event_name == 'push'
+        run: test "$(minidsh/minidsh --version)" = "minidsh ${GITHUB_REF_NAME#v}"
+      - uses: actions/upload-artifact@v7
         with:
           name: minidsh-${{ matrix.target }}
           path: minidsh-${{ matrix.target }}.tar.gz*
 
   draft:
-    if: github.ref_type == 'tag'
+    if: github.event_name == 'push'
     needs: build
     runs-on: ubuntu-latest
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes --repo "$GITHUB_REPOSITORY" minidsh-*
