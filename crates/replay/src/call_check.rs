@@ -67,7 +67,7 @@ impl CallCheck<'_> {
     }
 
     fn check_start(&self, start: &ToolStart) -> Result<(), Stop> {
-        if self.any_way_is_right() {
+        if self.any_way_is_right() || self.was_decided_under_another_policy() {
             return Ok(());
         }
         if self.recorded.asked || self.recorded.result.is_some() {
@@ -86,7 +86,12 @@ impl CallCheck<'_> {
         let recorded = self.recorded.result.as_ref().ok_or(Stop::EndOfRecording)?;
         // What stood in for the tool has been through the hooks twice, and the recorded result once.
         let was_played = self.today.started.is_some() && !self.runs;
-        if was_played || self.any_way_is_right() || self.is_minidshs_own(recorded, today) {
+        let is_denied_early = self.recorded.raced_policy && today.outcome == ToolOutcome::Denied;
+        if was_played
+            || is_denied_early
+            || self.any_way_is_right()
+            || self.is_minidshs_own(recorded, today)
+        {
             return Ok(Some(recorded));
         }
         compare::results(&self.today.called.name, recorded, today)?;
@@ -96,7 +101,6 @@ impl CallCheck<'_> {
     /// Whether the call ends with its recorded result, whatever happens to it on the way.
     fn any_way_is_right(&self) -> bool {
         match self.recorded.outcome() {
-            Some(_) if self.recorded.raced_policy => true,
             // A crash did that, and today there is none.
             Some(ToolOutcome::Unknown) => true,
             Some(ToolOutcome::Error) if self.recorded.start.is_none() => {
@@ -107,6 +111,14 @@ impl CallCheck<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether it was denied or edited under a policy that today's guards no longer see. A call that
+    /// really runs is never excused, since it would run as the model made it.
+    fn was_decided_under_another_policy(&self) -> bool {
+        let was_denied = self.recorded.outcome() == Some(ToolOutcome::Denied);
+        let was_edited = self.recorded.edited_args.is_some();
+        self.recorded.raced_policy && !self.runs && (was_denied || was_edited)
     }
 
     /// Whether a difference between the two results can only come from minidsh's own parts.
@@ -159,6 +171,9 @@ impl CallCheck<'_> {
     }
 
     fn compare_asking(&self, asks_today: bool) -> Result<(), Stop> {
+        if self.recorded.raced_policy {
+            return Ok(());
+        }
         let show = |asks| if asks { "needs an approval" } else { "needs no approval" };
         self.compare(show(self.recorded.asked), show(asks_today))
     }

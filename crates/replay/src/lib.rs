@@ -48,7 +48,8 @@
 //! - the wording of a subagent's result, whose own log is still compared.
 //!
 //! Built-in sections of the system prompt come from the recording in every replay. Your own
-//! prompt, tools, guards and plugins are always compared.
+//! prompt, tools, guards and plugins are compared. The one exception is a step during which the session's
+//! policy changed: whether its calls, and its subagents', were asked about or denied comes from the recording.
 
 mod built_in;
 mod call_check;

@@ -1,6 +1,7 @@
 use crate::{Desk, run, session, ticket_tool, write_file};
 use minidsh_coding::minidsh::Builder;
 use minidsh_coding::minidsh::replay::{Recording, ReplayError};
+use minidsh_coding::minidsh::session_api::ApprovalDecision;
 use minidsh_coding::{Coding, CodingError, ReplayTools};
 use minidsh_testkit::{call, json, say};
 
@@ -115,4 +116,21 @@ async fn a_session_replays_whose_mode_was_changed_while_a_call_waited() {
 
     let answers = replay(&desk, &desk.scripted("", []), ReplayTools::Recorded).await.unwrap();
     assert_eq!(answers, ["done"]);
+}
+
+#[tokio::test]
+async fn a_live_replay_does_not_run_what_was_edited_away_as_the_mode_changed() {
+    let desk = Desk::new();
+    run(&desk.scripted("", [write_file("a", "new")]), "s", "go").await;
+    let coding = desk.scripted("permissions = 'all'", [say("done")]);
+    let agent = coding.open(session("s")).await.unwrap();
+    let edited = json!({"path": "b", "content": "new"});
+    let approval = ApprovalDecision::new(&agent.waiting()[0].id, true);
+    agent.decide_edited(approval, edited).await.unwrap();
+    agent.advance().await.unwrap();
+    agent.close().await;
+
+    replay(&desk, &coding, ReplayTools::Recorded).await.unwrap();
+    replay(&desk, &coding, ReplayTools::Live).await.unwrap_err();
+    assert_eq!(desk.read("project/a"), None);
 }
