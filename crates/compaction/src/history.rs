@@ -30,7 +30,8 @@ static SPEC: LazyLock<Arc<ToolSpec>> = LazyLock::new(|| {
 });
 
 /// The plugin that offers the tool `search_history`, from a session's first compaction on. The log
-/// still has all that was dropped. It goes with [`Compaction`](crate::Compaction).
+/// still has all that was dropped. It needs [`Compaction`](crate::Compaction), which holds the tool
+/// back until then.
 #[derive(Debug, Clone, Copy)]
 pub struct HistorySearch;
 

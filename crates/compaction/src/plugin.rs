@@ -70,12 +70,14 @@ async fn compact_everything(ctx: &Context, guidance: &str) -> Result<bool, Agent
 impl Plugin for Compaction {
     fn mount(self, ctx: &Context) {
         ctx.around(BeforeRequest, |header, next| async move {
+            let agent = next.context();
+            // Read first, so that it tells only of what happened before a crash.
+            let stage = agent.session()?.project(|step: &ThisStep| step.stage).await?;
             // The other handlers go first, since they may add to the request.
             let mut header = next.run(header).await?;
-            let agent = next.context();
             let all_tools = std::mem::take(&mut header.tools);
             header.tools = tools_on_offer(agent, &all_tools).await?;
-            make_room(agent, &header).await?;
+            make_room(agent, &header, stage).await?;
             // Asked again, so that the request is the same as if a crash had followed the compaction.
             header.tools = tools_on_offer(agent, &all_tools).await?;
             Ok(header)
@@ -94,7 +96,7 @@ impl Plugin for Compaction {
 }
 
 /// Compacts if the request that is about to be sent is over its budget.
-async fn make_room(ctx: &Context, header: &Header) -> Result<(), AgentError> {
+async fn make_room(ctx: &Context, header: &Header, stage: Stage) -> Result<(), AgentError> {
     if play_back(ctx, is_own).await?.is_some() {
         return Ok(());
     }
@@ -104,7 +106,7 @@ async fn make_room(ctx: &Context, header: &Header) -> Result<(), AgentError> {
         return Ok(());
     }
 
-    match session.project(|step: &ThisStep| step.stage).await? {
+    match stage {
         Stage::Begun => {}
         Stage::Summarised if before.tokens > before.window => return Err(too_large(&before).into()),
         Stage::Summarised | Stage::Reminded => return Ok(()),
