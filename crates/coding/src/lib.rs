@@ -47,7 +47,8 @@
 //! # What the model sees
 //!
 //! A short role, then the project's `AGENTS.md` files. Its tools are `read_file`, `write_file`,
-//! `edit_file`, `glob`, `grep`, `shell` and `task`, then yours, then those of MCP servers.
+//! `edit_file`, `glob`, `grep`, `shell` and `task`, then yours, then those of MCP servers. An
+//! answer that does not follow its input's output schema is sent back twice, and then stops the turn.
 //!
 //! # Limits
 //!

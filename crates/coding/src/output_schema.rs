@@ -3,7 +3,7 @@
 use minidsh::agent_api::{AgentError, BeforeDone, Ending};
 use minidsh::context::{Context, Plugin};
 use minidsh::eventbus::EventBus;
-use minidsh::json_answer::{correction, without_fence};
+use minidsh::json_answer::{correction, is_checked_by_caller, without_fence};
 use minidsh::session_api::{Delivery, EndReason, InputQueued, SessionContext, TurnCancel};
 use minidsh::tools_api::{Tools, ToolsContext};
 use serde_json::Value;
@@ -27,6 +27,9 @@ impl Plugin for OutputSchema {
 async fn check(ctx: &Context, ending: &Ending) -> Result<(), AgentError> {
     let turn = &ending.turn;
     let Some(schema) = &turn.output_schema else { return Ok(()) };
+    if is_checked_by_caller(ctx) {
+        return Ok(());
+    }
     let answer = turn.reply.as_ref().map_or("", |reply| &reply.content);
     let Err(fault) = check_answer(&*ctx.tools()?, schema, answer) else { return Ok(()) };
 

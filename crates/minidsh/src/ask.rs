@@ -75,6 +75,7 @@ impl Agent {
         let format = AnswerFormat::of::<T>();
         let mut input = input.into();
         let question = input.clone();
+        let _checks = json_answer::CallerChecks::new(self.context());
         let mut retries = 0;
         loop {
             let outcome = self.run(input.with_output_schema(format.schema.clone())).await?;

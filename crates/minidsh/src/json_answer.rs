@@ -1,6 +1,8 @@
-//! Answers that must be JSON. The `minidsh` command shares these, and they are no part of the API.
+//! Answers that must be JSON. The coding agent and the command share these, and they are no part of the API.
 
+use crate::context::{Context, Mounted};
 use serde_json::Value;
+use std::sync::Arc;
 
 const CODE_FENCE: &str = "```";
 
@@ -19,4 +21,28 @@ pub fn correction(schema: &Value, why: &str) -> String {
     format!(
         "That answer does not fit: {why}. Answer with only JSON that follows this schema: {schema}"
     )
+}
+
+/// Whether someone waits for the agent of `ctx` who checks its answer, so that no plugin has to.
+pub fn is_checked_by_caller(ctx: &Context) -> bool {
+    !ctx.all::<Caller>().is_empty()
+}
+
+struct Caller;
+
+/// While it lives, [`is_checked_by_caller`] holds.
+pub(crate) struct CallerChecks(Mounted);
+
+impl CallerChecks {
+    pub(crate) fn new(ctx: &Context) -> Self {
+        let group = ctx.group();
+        group.context().add(Arc::new(Caller));
+        CallerChecks(group)
+    }
+}
+
+impl Drop for CallerChecks {
+    fn drop(&mut self) {
+        self.0.unmount();
+    }
 }

@@ -183,3 +183,11 @@ async fn an_answer_is_held_to_its_schema_whoever_finishes_the_turn() {
 
     assert_eq!(agent.approve_all().await.unwrap().text(), r#"{"count": 3}"#);
 }
+
+#[tokio::test]
+async fn ask_judges_its_own_answers() {
+    let desk = Desk::new();
+    let agent = desk.scripted("", [say("[2, 3, 5]")]).open(session("s")).await.unwrap();
+
+    assert_eq!(agent.ask::<Vec<u32>>("Three primes?").await.unwrap(), [2, 3, 5]);
+}
