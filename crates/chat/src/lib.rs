@@ -59,7 +59,7 @@ pub mod parts {
     pub use crate::question::{choices, interpret, open_in as open_questions};
     pub use crate::row::{Paint, Row, style};
     pub use crate::screen::Screen;
-    pub use crate::status::usage;
+    pub use crate::status::{cause_of_stop, usage};
     pub use crate::text::{brief, plain};
     pub use crate::transcript::{Printed, Transcript};
 }

@@ -3,7 +3,7 @@
 use crate::row::{Row, style};
 use minidsh_agent_api::Agent;
 use minidsh_agent_api::front_end::{Control, ControlKind, FrontEndContext, StatusItem};
-use minidsh_session_api::{State, USER};
+use minidsh_session_api::{EndReason, State};
 use std::sync::Arc;
 
 const SEPARATOR: &str = " · ";
@@ -60,10 +60,14 @@ pub fn usage(state: &State) -> String {
     line
 }
 
-/// Why the last turn stopped, if a plugin stopped it and said why. Its bare reason would blame the model.
-pub(crate) fn cause_of_stop(state: &State) -> Option<String> {
+/// Why the last turn stopped, if a plugin stopped it and said why. Its bare reason would name
+/// another cause.
+pub fn cause_of_stop(state: &State) -> Option<String> {
     let cancel = state.last_turn()?.cancel.as_ref()?;
-    let detail = cancel.detail.as_ref().filter(|_| cancel.by != USER)?;
+    if !matches!(cancel.reason, EndReason::Stuck | EndReason::Refused) {
+        return None;
+    }
+    let detail = cancel.detail.as_ref()?;
     Some(format!("stopped: {detail}"))
 }
 

@@ -1,10 +1,11 @@
 //! Answers for scripts: `--output-schema` and `--output json`.
 
-use crate::exit::{self, usage_error};
+use crate::exit::usage_error;
 use anyhow::Result;
 use minidsh::Agent;
 use minidsh::agent_api::{AgentError, Outcome};
 use minidsh::json_answer::without_fence;
+use minidsh_chat::parts::cause_of_stop;
 use minidsh_coding::CodingError;
 use minidsh_coding::instructions::text;
 use serde_json::{Value, json};
@@ -39,7 +40,7 @@ pub(crate) fn summary(agent: &Agent, outcome: &Result<Outcome, AgentError>) -> V
     let (status, detail) = match outcome {
         Ok(Outcome::Done(_)) => ("done", None),
         Ok(suspended @ Outcome::Suspended(_)) => ("suspended", Some(suspended.to_string())),
-        Ok(stopped) => ("stopped", exit::cause_of_stop(&state).or(Some(stopped.to_string()))),
+        Ok(stopped) => ("stopped", cause_of_stop(&state).or(Some(stopped.to_string()))),
         Err(error) => ("failed", Some(error.to_string())),
     };
     let reason = match outcome {

@@ -2,7 +2,7 @@
 
 use crate::{output, signals, text};
 use minidsh::agent_api::Outcome;
-use minidsh::session_api::{EndReason, SessionId, State};
+use minidsh::session_api::{EndReason, SessionId};
 use minidsh_coding::CodingError;
 use std::fmt;
 
@@ -84,17 +84,6 @@ pub(crate) fn report_outcome(
         text::warn(format_args!("session {id}: {what}{advice}"));
     }
     status
-}
-
-/// Why the last turn stopped, if a plugin stopped it and said why. Its bare reason would name
-/// another cause.
-pub(crate) fn cause_of_stop(state: &State) -> Option<String> {
-    let cancel = state.last_turn()?.cancel.as_ref()?;
-    if !matches!(cancel.reason, EndReason::Stuck | EndReason::Refused) {
-        return None;
-    }
-    let detail = cancel.detail.as_ref()?;
-    Some(format!("stopped: {detail}"))
 }
 
 fn status_of(outcome: &Outcome) -> Status {

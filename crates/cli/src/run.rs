@@ -13,7 +13,7 @@ use minidsh::Agent;
 use minidsh::agent_api::{AgentError, Input, Outcome};
 use minidsh::context::Context;
 use minidsh::session_api::{ApprovalDecision, SessionId};
-use minidsh_chat::parts::{style, usage};
+use minidsh_chat::parts::{cause_of_stop, style, usage};
 use minidsh_coding::Opening;
 use serde_json::Value;
 use std::io::{self, IsTerminal};
@@ -224,7 +224,7 @@ fn conclude(
             return Ok(Status::WaitingForApproval);
         }
     }
-    let cause = exit::cause_of_stop(&agent.session().state());
+    let cause = cause_of_stop(&agent.session().state());
     Ok(exit::report_outcome(id, &outcome, cause, &next))
 }
 
