@@ -1,16 +1,14 @@
 //! What a client sends for a run, and the commands that follow from it.
 
 use super::interrupt::{self, ResumeEntry};
-use crate::commands::media_block;
+use super::message::Message;
 use crate::error::ApiError;
 use crate::server::Access;
-use minidsh_host::message::Content;
 use minidsh_host::session_api::SessionId;
 use minidsh_host::{Command, HostError, InputStatus};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashSet;
-use std::fmt::Display;
 use utoipa::ToSchema;
 
 /// AG-UI's `RunAgentInput`.
@@ -30,30 +28,6 @@ pub(crate) struct RunInput {
     context: Value,
     #[serde(default)]
     state: Value,
-}
-
-#[derive(Deserialize, ToSchema)]
-struct Message {
-    id: String,
-    role: String,
-    /// A text, or a list of parts.
-    #[serde(default)]
-    content: Value,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-enum Part {
-    Text { text: String },
-    Image { source: Source },
-    Document { source: Source },
-}
-
-/// The server fetches no URL on a caller's word, and tells the type by the bytes.
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
-enum Source {
-    Data { value: String },
 }
 
 #[derive(Default)]
@@ -98,6 +72,7 @@ impl RunInput {
 
         self.plan_answers(access, thread_exists, &mut plan).await?;
         self.plan_prompts(access, thread_exists, &mut plan).await?;
+        self.plan_retry(access, &mut plan).await?;
         Ok(plan)
     }
 
@@ -143,7 +118,6 @@ impl RunInput {
         thread_exists: bool,
         plan: &mut Plan,
     ) -> Result<(), ApiError> {
-        let session = self.thread_id.as_str();
         let history_length = self
             .messages
             .iter()
@@ -156,73 +130,47 @@ impl RunInput {
         if self.messages.iter().any(|message| matches!(&*message.role, "system" | "developer")) {
             plan.ignored.push(Ignored::new("system", "the client's system and developer messages"));
         }
-        let mut has_failed = false;
-        for message in new_messages.iter().filter(|message| message.role == "user") {
+        let from_user: Vec<&Message> =
+            new_messages.iter().filter(|message| message.is_from_user()).collect();
+        for (index, message) in from_user.iter().enumerate() {
             // It may have come before, in a run that broke off or got no reply.
-            match access.host.status(session, &message.id).await {
-                Ok(status) => {
-                    has_failed = matches!(status, InputStatus::Failed { .. });
-                    continue;
-                }
-                Err(HostError::NotFound(_) | HostError::UnknownCommand(_)) => {}
-                Err(error) => return Err(error.into()),
+            if self.status_of(access, message).await?.is_some() {
+                continue;
             }
-            if let Some(command) = message.to_prompt(&mut plan.ignored)? {
-                command.validate()?;
-                plan.commands.push(command);
+            let Some(command) = message.to_prompt(&mut plan.ignored) else { continue };
+            let is_newest = index + 1 == from_user.len();
+            match command.validate() {
+                Ok(()) => plan.commands.push(command),
+                Err(error) if is_newest => return Err(error.into()),
+                // An earlier run was refused for it, and the client sends it again with every later one.
+                Err(error) => plan.ignored.push(message.ignored_part(&error)),
             }
         }
-        // A client tries again by sending the same messages.
-        if has_failed && plan.commands.is_empty() {
+        Ok(())
+    }
+
+    /// Adds a resume if the last message's turn has failed. A client tries again by sending the same.
+    async fn plan_retry(&self, access: &Access, plan: &mut Plan) -> Result<(), ApiError> {
+        if plan.commands.is_empty()
+            && let Some(last) = self.messages.iter().rfind(|message| message.is_from_user())
+            && let Some(InputStatus::Failed { .. }) = self.status_of(access, last).await?
+        {
             plan.commands.push(Command::resume());
         }
         Ok(())
     }
-}
 
-impl Message {
-    /// None if no part of it can be used.
-    ///
-    /// A part that cannot be used is no error. The client would send it again with every later run.
-    fn to_prompt(&self, ignored: &mut Vec<Ignored>) -> Result<Option<Command>, ApiError> {
-        let prompt_of = |content: &Content| Command::prompt(content.clone()).with_id(&self.id);
-        let parts = match &self.content {
-            Value::String(text) => return Ok(Some(prompt_of(&text.as_str().into()))),
-            Value::Array(parts) => parts,
-            _ => {
-                let why = format!("message {}: its content is no text and no list", self.id);
-                return Err(ApiError::bad_request(why));
-            }
-        };
-        let mut skip = |why: &dyn Display| {
-            ignored.push(Ignored::new("part", format!("a part of message {}: {why}", self.id)));
-        };
-
-        let mut texts = Vec::new();
-        let mut media = Vec::new();
-        for part in parts {
-            match Part::deserialize(part) {
-                Ok(Part::Text { text }) => texts.push(text),
-                Ok(Part::Image { source } | Part::Document { source }) => {
-                    let Source::Data { value } = source;
-                    match media_block(value, None) {
-                        Ok(block) => media.push(block),
-                        Err(why) => skip(&why),
-                    }
-                }
-                Err(why) => skip(&why),
-            }
+    /// None if the log does not have `message`.
+    async fn status_of(
+        &self,
+        access: &Access,
+        message: &Message,
+    ) -> Result<Option<InputStatus>, HostError> {
+        match access.host.status(self.thread_id.as_str(), &message.id).await {
+            Ok(status) => Ok(Some(status)),
+            Err(HostError::NotFound(_) | HostError::UnknownCommand(_)) => Ok(None),
+            Err(error) => Err(error),
         }
-
-        let text_alone = Content::from(texts.join("\n"));
-        if !media.is_empty() {
-            let whole = prompt_of(&media.into_iter().fold(text_alone.clone(), Content::with));
-            match whole.validate() {
-                Ok(()) => return Ok(Some(whole)),
-                Err(why) => skip(&format!("its files: {why}")),
-            }
-        }
-        Ok(if texts.is_empty() { None } else { Some(prompt_of(&text_alone)) })
     }
 }
 

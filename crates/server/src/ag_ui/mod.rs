@@ -5,6 +5,7 @@
 
 mod input;
 mod interrupt;
+mod message;
 mod thread;
 
 use crate::error::ApiError;

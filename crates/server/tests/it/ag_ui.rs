@@ -139,8 +139,9 @@ async fn the_same_messages_again_try_a_failed_turn_again() {
         Service::start(ScriptedModel::new([fail(ErrorKind::Other, "down"), say("Hi.")])).await;
     let input = json!({"messages": [user("m", "Hello")]});
 
-    assert_eq!(run(&service, input.clone()).await.last().unwrap()["type"], "RUN_ERROR");
-    assert_eq!(text_of(&run(&service, input).await), "Hi.");
+    assert_eq!(run(&service, input).await.last().unwrap()["type"], "RUN_ERROR");
+    let with_steps = json!({"messages": [user("m", "Hello"), {"id": "r", "role": "assistant"}]});
+    assert_eq!(text_of(&run(&service, with_steps).await), "Hi.");
 }
 
 #[tokio::test]
@@ -151,5 +152,17 @@ async fn an_answer_for_a_thread_that_is_gone_does_not_block_the_next_message() {
     let events = run(&service, json!({"messages": [user("m", "Hi")], "resume": [answer]})).await;
 
     assert_eq!(of_type(&events, "CUSTOM")[0]["value"]["items"][0]["kind"], "answer");
+    assert_eq!(text_of(&events), "echo: Hi");
+}
+
+#[tokio::test]
+async fn a_message_that_was_refused_does_not_block_the_next() {
+    let service = Service::start(EchoModel::new()).await;
+    let too_long = user("m", &"x".repeat(300_000));
+    let alone = json!({"threadId": "t", "runId": "r", "messages": [too_long]});
+    assert_eq!(service.ask("north", "POST /ag-ui", alone).await.0, 413);
+
+    let events = run(&service, json!({"messages": [too_long, user("n", "Hi")]})).await;
+
     assert_eq!(text_of(&events), "echo: Hi");
 }
