@@ -2,6 +2,7 @@
 
 use minidsh_agent_api::AgentError;
 use minidsh_context::{Context, Plugin};
+use minidsh_llm_api::Header;
 use minidsh_message::{Release, ToolSpec};
 use minidsh_session_api::futures_util::TryStreamExt;
 use minidsh_session_api::serde_json::{Value, json};
@@ -42,22 +43,36 @@ impl Plugin for HistorySearch {
     }
 }
 
-/// The tools among `tools` that a request offers now: the search is left out until a compaction.
+/// The search tool, taken out of a request because nothing has been compacted yet.
 ///
 /// A change of tools empties the provider's cache, as the compaction does anyway.
-pub(crate) async fn tools_on_offer(
-    ctx: &Context,
-    tools: &[Arc<ToolSpec>],
-) -> Result<Vec<Arc<ToolSpec>>, AgentError> {
-    let mut offered = tools.to_vec();
-    if ctx.get::<HistorySearch>().is_err() {
-        return Ok(offered);
+pub(crate) struct HeldBack {
+    place: usize,
+    spec: Arc<ToolSpec>,
+}
+
+impl HeldBack {
+    /// None if `header` does not offer the tool, or may go on offering it.
+    pub(crate) async fn take(
+        ctx: &Context,
+        header: &mut Header,
+    ) -> Result<Option<Self>, AgentError> {
+        if ctx.get::<HistorySearch>().is_err() || was_compacted(ctx).await? {
+            return Ok(None);
+        }
+        let Some(place) = header.tools.iter().position(|tool| tool.name == NAME) else {
+            return Ok(None);
+        };
+        Ok(Some(HeldBack { place, spec: header.tools.remove(place) }))
     }
-    let was_compacted = ctx.session()?.project(|compacted: &Compacted| compacted.0).await?;
-    if !was_compacted {
-        offered.retain(|tool| tool.name != NAME);
+
+    pub(crate) fn put_back(self, header: &mut Header) {
+        header.tools.insert(self.place, self.spec);
     }
-    Ok(offered)
+}
+
+pub(crate) async fn was_compacted(ctx: &Context) -> Result<bool, AgentError> {
+    Ok(ctx.session()?.project(|compacted: &Compacted| compacted.0).await?)
 }
 
 #[derive(Default, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! When to compact, and what size to aim for.
 
-use crate::history::tools_on_offer;
+use crate::history::{HeldBack, was_compacted};
 use crate::in_vain::LastSummary;
 use crate::plan::{self, Extent};
 use crate::refused;
@@ -75,11 +75,14 @@ impl Plugin for Compaction {
             let stage = agent.session()?.project(|step: &ThisStep| step.stage).await?;
             // The other handlers go first, since they may add to the request.
             let mut header = next.run(header).await?;
-            let all_tools = std::mem::take(&mut header.tools);
-            header.tools = tools_on_offer(agent, &all_tools).await?;
+            let search = HeldBack::take(agent, &mut header).await?;
             make_room(agent, &header, stage).await?;
-            // Asked again, so that the request is the same as if a crash had followed the compaction.
-            header.tools = tools_on_offer(agent, &all_tools).await?;
+            // At once, so that the request is the same as if a crash had followed the compaction.
+            if let Some(search) = search
+                && was_compacted(agent).await?
+            {
+                search.put_back(&mut header);
+            }
             Ok(header)
         });
         ctx.around(RequestFailed, |mut error, next| async move {
