@@ -95,7 +95,7 @@ impl StreamedReasoning {
 /// Whether `piece` is more of `detail`. A signature ends a detail, and an encrypted one comes whole.
 fn continues(detail: &Value, piece: &Value) -> bool {
     let same_detail = detail["type"] == piece["type"] && detail["index"] == piece["index"];
-    let is_signed = detail["signature"].as_str().is_some_and(|signature| !signature.is_empty());
+    let is_signed = !crate::field::text(&detail["signature"]).is_empty();
     same_detail && !is_signed && piece["type"] != "reasoning.encrypted"
 }
 
@@ -105,7 +105,7 @@ pub(super) fn put_back(reply: &mut Value, reasoning: &str, data: &Value) {
         reply["reasoning_details"] = details.clone();
         return;
     }
-    match data["field"].as_str().unwrap_or_default() {
+    match crate::field::text(&data["field"]) {
         field @ ("reasoning_content" | "reasoning") => reply[field] = reasoning.into(),
         "thinking" => {
             let thought = json!({"type": "text", "text": reasoning});
